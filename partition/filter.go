@@ -1,0 +1,60 @@
+package partition
+
+import (
+	"slices"
+	"sort"
+)
+
+// Filter is a [Selection] as a definition has read it: one Match for each
+// dimension, in canonical order. A nil Filter takes everything.
+type Filter []Match
+
+// Match narrows one dimension. The zero Match takes everything. For both
+// slices, nil means any and empty means none.
+type Match struct {
+	// Spans takes the time windows whose start lies in one of these sorted,
+	// disjoint spans. One window is named by a span of one microsecond.
+	Spans []Window
+	// Values takes any of these texts, which are sorted and distinct.
+	Values []string
+	// From and To take an inclusive range of text; "" is an open end.
+	From, To string
+}
+
+// All reports whether m takes everything.
+func (m Match) All() bool { return m.Spans == nil && m.Values == nil && m.From == "" && m.To == "" }
+
+// Contains reports whether m takes c, which needs its window if it is a time.
+func (m Match) Contains(c Coord) bool {
+	if m.Spans != nil {
+		i := sort.Search(len(m.Spans), func(i int) bool { return m.Spans[i].End.After(c.Window.Start) })
+		return i < len(m.Spans) && !m.Spans[i].Start.After(c.Window.Start)
+	}
+	if m.Values != nil {
+		if _, found := slices.BinarySearch(m.Values, c.Text); !found {
+			return false
+		}
+	}
+	return c.Text >= m.From && (m.To == "" || c.Text <= m.To)
+}
+
+// Contains reports whether f takes the partition k.
+func (f Filter) Contains(k Key) bool {
+	if len(f) > len(k) {
+		return false
+	}
+	for i := range f {
+		if !f[i].Contains(k[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// at returns the Match of dimension i.
+func (f Filter) at(i int) Match {
+	if i < len(f) {
+		return f[i]
+	}
+	return Match{}
+}
