@@ -1,0 +1,91 @@
+// Package broker provides NATS: a server embedded in this process, or a
+// connection to outside ones.
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// Config describes the embedded server.
+type Config struct {
+	// Dir holds the streams. The store has no lock of its own, and two servers
+	// on one folder lose writes: the caller must lock it.
+	Dir string
+	// Listen is host:port; port 0 takes any free one.
+	Listen string
+	// MaxStoreBytes is where writes start to be refused. The default is 75% of the free disk.
+	MaxStoreBytes int64
+	// Logger gets the server's warnings and errors, and its notices at debug
+	// level. The default discards them.
+	Logger *slog.Logger
+}
+
+// Broker is an embedded NATS server with JetStream. It syncs every write to
+// disk before acknowledging it.
+type Broker struct {
+	server *server.Server
+}
+
+// Start returns once the server has recovered its streams and accepts clients.
+func Start(config Config) (*Broker, error) {
+	options, err := config.options()
+	if err != nil {
+		return nil, err
+	}
+	s, err := server.NewServer(options)
+	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	log := newServerLog(config.Logger)
+	s.SetLogger(log, false, false)
+	s.Start()
+	broker := &Broker{server: s}
+	for !s.ReadyForConnections(50 * time.Millisecond) {
+		if err := log.failure(); err != nil {
+			broker.Close()
+			if _, ok := errors.AsType[*net.OpError](err); ok {
+				return nil, fmt.Errorf("NATS cannot listen on %s: %w; choose another address with --nats-listen, or use a running server with --nats URL", config.Listen, err)
+			}
+			return nil, fmt.Errorf("start NATS in %s: %w", config.Dir, err)
+		}
+	}
+	return broker, nil
+}
+
+func (c Config) options() (*server.Options, error) {
+	host, portText, err := net.SplitHostPort(c.Listen)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil {
+		return nil, fmt.Errorf("--nats-listen %q is not host:port, such as 127.0.0.1:4222", c.Listen)
+	}
+	options := &server.Options{
+		ServerName: "ledgerd", Host: host, Port: int(port), NoSigs: true,
+		JetStream: true, StoreDir: c.Dir, SyncAlways: true, JetStreamMaxStore: c.MaxStoreBytes,
+	}
+	if port == 0 {
+		options.Port = server.RANDOM_PORT
+	}
+	return options, nil
+}
+
+// URL is where other processes reach the server.
+func (b *Broker) URL() string { return b.server.ClientURL() }
+
+// Connect makes a connection that bypasses the network.
+func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
+	return nats.Connect("", append(append(resilient(), nats.InProcessServer(b.server)), options...)...)
+}
+
+// Close stops the server, and returns once its streams are closed.
+func (b *Broker) Close() {
+	b.server.Shutdown()
+	b.server.WaitForShutdown()
+}
