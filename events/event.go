@@ -1,0 +1,93 @@
+package events
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Event is one fact in the log.
+//
+// Every event has the Position, Time and Actor of the embedded Version. A
+// publish has all of it. A declare has Artifact; a delete has Artifact, ID,
+// Partitions and Reason; an event of a run has Run.
+type Event struct {
+	Type Kind `json:"type"`
+	Version
+	Detail
+
+	// Raw is the event's JSON as the log holds it, once decoded or sealed.
+	Raw []byte `json:"-"`
+}
+
+// Detail is what an event says beyond a version. Most publishes have none.
+type Detail struct {
+	// RequestID is the id of the request, if it had one.
+	RequestID string `json:"id,omitzero"`
+	// Quiet marks a publish that fires no trigger.
+	Quiet bool `json:"quiet,omitzero"`
+
+	// Schema is the artifact's keys after a declare, or after a publish that fixed them.
+	Schema *Schema `json:"schema,omitzero"`
+	// Displaces is set where fixing the keys flags the earlier, unpartitioned versions.
+	Displaces bool `json:"displaces,omitzero"`
+
+	// Removed is the version that a delete withdrew.
+	Removed *Version `json:"removed,omitzero"`
+	// WasLatest is set where Removed was the latest of its partition, which
+	// then falls back to Restored or, without one, becomes missing.
+	WasLatest bool     `json:"was_latest,omitzero"`
+	Restored  *Version `json:"restored,omitzero"`
+	// Unfixes is set where a delete took the last version, and inferred keys with it.
+	Unfixes bool `json:"unfixes,omitzero"`
+
+	// Set, Keys and From describe a change to a dynamic set. Keys lists only
+	// those that changed.
+	Set  string    `json:"set,omitzero"`
+	Keys []string  `json:"keys,omitzero"`
+	From time.Time `json:"from,omitzero"`
+
+	// Trigger names the trigger of a trigger, run or backfill event.
+	Trigger string `json:"trigger,omitzero"`
+	// Definition, State and Backfill are the trigger, run or backfill as the event leaves it.
+	Definition *Trigger  `json:"definition,omitzero"`
+	State      *Run      `json:"state,omitzero"`
+	Backfill   *Backfill `json:"backfill,omitzero"`
+}
+
+// Landed reports whether the event made a new version the latest of its partition.
+func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
+
+// MarshalJSON writes the event as the log does.
+func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil) }
+
+// DecodeEvent reads one event, which keeps data as its Raw.
+func DecodeEvent(data []byte) (*Event, error) {
+	event := new(Event)
+	if err := json.Unmarshal(data, event); err != nil {
+		return nil, err
+	}
+	event.decoded(data)
+	return event, nil
+}
+
+// DecodeVersion reads one version, with windows in its Partitions.
+func DecodeVersion(data []byte) (*Version, error) {
+	version := new(Version)
+	if err := json.Unmarshal(data, version); err != nil {
+		return nil, err
+	}
+	version.attachWindows()
+	return version, nil
+}
+
+func (e *Event) decoded(raw []byte) {
+	e.Raw = raw
+	e.attachWindows()
+	if e.Removed != nil {
+		e.Removed.attachWindows()
+	}
+	if e.Restored != nil {
+		e.Restored.attachWindows()
+	}
+}

@@ -1,0 +1,106 @@
+package events
+
+import (
+	"errors"
+	"time"
+
+	"github.com/partledger/partledger/partition"
+)
+
+// RunState is where a run stands.
+type RunState string
+
+// The states. Only the first two are open.
+const (
+	Waiting    RunState = "waiting"
+	Running    RunState = "running"
+	Succeeded  RunState = "succeeded"
+	Failed     RunState = "failed"
+	Superseded RunState = "superseded"
+	Cancelled  RunState = "cancelled"
+)
+
+// Run is one piece of downstream work. It executes at least once, under one id.
+type Run struct {
+	ID      string   `json:"id"`
+	Trigger string   `json:"trigger"`
+	State   RunState `json:"state"`
+	Attempt int      `json:"attempt"`
+	// Position is the cause's; inputs are pinned as of it.
+	Position   uint64           `json:"position"`
+	Output     string           `json:"output,omitzero"`
+	Partitions []partition.Key  `json:"partitions"`
+	Window     partition.Window `json:"window,omitzero"`
+	// Inputs are read from the index when a run is asked for; the log holds none.
+	Inputs   []RunInput `json:"inputs,omitzero"`
+	Backfill string     `json:"backfill,omitzero"`
+	// LeaseSeconds is how long an attempt may go without a heartbeat.
+	LeaseSeconds float64   `json:"lease_seconds,omitzero"`
+	Error        string    `json:"error,omitzero"`
+	Updated      time.Time `json:"updated,omitzero"`
+}
+
+// RunInput is the versions of one input that a run reads. Next continues them
+// at /v1/runs/{id}/inputs?cursor=.
+type RunInput struct {
+	Artifact string    `json:"artifact"`
+	Versions []Version `json:"versions"`
+	Next     string    `json:"next,omitzero"`
+}
+
+// RunClaim starts the next waiting run of a trigger, if there is one.
+type RunClaim struct{ TriggerRef }
+
+// Kind implements [Request].
+func (*RunClaim) Kind() Kind { return KindRunClaim }
+
+// RunRef is the body of a request about one run.
+type RunRef struct {
+	Once
+	Run string `json:"run"`
+}
+
+// Validate implements [Request].
+func (r *RunRef) Validate() error { return partition.CheckName("run", r.Run) }
+
+// AttemptRef is the body of a request from one attempt of a run.
+type AttemptRef struct {
+	RunRef
+	Attempt int `json:"attempt"`
+}
+
+// Validate implements [Request].
+func (a *AttemptRef) Validate() error {
+	if a.Attempt < 1 {
+		return errors.New("attempt is required, and counts from 1")
+	}
+	return a.RunRef.Validate()
+}
+
+// RunHeartbeat extends an attempt's lease.
+type RunHeartbeat struct{ AttemptRef }
+
+// RunFinish reports an attempt's result.
+type RunFinish struct {
+	AttemptRef
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitzero"`
+}
+
+// RunCancel ends an open run.
+type RunCancel struct{ RunRef }
+
+// RunRetry puts a failed or cancelled run back to waiting.
+type RunRetry struct{ RunRef }
+
+// Kind implements [Request].
+func (*RunHeartbeat) Kind() Kind { return KindRunHeartbeat }
+
+// Kind implements [Request].
+func (*RunFinish) Kind() Kind { return KindRunFinish }
+
+// Kind implements [Request].
+func (*RunCancel) Kind() Kind { return KindRunCancel }
+
+// Kind implements [Request].
+func (*RunRetry) Kind() Kind { return KindRunRetry }

@@ -1,0 +1,107 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/partledger/partledger/partition"
+)
+
+// OnRepublish says what a new cause does to a partition that has run before.
+type OnRepublish string
+
+// The choices. A trigger with an output defaults to RunLatest, one without to RunEach.
+const (
+	RunLatest       OnRepublish = "latest" // run again, superseding a run not yet started
+	RunEach         OnRepublish = "each"   // run once for every cause
+	IgnoreRepublish OnRepublish = "ignore"
+)
+
+// Input is one artifact that a trigger reads.
+type Input struct {
+	Artifact string              `json:"artifact"`
+	Where    partition.Selection `json:"where,omitempty"`
+	Mapping  *partition.Mapping  `json:"mapping,omitzero"`
+	Optional bool                `json:"optional,omitzero"`
+}
+
+// TriggerSpec is what a user says of a trigger.
+type TriggerSpec struct {
+	Name        string      `json:"trigger"`
+	Output      string      `json:"output,omitzero"`
+	Inputs      []Input     `json:"inputs"`
+	OnRepublish OnRepublish `json:"on_republish,omitzero"`
+	// Attempts is how often a run is tried before it has failed (default 3).
+	Attempts int `json:"attempts,omitzero"`
+	// Concurrency is how many runs go at once (default 4).
+	Concurrency int `json:"concurrency,omitzero"`
+	// LeaseSeconds is how long a run may go without a heartbeat (default 30).
+	LeaseSeconds float64 `json:"lease_seconds,omitzero"`
+	// BackoffSeconds is the wait before a second attempt; it doubles with each (default 1).
+	BackoffSeconds float64 `json:"backoff_seconds,omitzero"`
+}
+
+// Trigger is a trigger as the ledger holds it, defaults filled in.
+type Trigger struct {
+	TriggerSpec
+	Paused bool `json:"paused"`
+	// Position is where it was last set. It sees the events after that.
+	Position uint64 `json:"position"`
+}
+
+// TriggerSet creates or replaces a trigger.
+type TriggerSet struct {
+	Once
+	TriggerSpec
+}
+
+// Kind implements [Request].
+func (*TriggerSet) Kind() Kind { return KindTriggerSet }
+
+// Validate implements [Request].
+func (t *TriggerSet) Validate() error {
+	if err := firstError(partition.CheckName("trigger", t.Name), checkOptionalName("output", t.Output)); err != nil {
+		return err
+	}
+	for i, input := range t.Inputs {
+		if err := partition.CheckName("artifact", input.Artifact); err != nil {
+			return fmt.Errorf("inputs[%d]: %w", i, err)
+		}
+	}
+	switch t.OnRepublish {
+	case "", RunLatest, RunEach, IgnoreRepublish:
+	default:
+		return fmt.Errorf("on_republish: %q is not latest, each or ignore", t.OnRepublish)
+	}
+	if t.Attempts < 0 || t.Concurrency < 0 || t.LeaseSeconds < 0 || t.BackoffSeconds < 0 {
+		return errors.New("attempts, concurrency, lease_seconds and backoff_seconds cannot be negative")
+	}
+	return nil
+}
+
+// TriggerRef is the body of a request about one trigger.
+type TriggerRef struct {
+	Once
+	Trigger string `json:"trigger"`
+}
+
+// Validate implements [Request].
+func (t *TriggerRef) Validate() error { return partition.CheckName("trigger", t.Trigger) }
+
+// TriggerRemove removes a trigger and cancels its open runs.
+type TriggerRemove struct{ TriggerRef }
+
+// TriggerPause keeps a trigger's runs waiting.
+type TriggerPause struct{ TriggerRef }
+
+// TriggerResume lets a paused trigger's runs start.
+type TriggerResume struct{ TriggerRef }
+
+// Kind implements [Request].
+func (*TriggerRemove) Kind() Kind { return KindTriggerRemove }
+
+// Kind implements [Request].
+func (*TriggerPause) Kind() Kind { return KindTriggerPause }
+
+// Kind implements [Request].
+func (*TriggerResume) Kind() Kind { return KindTriggerResume }

@@ -1,0 +1,82 @@
+package events
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/partledger/partledger/partition"
+)
+
+// Status is what became of a request.
+type Status string
+
+// The statuses. Only the first three log anything.
+const (
+	Landed    Status = "landed"    // a new version, now the latest of its partition
+	Flagged   Status = "flagged"   // a new version that is stored but not live
+	Applied   Status = "applied"   // any other request that took effect
+	Unchanged Status = "unchanged" // a repeat, answered as the first one was
+	Rejected  Status = "rejected"
+)
+
+// Verdict answers one request.
+type Verdict struct {
+	Status     Status        `json:"status"`
+	Position   uint64        `json:"position,omitzero"`
+	Time       time.Time     `json:"time,omitzero"`
+	Artifact   string        `json:"artifact,omitzero"`
+	Version    string        `json:"version,omitzero"`
+	Partitions partition.Key `json:"partitions,omitzero"`
+	Flagged    bool          `json:"flagged"`
+	Reason     string        `json:"reason,omitzero"`
+	// Code is the HTTP status of a rejection.
+	Code int `json:"code,omitzero"`
+	// Run, Attempt and Backfill name what a request about runs or backfills touched.
+	Run      string `json:"run,omitzero"`
+	Attempt  int    `json:"attempt,omitzero"`
+	Backfill string `json:"backfill,omitzero"`
+}
+
+// Reject is the verdict on a request that failed with err.
+func Reject(err error) Verdict {
+	return Verdict{Status: Rejected, Reason: err.Error(), Code: StatusOf(err)}
+}
+
+// Err is the [Problem] of a rejection, and nil for any other verdict.
+func (v *Verdict) Err() error {
+	if v.Status != Rejected {
+		return nil
+	}
+	return Problemf(v.Code, "%s", v.Reason)
+}
+
+// HTTPStatus is the status code that carries the verdict.
+func (v *Verdict) HTTPStatus() int {
+	switch v.Status {
+	case Rejected:
+		return v.Code
+	case Unchanged:
+		return http.StatusOK
+	default:
+		return http.StatusCreated
+	}
+}
+
+// Verdict is the answer to the request that made the event.
+func (e *Event) Verdict() Verdict {
+	verdict := Verdict{
+		Status: Applied, Position: e.Position, Time: e.Time,
+		Artifact: e.Artifact, Version: e.ID, Partitions: e.Partitions,
+	}
+	switch {
+	case e.Landed():
+		verdict.Status = Landed
+	case e.Type == KindPublish:
+		verdict.Status, verdict.Flagged, verdict.Reason = Flagged, true, e.Reason
+	case e.State != nil:
+		verdict.Run, verdict.Attempt = e.State.ID, e.State.Attempt
+	case e.Backfill != nil:
+		verdict.Backfill = e.Backfill.ID
+	}
+	return verdict
+}
