@@ -1,0 +1,183 @@
+// Package eventlog keeps a ledger's commits in a JetStream stream: fenced
+// appends, verified reads, and the leases that choose who writes.
+//
+// Each message is one commit, so a Head's Commits is a stream sequence. The
+// hash chain is trusted above anything that NATS reports.
+package eventlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/partledger/partledger/events"
+)
+
+const (
+	// attemptTimeout is how long one request to NATS may take before it is sent again.
+	attemptTimeout = 2 * time.Second
+	retryPause     = 50 * time.Millisecond
+	// openTimeout leaves a cluster time to start and elect its leaders.
+	openTimeout = time.Minute
+)
+
+// Config chooses a ledger's log.
+type Config struct {
+	// Namespace defaults to [events.DefaultNamespace].
+	Namespace events.Namespace
+	// Replicas is how many copies a new log gets. The default is 3 where the
+	// cluster can hold them, else 1. An existing log keeps its own number.
+	Replicas int
+	// Existing refuses to create the log, for programs that only read it.
+	Existing bool
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+// Log is one ledger's stream of commits. It is safe for concurrent use.
+type Log struct {
+	nc        *nats.Conn
+	js        jetstream.JetStream
+	namespace events.Namespace
+	name      string
+	subject   string
+	replicas  int
+	logger    *slog.Logger
+	// stream only reads messages: asking it for information is not safe for concurrent use.
+	stream jetstream.Stream
+	// failing is why the latest append did not land, until one does.
+	failing atomic.Pointer[failure]
+}
+
+type failure struct {
+	err error
+	at  time.Time
+}
+
+// Open creates the log, or checks the one that exists. It refuses a log whose
+// settings could discard events.
+func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
+	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(attemptTimeout))
+	if err != nil {
+		return nil, err
+	}
+	namespace := cmp.Or(config.Namespace, events.DefaultNamespace)
+	l := &Log{
+		nc: nc, js: js, namespace: namespace, name: namespace.Store("EVENTS"), subject: namespace.Subject("log"),
+		logger: cmp.Or(config.Logger, slog.Default()),
+	}
+	if nc.MaxPayload() < 1<<20 {
+		return nil, fmt.Errorf("NATS takes messages of up to %d bytes, and a commit needs 1 MiB; raise max_payload", nc.MaxPayload())
+	}
+	if l.stream, err = l.ensure(ctx, l.settings(config.Replicas), !config.Existing); err != nil {
+		return nil, err
+	}
+	settings := l.stream.CachedInfo().Config
+	l.replicas = settings.Replicas
+	return l, l.checkSettings(settings)
+}
+
+// Replicas is how many copies of the log NATS keeps.
+func (l *Log) Replicas() int { return l.replicas }
+
+// Check returns why an append could not succeed now, or should not be made.
+func (l *Log) Check(ctx context.Context) error {
+	info, err := l.info(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.checkSettings(info.Config); err != nil {
+		return err
+	}
+	if lost := info.State.LastSeq - info.State.Msgs; lost > 0 && l.replicas == 1 {
+		return fmt.Errorf("stream %s has lost %d of its %d commits; restore the ledger from a backup", l.name, lost, info.State.LastSeq)
+	}
+	// An unready server gets no more writes to prove itself with, so a failure lapses.
+	if failed := l.failing.Load(); failed != nil && time.Since(failed.at) < 10*time.Second {
+		return failed.err
+	}
+	return l.probe(ctx)
+}
+
+// info asks the stream's leader for its state.
+func (l *Log) info(ctx context.Context) (*jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	stream, err := l.js.Stream(ctx, l.name)
+	if err != nil {
+		return nil, fmt.Errorf("read stream %s: %w", l.name, err)
+	}
+	info := stream.CachedInfo()
+	if info.Config.Replicas > 1 && !hasQuorum(info) {
+		return nil, fmt.Errorf("stream %s has no leader in touch with most of its replicas", l.name)
+	}
+	return info, nil
+}
+
+// hasQuorum tells a real leader from one that was cut off, which goes on
+// answering with an old state. Replicas wait 4 s before electing another, so
+// a leader that has heard from most of them since is still the only one.
+func hasQuorum(info *jetstream.StreamInfo) bool {
+	if info.Cluster == nil || info.Cluster.Leader == "" {
+		return false
+	}
+	inTouch := 1
+	for _, peer := range info.Cluster.Replicas {
+		if !peer.Offline && peer.Active > 0 && peer.Active < 3*time.Second {
+			inTouch++
+		}
+	}
+	return inTouch > info.Config.Replicas/2
+}
+
+// reach returns the stream's last sequence, waiting out passing failures. A
+// stream that ends before head, or is gone, is an [events.ErrChain].
+func (l *Log) reach(ctx context.Context, head events.Head) (uint64, error) {
+	// A cluster that is starting or changing leaders may say either for a moment.
+	patience := time.Duration(0)
+	if l.nc.ConnectedClusterName() != "" || l.replicas > 1 {
+		patience = 15 * time.Second
+	}
+	var doubted time.Time
+	for {
+		info, err := l.info(ctx)
+		switch {
+		case errors.Is(err, jetstream.ErrStreamNotFound):
+			err = fmt.Errorf("%w: stream %s has been deleted; restore the ledger from a backup", events.ErrChain, l.name)
+		case err != nil:
+			doubted = time.Time{}
+		case info.State.LastSeq < head.Commits:
+			err = fmt.Errorf("%w: stream %s ends at commit %d, but commit %d (position %d) has been read from it; it has lost events, or is another ledger's",
+				events.ErrChain, l.name, info.State.LastSeq, head.Commits, head.Position)
+		default:
+			return info.State.LastSeq, nil
+		}
+		if errors.Is(err, events.ErrChain) {
+			if doubted = cmp.Or(doubted, time.Now()); time.Since(doubted) >= patience {
+				return 0, err
+			}
+		}
+		if stop := l.pause(ctx, retryPause); stop != nil {
+			return 0, fmt.Errorf("%w (%v)", stop, err)
+		}
+	}
+}
+
+// pause waits before another attempt, or says why there should be none.
+func (l *Log) pause(ctx context.Context, wait time.Duration) error {
+	if l.nc.IsClosed() {
+		return nats.ErrConnectionClosed
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+	return ctx.Err()
+}

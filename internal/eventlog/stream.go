@@ -1,0 +1,117 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrNoLog means that the log does not exist, and [Config.Existing] forbade making it.
+var ErrNoLog = errors.New("there is no such ledger; start ledgerd first, or check --ledger")
+
+// JetStream's error codes, where the client library has no name for them.
+const (
+	codeAccountFull       jetstream.ErrorCode = 10002
+	codeNoPeers           jetstream.ErrorCode = 10005
+	codeUnavailable       jetstream.ErrorCode = 10008
+	codeServerFull        jetstream.ErrorCode = 10023
+	codeWrongLastSequence jetstream.ErrorCode = 10071
+	codeStoreFailed       jetstream.ErrorCode = 10077
+	codeOffline           jetstream.ErrorCode = 10118
+	codeSequenceInFlight  jetstream.ErrorCode = 10164
+)
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
+}
+
+func isConflict(err error) bool { return hasCode(err, codeWrongLastSequence, codeSequenceInFlight) }
+
+func isFull(err error) bool { return hasCode(err, codeServerFull, codeAccountFull, codeStoreFailed) }
+
+func (l *Log) settings(replicas int) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: l.name, Description: "The ledger's commits. Only ledgerd writes here.", Subjects: []string{l.subject},
+		Storage: jetstream.FileStorage, Compression: jetstream.S2Compression, Replicas: replicas,
+		Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true, AllowAtomicPublish: true,
+	}
+}
+
+// checkSettings refuses settings under which an acknowledged commit could be
+// lost. Denying deletes and purges does not stop anyone from editing the rest.
+func (l *Log) checkSettings(c jetstream.StreamConfig) error {
+	var faults []string
+	for fault, found := range map[string]bool{
+		"storage is not file":                         c.Storage != jetstream.FileStorage,
+		"retention is not limits":                     c.Retention != jetstream.LimitsPolicy,
+		"max_age is set":                              c.MaxAge > 0,
+		"max_msgs or max_bytes discards old messages": (c.MaxMsgs > 0 || c.MaxBytes > 0) && c.Discard != jetstream.DiscardNew,
+		"max_msgs_per_subject is set":                 c.MaxMsgsPerSubject > 0,
+		"max_msg_size is under 1 MiB":                 c.MaxMsgSize > 0 && c.MaxMsgSize < 1<<20,
+		"deny_delete or deny_purge is off":            !c.DenyDelete || !c.DenyPurge,
+		"allow_rollup_hdrs or allow_msg_ttl is on":    c.AllowRollup || c.AllowMsgTTL,
+		"persist_mode is async":                       c.PersistMode == jetstream.AsyncPersistMode,
+		"allow_atomic is off":                         !c.AllowAtomicPublish,
+		"it is sealed, or no_ack is on":               c.Sealed || c.NoAck,
+		"it has sources or is a mirror":               len(c.Sources) > 0 || c.Mirror != nil,
+		"its subjects are not just " + l.subject:      !slices.Equal(c.Subjects, []string{l.subject}),
+	} {
+		if found {
+			faults = append(faults, fault)
+		}
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	slices.Sort(faults)
+	return fmt.Errorf("stream %s is not safe for a ledger: %s; correct it with `nats stream edit %s`", l.name, strings.Join(faults, ", "), l.name)
+}
+
+// ensure opens a stream, creating it if it may. It waits for a cluster that is still starting.
+func (l *Log) ensure(ctx context.Context, settings jetstream.StreamConfig, create bool) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	clustered, chosen := l.nc.ConnectedClusterName() != "", settings.Replicas == 0
+	if chosen && clustered {
+		settings.Replicas = 3
+	}
+	for lacksPeers := 0; ; {
+		stream, err := l.openOrCreate(ctx, settings, create)
+		_, refused := errors.AsType[*jetstream.APIError](err)
+		switch {
+		case err == nil:
+			return stream, nil
+		case errors.Is(err, jetstream.ErrStreamNotFound) && !create:
+			return nil, fmt.Errorf("stream %s: %w", settings.Name, ErrNoLog)
+		case !clustered && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+			return nil, fmt.Errorf("open stream %s: %w; start NATS with --jetstream", settings.Name, err)
+		case hasCode(err, codeNoPeers):
+			// The third server may be just about to join.
+			if lacksPeers++; chosen && lacksPeers == 40 {
+				l.logger.Warn("the cluster cannot hold three replicas, so there will be one", "stream", settings.Name)
+				settings.Replicas = 1
+			}
+		case refused && !hasCode(err, codeUnavailable, codeOffline, jetstream.JSErrCodeStreamNameInUse, jetstream.JSErrCodeStreamNotFound):
+			return nil, fmt.Errorf("open stream %s: %w", settings.Name, err)
+		}
+		if l.pause(ctx, 250*time.Millisecond) != nil {
+			return nil, fmt.Errorf("open stream %s: %w; check that JetStream is on and most NATS servers are up", settings.Name, errors.Join(err, context.Cause(ctx)))
+		}
+	}
+}
+
+func (l *Log) openOrCreate(ctx context.Context, settings jetstream.StreamConfig, create bool) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*attemptTimeout)
+	defer cancel()
+	stream, err := l.js.Stream(ctx, settings.Name)
+	if create && errors.Is(err, jetstream.ErrStreamNotFound) {
+		return l.js.CreateStream(ctx, settings)
+	}
+	return stream, err
+}
