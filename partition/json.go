@@ -8,15 +8,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// scalar is text that JSON may also spell as a number or a boolean.
-type scalar string
-
-func (s *scalar) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	text, err := readScalar(dec)
-	*s = scalar(text)
-	return err
-}
-
 // readScalar reads a string, or the JSON text of a number or boolean.
 func readScalar(dec *jsontext.Decoder) (string, error) {
 	token, err := dec.ReadToken()
@@ -35,7 +26,7 @@ func readScalar(dec *jsontext.Decoder) (string, error) {
 	}
 }
 
-// readScalars reads an array of scalars.
+// readScalars reads an array of what readScalar reads.
 func readScalars(dec *jsontext.Decoder) ([]string, error) {
 	token, err := dec.ReadToken()
 	if err != nil {

@@ -34,7 +34,7 @@ const MaxOffset = 1_000_000
 // over the output's.
 type Mapping struct {
 	Kind       MappingKind        `json:"kind"`
-	Map        map[string]string  `json:"map,omitempty"`        // static: output value to input value
+	Map        TextMap            `json:"map,omitempty"`        // static: output value to input value
 	Offset     int                `json:"offset,omitzero"`      // time_window, in input windows
 	From       int                `json:"from,omitzero"`        // overlap, in output windows
 	To         int                `json:"to,omitzero"`          // overlap, in output windows
@@ -116,21 +116,19 @@ func (m *Mapping) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return json.UnmarshalDecode(dec, &m.Kind)
 	}
 	type fields Mapping
-	var read struct {
-		Fields fields            `json:",inline"`
-		Map    map[string]scalar `json:"map"`
-	}
-	if err := json.UnmarshalDecode(dec, &read, json.RejectUnknownMembers(true)); err != nil {
+	return json.UnmarshalDecode(dec, (*fields)(m), json.RejectUnknownMembers(true))
+}
+
+// TextMap maps output values to input values. In JSON they may be numbers.
+type TextMap map[string]string
+
+// UnmarshalJSONFrom reads an object of scalars.
+func (t *TextMap) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	*t = TextMap{}
+	return readObject(dec, `{"europe":"eu"}`, func(output string) (err error) {
+		(*t)[output], err = readScalar(dec)
 		return err
-	}
-	*m = Mapping(read.Fields)
-	if read.Map != nil {
-		m.Map = make(map[string]string, len(read.Map))
-	}
-	for output, input := range read.Map {
-		m.Map[output] = string(input)
-	}
-	return nil
+	})
 }
 
 // mappingFields lists the fields that each kind takes; a kind that takes any

@@ -1,0 +1,144 @@
+package partition
+
+import (
+	"fmt"
+	"math/bits"
+	"sort"
+	"strings"
+	"time"
+
+	cron "github.com/netresearch/go-cron"
+)
+
+// The calendar, weekdays included, repeats every 400 years.
+const cycleMonths = 400 * 12
+
+// cronTicks is a cron expression as a pattern. It counts by month and by
+// field, so a tick every second costs no more than one a year.
+type cronTicks struct {
+	cronFields
+	perDay     int64
+	daysBefore [cycleMonths + 1]int32 // firing days in the cycle before each month
+}
+
+// cronFields is what an expression means, as bit sets.
+type cronFields struct {
+	seconds, minutes, hours, months uint64
+	days                            [4][7]uint64 // from bit 0, by the month's length less 28 and its first weekday
+}
+
+// As in crontab, a day fires when either of two restricted day fields matches.
+var cronParser = cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+	cron.Descriptor | cron.DowOrDom | cron.Extended)
+
+func parseCron(expression string) (*cronTicks, error) {
+	if strings.Contains(expression, "TZ=") {
+		return nil, fmt.Errorf(`cron %s: give the zone in "timezone", not in the expression`, quote(expression))
+	}
+	parsed, err := cronParser.Parse(strings.TrimSpace(expression))
+	if err != nil {
+		return nil, fmt.Errorf("cron %s: %w", quote(expression), err)
+	}
+	schedule, ok := parsed.(*cron.SpecSchedule)
+	if !ok {
+		return nil, fmt.Errorf(`cron %s has no fixed ticks; use five or six fields, or the kind "interval"`, quote(expression))
+	}
+	c := &cronTicks{cronFields: cronFields{
+		seconds: below(schedule.Second, 60), minutes: below(schedule.Minute, 60),
+		hours: below(schedule.Hour, 24), months: below(schedule.Month, 13), days: firingDays(*schedule),
+	}}
+	c.perDay = ones(c.hours) * ones(c.minutes) * ones(c.seconds)
+	for month := range int64(cycleMonths) {
+		c.daysBefore[month+1] = c.daysBefore[month] + int32(ones(c.daysOf(month)))
+	}
+	if c.perDay == 0 || c.daysBefore[cycleMonths] == 0 {
+		return nil, fmt.Errorf("cron %s never fires: no date matches its day and month fields", quote(expression))
+	}
+	return c, nil
+}
+
+// firingDays asks the schedule about one month of each shape.
+func firingDays(schedule cron.SpecSchedule) (days [4][7]uint64) {
+	schedule.Second, schedule.Minute, schedule.Hour, schedule.Month = 1, 1, 1, 1<<13-2
+	schedule.Location = time.UTC
+	var seen [4][7]bool
+	for month := range int64(28 * 12) { // every shape occurs within 28 years
+		shape := monthShapes[month]
+		if seen[shape.extraDays][shape.weekday] {
+			continue
+		}
+		seen[shape.extraDays][shape.weekday] = true
+		start, end := toTime(months{}.tick(month)), toTime(months{}.tick(month+1))
+		for t := schedule.Next(start.Add(-time.Second)); !t.IsZero() && t.Before(end); t = schedule.Next(t) {
+			days[shape.extraDays][shape.weekday] |= 1 << (t.Day() - 1)
+		}
+	}
+	return days
+}
+
+var monthShapes = func() (shapes [cycleMonths]struct{ extraDays, weekday uint8 }) {
+	start := int64(0)
+	for month := range shapes {
+		end := months{}.tick(int64(month)+1) / day
+		shapes[month].extraDays, shapes[month].weekday = uint8(end-start-28), uint8(start%7)
+		start = end
+	}
+	return shapes
+}()
+
+// daysOf returns the firing days of a month of the cycle.
+func (c *cronTicks) daysOf(month int64) uint64 {
+	if !has(c.months, month%12+1) {
+		return 0
+	}
+	return c.days[monthShapes[month].extraDays][monthShapes[month].weekday]
+}
+
+func (c *cronTicks) rank(wall int64) int64 {
+	t := toTime(ceilDiv(wall, second) * second)
+	year, calendarMonth, date := t.Date()
+	h, m, s := t.Clock()
+	month := int64(year-1970)*12 + int64(calendarMonth) - 1
+	inCycle := floorMod(month, cycleMonths)
+
+	// A mixed-radix number; once a field does not match, the finer ones add nothing.
+	n := floorDiv(month, cycleMonths)*int64(c.daysBefore[cycleMonths]) + int64(c.daysBefore[inCycle])
+	days := c.daysOf(inCycle)
+	n += ones(below(days, int64(date-1)))
+	matching := has(days, int64(date-1))
+	for _, field := range [...]struct {
+		set   uint64
+		value int
+	}{{c.hours, h}, {c.minutes, m}, {c.seconds, s}} {
+		n *= ones(field.set)
+		if matching {
+			n += ones(below(field.set, int64(field.value)))
+			matching = has(field.set, int64(field.value))
+		}
+	}
+	return n
+}
+
+func (c *cronTicks) tick(n int64) int64 {
+	firingDay, inDay := floorDiv(n, c.perDay), floorMod(n, c.perDay)
+	perCycle := int64(c.daysBefore[cycleMonths])
+	cycle, inCycle := floorDiv(firingDay, perCycle), int32(floorMod(firingDay, perCycle))
+	month := int64(sort.Search(cycleMonths, func(m int) bool { return c.daysBefore[m+1] > inCycle }))
+	perMinute, perHour := ones(c.seconds), ones(c.seconds)*ones(c.minutes)
+	return months{}.tick(cycle*cycleMonths+month) +
+		nthBit(c.daysOf(month), int64(inCycle-c.daysBefore[month]))*day +
+		nthBit(c.hours, inDay/perHour)*hour +
+		nthBit(c.minutes, inDay%perHour/perMinute)*minute +
+		nthBit(c.seconds, inDay%perMinute)*second
+}
+
+func ones(set uint64) int64            { return int64(bits.OnesCount64(set)) }
+func has(set uint64, bit int64) bool   { return set>>bit&1 == 1 }
+func below(set uint64, n int64) uint64 { return set & (1<<n - 1) }
+
+func nthBit(set uint64, n int64) int64 {
+	for range n {
+		set &= set - 1
+	}
+	return int64(bits.TrailingZeros64(set))
+}

@@ -1,0 +1,167 @@
+package partition
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Definition is a compiled [Schema]. It is immutable and safe for concurrent use.
+type Definition struct{ dims []*Dimension }
+
+// Compile checks a schema and makes it usable. An empty schema gives the
+// unpartitioned definition, whose one partition is the empty [Key].
+func Compile(schema Schema) (*Definition, error) {
+	d, err := Load(schema)
+	if err != nil {
+		return nil, err
+	}
+	for _, dim := range d.dims {
+		if dim.time != nil && (dim.time.format.custom || dim.Kind() == Interval) {
+			if err := dim.time.checkFormat(); err != nil {
+				return nil, dim.fail(err)
+			}
+		}
+	}
+	return d, nil
+}
+
+// Load is [Compile] for a schema that was accepted earlier: it does not try
+// the formats again.
+func Load(schema Schema) (*Definition, error) {
+	d := &Definition{dims: make([]*Dimension, 0, len(schema))}
+	for _, name := range schema.Names() {
+		if err := CheckKeyName(name); err != nil {
+			return nil, err
+		}
+		dim, err := newDimension(name, schema[name])
+		if err != nil {
+			return nil, fmt.Errorf("key %s: %w", name, err)
+		}
+		d.dims = append(d.dims, dim)
+	}
+	return d, nil
+}
+
+// Dims returns the dimensions in canonical order. The slice must not be changed.
+func (d *Definition) Dims() []*Dimension { return d.dims }
+
+// Index returns the place of the named key in canonical order, or -1.
+func (d *Definition) Index(name string) int {
+	return slices.IndexFunc(d.dims, func(dim *Dimension) bool { return dim.name == name })
+}
+
+// Schema returns the keys as they were declared.
+func (d *Definition) Schema() Schema {
+	schema := make(Schema, len(d.dims))
+	for _, dim := range d.dims {
+		schema[dim.name] = dim.spec
+	}
+	return schema
+}
+
+// Equal reports whether both mean the same, however they were written.
+func (d *Definition) Equal(o *Definition) bool {
+	return slices.EqualFunc(d.dims, o.dims, (*Dimension).equal)
+}
+
+// CheckAmend reports whether next changes only which values are allowed, so
+// that every key that has landed still names the same partition.
+func (d *Definition) CheckAmend(next *Definition) error {
+	if len(d.dims) != len(next.dims) || slices.ContainsFunc(d.dims, func(dim *Dimension) bool { return next.Index(dim.name) < 0 }) {
+		return fmt.Errorf("the keys cannot change from %s to %s", d, next)
+	}
+	for _, dim := range d.dims {
+		if err := dim.checkAmend(next.dims[next.Index(dim.name)]); err != nil {
+			return dim.fail(err)
+		}
+	}
+	return nil
+}
+
+// String gives "date (day), region (string)", or "no keys".
+func (d *Definition) String() string {
+	if len(d.dims) == 0 {
+		return "no keys"
+	}
+	parts := make([]string, len(d.dims))
+	for i, dim := range d.dims {
+		parts[i] = dim.String()
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Resolve reads a published partition into its canonical key, or says how it
+// does not fit. has reports whether a set holds a key; nil accepts any.
+func (d *Definition) Resolve(v Values, has func(set, key string) bool) (Key, error) {
+	if len(v) != len(d.dims) {
+		return nil, d.wrongKeys(v.names())
+	}
+	key := make(Key, len(d.dims))
+	for i, dim := range d.dims {
+		value, given := v[dim.name]
+		if !given {
+			return nil, d.wrongKeys(v.names())
+		}
+		c, err := dim.coord(value)
+		if err == nil {
+			err = dim.allows(c)
+		}
+		if err == nil && dim.spec.Kind == Dynamic && has != nil && !has(dim.spec.Set, c.Text) {
+			err = fmt.Errorf("%s is not in the set %s; add it to the set first", quote(c.Text), dim.spec.Set)
+		}
+		if err != nil {
+			return nil, dim.fail(err)
+		}
+		key[i] = c
+	}
+	return key, nil
+}
+
+// Parse gives windows and canonical order to key text. It ignores start, end,
+// skip, lists and sets, because what has landed stays live when those change.
+func (d *Definition) Parse(text Key) (Key, error) {
+	if len(text) != len(d.dims) {
+		return nil, d.wrongKeys(text.Values().names())
+	}
+	key := make(Key, len(d.dims))
+	for i, dim := range d.dims {
+		value := text.Get(dim.name)
+		if value == "" {
+			return nil, d.wrongKeys(text.Values().names())
+		}
+		var err error
+		if key[i], err = dim.coord(Value{Text: value}); err != nil {
+			return nil, dim.fail(err)
+		}
+	}
+	return key, nil
+}
+
+// wrongKeys describes how the given names differ from the definition's.
+func (d *Definition) wrongKeys(given []string) error {
+	var missing, extra, faults []string
+	for _, dim := range d.dims {
+		if !slices.Contains(given, dim.name) {
+			missing = append(missing, dim.name)
+		}
+	}
+	for _, name := range given {
+		if d.Index(name) < 0 {
+			extra = append(extra, name)
+		}
+	}
+	if len(missing) > 0 {
+		faults = append(faults, "missing key "+listSome(missing))
+	}
+	if len(extra) > 0 {
+		faults = append(faults, "unknown key "+listSome(extra))
+	}
+	if len(faults) == 0 {
+		faults = []string{"a key is empty or repeated"}
+	}
+	if len(d.dims) == 0 {
+		return fmt.Errorf("%s; the artifact is unpartitioned", faults[0])
+	}
+	return fmt.Errorf("%s; the keys are %s", strings.Join(faults, " and "), d)
+}

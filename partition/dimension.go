@@ -1,0 +1,142 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Dimension is one key of a [Definition], and the values that it may take.
+type Dimension struct {
+	name string
+	spec Spec
+	time *timeline // time kinds only
+	// Static only: the keys sorted, and where each sorted key was declared.
+	listed   *Members
+	position []int
+}
+
+// Name returns the name of the key.
+func (d *Dimension) Name() string { return d.name }
+
+// Kind returns the sort of dimension.
+func (d *Dimension) Kind() Kind { return d.spec.Kind }
+
+// Spec returns the dimension as it was declared. Its slices must not be changed.
+func (d *Dimension) Spec() Spec { return d.spec }
+
+// IsTime reports whether the values are time windows.
+func (d *Dimension) IsTime() bool { return d.time != nil }
+
+// String gives "date (day)".
+func (d *Dimension) String() string { return fmt.Sprintf("%s (%s)", d.name, d.spec.Kind) }
+
+// specFields lists what each kind takes, beyond what all time kinds share.
+var specFields = map[Kind][]string{
+	String: nil, Static: {"keys"}, Dynamic: {"set"},
+	Hour: nil, Day: {"skip"}, Week: nil, Month: nil, Cron: {"cron"}, Interval: {"seconds"},
+}
+
+var timeFields = []string{"start", "end", "format", "timezone"}
+
+func newDimension(name string, spec Spec) (d *Dimension, err error) {
+	own, known := specFields[spec.Kind]
+	if !known {
+		return nil, fmt.Errorf("unknown kind %s; use string, static, dynamic, hour, day, week, month, cron or interval", quote(string(spec.Kind)))
+	}
+	for _, field := range spec.setFields() {
+		if shared := spec.Kind.IsTime() && slices.Contains(timeFields, field); !shared && !slices.Contains(own, field) {
+			return nil, fmt.Errorf("the kind %s takes no %q", spec.Kind, field)
+		}
+	}
+	spec.Keys, spec.Skip = slices.Clone(spec.Keys), slices.Clone(spec.Skip)
+	d = &Dimension{name: name, spec: spec}
+	switch spec.Kind {
+	case String:
+	case Static:
+		err = d.sortKeys()
+	case Dynamic:
+		err = CheckName("set", spec.Set)
+	default:
+		d.time, err = newTimeline(spec)
+	}
+	return d, err
+}
+
+func (d *Dimension) sortKeys() error {
+	if len(d.spec.Keys) == 0 {
+		return errors.New(`a static dimension needs at least one value in "keys"`)
+	}
+	d.listed = &Members{keys: slices.Sorted(slices.Values(d.spec.Keys))}
+	d.position = make([]int, len(d.spec.Keys))
+	for position, key := range d.spec.Keys {
+		if err := CheckText(key); err != nil {
+			return err
+		}
+		i, _ := d.listed.find(key)
+		if i+1 < len(d.listed.keys) && d.listed.keys[i+1] == key {
+			return fmt.Errorf("%s is listed twice", quote(key))
+		}
+		d.position[i] = position
+	}
+	return nil
+}
+
+// coord reads a value, whatever the dimension's list, set or bounds allow.
+func (d *Dimension) coord(v Value) (c Coord, err error) {
+	switch {
+	case d.time != nil:
+		c, err = d.time.coord(v)
+	case v.Granularity != "": // a typed time given to a text key becomes its usual text
+		if err = v.check(); err == nil {
+			c, err = plainTimelines[v.Granularity].coord(v)
+			c.Window = Window{}
+		}
+	default:
+		c.Text, err = v.Text, CheckText(v.Text)
+	}
+	c.Name = d.name
+	return c, err
+}
+
+// allows says why the declaration rules c out, if it does. It knows no sets.
+func (d *Dimension) allows(c Coord) error {
+	switch {
+	case d.time != nil:
+		return d.time.allows(c)
+	case d.listed != nil && !d.listed.Has(c.Text):
+		return fmt.Errorf("%s is not one of %s", quote(c.Text), listSome(d.spec.Keys))
+	}
+	return nil
+}
+
+func (d *Dimension) equal(o *Dimension) bool {
+	if d.name != o.name || d.spec.Kind != o.spec.Kind {
+		return false
+	}
+	if d.time != nil {
+		return d.time.equal(o.time)
+	}
+	return d.spec.Set == o.spec.Set && slices.Equal(d.spec.Keys, o.spec.Keys)
+}
+
+func (d *Dimension) checkAmend(next *Dimension) error {
+	switch {
+	case d.Kind() == String && next.Kind() == Static:
+	case d.Kind() != next.Kind():
+		return fmt.Errorf("the kind cannot change from %s to %s", d.Kind(), next.Kind())
+	case d.spec.Set != next.spec.Set:
+		return fmt.Errorf("the set cannot change from %s to %s", d.spec.Set, next.spec.Set)
+	case d.time == nil:
+	case d.time.zone.name != next.time.zone.name:
+		return fmt.Errorf("the timezone cannot change from %s to %s", d.time.zone.name, next.time.zone.name)
+	case d.time.format.write != next.time.format.write:
+		return fmt.Errorf("the format cannot change from %s to %s", quote(d.time.format.write), quote(next.time.format.write))
+	case !d.time.sameWindows(next.time):
+		return errors.New("the windows cannot move: keep the cron expression or the seconds, and move an interval's start by whole intervals")
+	}
+	return nil
+}
+
+// fail says which key an error is about.
+func (d *Dimension) fail(err error) error { return fmt.Errorf("key %s: %w", d.name, err) }
