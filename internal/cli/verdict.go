@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/partledger/partledger/events"
+)
+
+func dryRunFlag(command *cobra.Command, dryRun *bool) {
+	command.Flags().BoolVar(dryRun, "dry-run", false, "say what would happen, and change nothing")
+}
+
+// submit sends one request, or with dryRun has it judged, and prints the
+// verdict. subject says what the request is about, as in "trigger report".
+func (a *app) submit(ctx context.Context, request events.Request, dryRun bool, subject string) error {
+	send := a.client.Send
+	if dryRun {
+		send = a.client.Judge
+	}
+	verdict, err := send(ctx, request)
+	if err != nil {
+		// A script that reads verdicts gets one for a rejection too.
+		if a.json && events.StatusOf(err)/100 == 4 {
+			_ = a.printJSON(events.Reject(err))
+		}
+		return err
+	}
+	if verdict.Flagged {
+		a.notef("warning: flagged, so it is stored but not live: %s", verdict.Reason)
+	}
+	return a.printResult(verdict, "%s", verdictText(verdict, dryRun, subject))
+}
+
+func verdictText(verdict events.Verdict, dryRun bool, subject string) string {
+	words := []string{string(verdict.Status), subject}
+	if len(verdict.Partitions) > 0 {
+		words = append(words, verdict.Partitions.String())
+	}
+	switch {
+	case dryRun:
+		words = append(words, "(dry run)")
+	case verdict.Version != "":
+		words = append(words, fmt.Sprintf("(version %s, position %d)", verdict.Version, verdict.Position))
+	case verdict.Position != 0:
+		words = append(words, fmt.Sprintf("(position %d)", verdict.Position))
+	}
+	return strings.Join(words, " ")
+}
