@@ -69,6 +69,8 @@ func (c Config) options() (*server.Options, error) {
 	options := &server.Options{
 		ServerName: "ledgerd", Host: host, Port: int(port), NoSigs: true,
 		JetStream: true, StoreDir: c.Dir, SyncAlways: true, JetStreamMaxStore: c.MaxStoreBytes,
+		// Larger batches let a busy projector spread their fixed cost.
+		JetStreamLimits: server.JSLimitOpts{MaxBatchSize: 10_000},
 	}
 	if port == 0 {
 		options.Port = server.RANDOM_PORT

@@ -37,6 +37,9 @@ func (l *Log) Append(ctx context.Context, after events.Head, commits []*events.C
 		return nil
 	}
 	err := l.append(ctx, after, commits)
+	if err == nil {
+		l.announce(commits)
+	}
 	if err == nil || errors.Is(err, ErrFenced) {
 		l.failing.Store(nil)
 	} else if !errors.Is(err, context.Canceled) {

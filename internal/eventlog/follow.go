@@ -38,7 +38,9 @@ func (l *Log) Follow(ctx context.Context, from events.Head, apply func([]*events
 	if _, err := l.reach(ctx, from); err != nil {
 		return err
 	}
-	return (&follower{log: l, head: from, end: math.MaxUint64, apply: apply}).run(ctx)
+	local, stop := l.listen()
+	defer stop()
+	return (&follower{log: l, head: from, end: math.MaxUint64, apply: apply, local: local}).run(ctx)
 }
 
 // CatchUp is Follow up to the log's end at the time of the call.
@@ -55,6 +57,8 @@ type follower struct {
 	head  events.Head
 	end   uint64
 	apply func([]*events.Commit) error
+	// local is nil for a follower with an end.
+	local *localQueue
 }
 
 // run reads from one replica after another, until all have failed at one commit.
@@ -66,6 +70,12 @@ func (f *follower) run(ctx context.Context) error {
 		if f.head.Commits > before {
 			clear(damaged)
 			attempts = 0
+		}
+		if err == errLocal {
+			if err := f.readLocal(ctx); err != nil {
+				return err
+			}
+			continue
 		}
 		if fault, ok := err.(*damage); ok {
 			if !damaged[fault.replica] && f.log.replicas > 1 {
@@ -107,6 +117,9 @@ func (f *follower) read(ctx context.Context) error {
 		case first := <-r.arrived:
 			if next, err = f.take(r, first, next); err != nil {
 				return err
+			}
+			if f.local != nil && f.local.continues(f.head) {
+				return errLocal
 			}
 		case <-idle.C:
 			if next != checked {

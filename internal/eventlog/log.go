@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -54,6 +55,8 @@ type Log struct {
 	stream jetstream.Stream
 	// failing is why the latest append did not land, until one does.
 	failing atomic.Pointer[failure]
+	// listeners is the set of followers' queues.
+	listeners sync.Map
 }
 
 type failure struct {
@@ -86,6 +89,30 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 
 // Replicas is how many copies of the log NATS keeps.
 func (l *Log) Replicas() int { return l.replicas }
+
+// End returns the head of the last commit, as the log's leader has it. Only
+// following the log shows that the chain leads there.
+func (l *Log) End(ctx context.Context) (events.Head, error) {
+	info, err := l.info(ctx)
+	if err != nil || info.State.LastSeq == 0 {
+		return events.Head{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	last, err := l.stream.GetMsg(ctx, info.State.LastSeq)
+	if err != nil {
+		return events.Head{}, fmt.Errorf("read the last commit of %s: %w", l.name, err)
+	}
+	commit, err := events.DecodeCommit(last.Data)
+	if err != nil {
+		return events.Head{}, fmt.Errorf("%w: commit %d: %v", events.ErrChain, last.Sequence, err)
+	}
+	event := commit.Events[len(commit.Events)-1]
+	return events.Head{
+		Ledger: commit.Ledger, Position: event.Position, Hash: events.Hash(last.Data), Time: event.Time,
+		Commits: last.Sequence, Cursor: commit.Cursor,
+	}, nil
+}
 
 // Check returns why an append could not succeed now, or should not be made.
 func (l *Log) Check(ctx context.Context) error {

@@ -1,0 +1,177 @@
+package projections
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/partledger/partledger/events"
+)
+
+// codeBatchTooLarge is how a server refuses more messages than its atomic batches hold.
+const codeBatchTooLarge jetstream.ErrorCode = 10199
+
+// store is the stream behind one view.
+type store struct {
+	nc        *nats.Conn
+	namespace events.Namespace
+	view      View
+	// saved is the last checkpoint read or written; its Sequence guards the next write.
+	saved Checkpoint
+	// skip counts entries that the feed has had although no checkpoint says so.
+	skip uint64
+}
+
+// settings describes the view's stream. Buckets are made as streams, because
+// the KV calls cannot allow atomic batches.
+func (v View) settings(namespace events.Namespace, replicas int) jetstream.StreamConfig {
+	settings := jetstream.StreamConfig{
+		Name: v.Stream(namespace), Description: "A view of the ledger. Only its projector writes here.",
+		Subjects: []string{v.Prefix(namespace) + ">"}, Storage: jetstream.FileStorage, Replicas: replicas,
+		DenyDelete: true, AllowAtomicPublish: true,
+	}
+	if v == Feed {
+		settings.Compression = jetstream.S2Compression
+		return settings
+	}
+	settings.Subjects = append(settings.Subjects, v.checkpointSubject(namespace))
+	settings.MaxMsgsPerSubject, settings.Discard, settings.AllowRollup = 1, jetstream.DiscardNew, true
+	// Any replica answers a direct get, so two in a row could go back in time.
+	settings.AllowDirect = replicas == 1
+	// No sequence of a deleted bucket comes again, so no old guard fits the new one.
+	settings.FirstSeq = uint64(time.Now().UnixMicro())
+	return settings
+}
+
+// openStore finds where a view stands, creating it if need be.
+func openStore(ctx context.Context, js jetstream.JetStream, namespace events.Namespace, view View, replicas int) (*store, error) {
+	stream, err := js.Stream(ctx, view.Stream(namespace))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = js.CreateStream(ctx, view.settings(namespace, replicas))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", view.Name(namespace), err)
+	}
+	info := stream.CachedInfo()
+	if err := mendSettings(ctx, js, info.Config, view.settings(namespace, replicas)); err != nil {
+		return nil, fmt.Errorf("restore the settings of %s: %w; run `projector rebuild %s`", view.Name(namespace), err, view)
+	}
+	s := &store{nc: js.Conn(), namespace: namespace, view: view}
+	if s.saved, err = ReadCheckpoint(ctx, s.nc, namespace, view); err != nil {
+		return nil, err
+	}
+	// The feed's nth entry is always the same one. So a feed whose entries have
+	// expired or been purged, checkpoint and all, resumes by counting.
+	if view == Feed && s.saved.Sequence < info.State.LastSeq {
+		s.skip, s.saved.Sequence = info.State.LastSeq-s.saved.Sequence, info.State.LastSeq
+	}
+	return s, nil
+}
+
+// mendSettings undoes what a KV client's "create or update" does to a bucket.
+func mendSettings(ctx context.Context, js jetstream.JetStream, found, want jetstream.StreamConfig) error {
+	if found.AllowAtomicPublish && len(found.Subjects) == len(want.Subjects) {
+		return nil
+	}
+	found.AllowAtomicPublish, found.Subjects, found.AllowDirect = true, want.Subjects, want.AllowDirect
+	_, err := js.UpdateStream(ctx, found)
+	return err
+}
+
+// verify fails if the view has been deleted, emptied, or written by another projector.
+func (s *store) verify(ctx context.Context) error {
+	found, err := ReadCheckpoint(ctx, s.nc, s.namespace, s.view)
+	if err == nil && found.Sequence != s.saved.Sequence && (s.view != Feed || found.Sequence > 0) {
+		return fmt.Errorf("%s has been changed by someone else", s.view.Name(s.namespace))
+	}
+	return err
+}
+
+// write stores changes and their checkpoint, all or none. After an error,
+// only opening the store again tells which.
+func (s *store) write(ctx context.Context, changes []Change, checkpoint Checkpoint) error {
+	text, err := json.Marshal(checkpoint)
+	if err != nil {
+		return err
+	}
+	guard := strconv.FormatUint(s.saved.Sequence, 10)
+	first, last := nats.Header{}, &nats.Msg{Header: nats.Header{}}
+	if s.view == Feed {
+		entry := changes[len(changes)-1]
+		changes = changes[:len(changes)-1]
+		last.Subject, last.Data = s.view.Prefix(s.namespace)+entry.Key, entry.Value
+		last.Header.Set(checkpointHeader, string(text))
+		if len(changes) == 0 {
+			first = last.Header
+		}
+		first.Set(jetstream.ExpectedLastSeqHeader, guard)
+	} else {
+		// Guarding the checkpoint's own subject lets no stray put stop the view.
+		last.Subject, last.Data = s.view.checkpointSubject(s.namespace), text
+		last.Header.Set(jetstream.ExpectedLastSubjSeqHeader, guard)
+	}
+	if len(changes) > 0 {
+		err = s.stage(changes, first, last)
+	}
+	if err == nil {
+		checkpoint.Sequence, err = s.commit(ctx, last, len(changes))
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", s.view.Name(s.namespace), err)
+	}
+	s.saved = checkpoint
+	return nil
+}
+
+// stage sends all of an atomic batch but its last message, and makes that one
+// the commit. Headers are stored with every message, so they are kept short.
+func (s *store) stage(changes []Change, first nats.Header, last *nats.Msg) error {
+	prefix, id, number := s.view.Prefix(s.namespace), []string{rand.Text()[:8]}, []string{""}
+	msg := &nats.Msg{Header: first}
+	msg.Header[jetstreamext.BatchIDHeader], msg.Header[jetstreamext.BatchSeqHeader] = id, number
+	for i, change := range changes {
+		msg.Subject, msg.Data, number[0] = prefix+change.Key, change.Value, strconv.Itoa(i+1)
+		if change.Value == nil {
+			msg.Header.Set("KV-Operation", "DEL")
+		}
+		if err := s.nc.PublishMsg(msg); err != nil {
+			return err
+		}
+		if len(msg.Header) > 2 {
+			msg.Header = nats.Header{jetstreamext.BatchIDHeader: id, jetstreamext.BatchSeqHeader: number}
+		}
+	}
+	last.Header[jetstreamext.BatchIDHeader] = id
+	last.Header.Set(jetstreamext.BatchSeqHeader, strconv.Itoa(len(changes)+1))
+	last.Header.Set(jetstreamext.BatchCommitHeader, "1")
+	return nil
+}
+
+// commit sends a batch's last message and returns its sequence.
+func (s *store) commit(ctx context.Context, last *nats.Msg, staged int) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout+time.Duration(staged)*2*time.Millisecond)
+	defer cancel()
+	reply, err := s.nc.RequestMsgWithContext(ctx, last)
+	if err != nil {
+		return 0, err
+	}
+	var ack struct {
+		Error    *jetstream.APIError `json:"error"`
+		Sequence uint64              `json:"seq"`
+	}
+	switch err := json.Unmarshal(reply.Data, &ack); {
+	case ack.Error != nil:
+		return 0, ack.Error
+	case err != nil || ack.Sequence == 0:
+		return 0, jetstream.ErrInvalidJSAck
+	}
+	return ack.Sequence, nil
+}
