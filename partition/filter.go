@@ -58,3 +58,43 @@ func (f Filter) at(i int) Match {
 	}
 	return Match{}
 }
+
+// openEnded reports whether m takes windows however late.
+func (m Match) openEnded() bool {
+	return m.Spans == nil || len(m.Spans) > 0 && !m.Spans[len(m.Spans)-1].End.Before(MaxTime)
+}
+
+// intersect returns what both take.
+func (m Match) intersect(o Match) Match {
+	switch {
+	case o.All():
+		return m
+	case m.All():
+		return o
+	case m.Spans != nil:
+		return Match{Spans: toSpans(fromSpans(m.Spans).intersect(fromSpans(o.Spans)))}
+	case m.Values == nil && o.Values == nil:
+		if m.To == "" || o.To != "" && o.To < m.To {
+			m.To = o.To
+		}
+		return Match{From: max(m.From, o.From), To: m.To}
+	case m.Values == nil || o.Values != nil && len(o.Values) < len(m.Values):
+		m, o = o, m
+	}
+	both := []string{}
+	for _, text := range m.Values {
+		if c := (Coord{Text: text}); m.Contains(c) && o.Contains(c) {
+			both = append(both, text)
+		}
+	}
+	return Match{Values: both}
+}
+
+// intersect returns what both take.
+func (f Filter) intersect(o Filter) Filter {
+	both := make(Filter, max(len(f), len(o)))
+	for i := range both {
+		both[i] = f.at(i).intersect(o.at(i))
+	}
+	return both
+}

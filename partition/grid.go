@@ -72,6 +72,11 @@ func (g *grid) end(n int64) int64 {
 
 func (g *grid) window(n int64) Window { return Window{toTime(g.start(n)), toTime(g.end(n))} }
 
+// starts returns the least span that holds the starts of the windows r.
+func (g *grid) starts(r run) Window {
+	return Window{toTime(g.start(r.lo)), toTime(g.start(r.hi-1) + 1)}
+}
+
 // at returns the window that begins exactly at the instant t.
 func (g *grid) at(t int64) (int64, bool) {
 	n := g.floor(t)

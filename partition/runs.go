@@ -60,3 +60,10 @@ func (rs runs) intersect(other runs) runs {
 	}
 	return both
 }
+
+func (rs runs) size() (n int64) {
+	for _, r := range rs {
+		n += r.hi - r.lo
+	}
+	return n
+}

@@ -1,0 +1,273 @@
+package partition
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// Space is a lazy, immutable set of partitions of one definition. Building one
+// never copies a set or walks a grid, so its size costs nothing until its keys
+// are asked for.
+type Space struct {
+	def   *Definition
+	now   int64
+	texts []*Members // what the ordinals of each text dimension stand for
+	boxes []box      // their union; none is empty, but they may overlap
+}
+
+// A box is a product: a set of ordinals for each dimension.
+type box []runs
+
+func (s *Space) add(b box) {
+	if !slices.ContainsFunc(b, func(rs runs) bool { return len(rs) == 0 }) {
+		s.boxes = append(s.boxes, b)
+	}
+}
+
+// within returns s with each dimension cut to keep(i), or left whole where that
+// reports false.
+func (s *Space) within(keep func(i int) (runs, bool)) *Space {
+	cut := &Space{def: s.def, now: s.now, texts: s.texts}
+	for _, b := range s.boxes {
+		b = slices.Clone(b)
+		for i := range b {
+			if kept, narrows := keep(i); narrows {
+				b[i] = b[i].intersect(kept)
+			}
+		}
+		cut.add(b)
+	}
+	return cut
+}
+
+// Ended returns the partitions whose windows have all ended by now.
+func (s *Space) Ended(now time.Time) *Space {
+	return s.within(func(i int) (runs, bool) {
+		t := s.def.dims[i].time
+		if t == nil {
+			return nil, false
+		}
+		return runs{{t.bounds.lo, t.grid.endingAfter(now.UnixMicro())}}, true
+	})
+}
+
+// Narrow returns the partitions that f also takes.
+func (s *Space) Narrow(f Filter) *Space {
+	return s.within(func(i int) (runs, bool) {
+		if f.at(i).All() {
+			return nil, false
+		}
+		return s.ordinals(i, f[i]), true
+	})
+}
+
+// Contains reports whether k, which needs its windows, is in the space.
+func (s *Space) Contains(k Key) bool {
+	if len(k) != len(s.def.dims) {
+		return false
+	}
+	ordinals := make([]int64, 0, 8)
+	for i := range k {
+		n, exact := s.locate(i, k[i])
+		if !exact || s.texts[i] != nil && s.texts[i].expectedFrom(n) >= s.deadline(k) {
+			return false
+		}
+		ordinals = append(ordinals, n)
+	}
+	return slices.ContainsFunc(s.boxes, func(b box) bool {
+		for i, n := range ordinals {
+			if !b[i].contains(n) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// locate returns the first ordinal of dimension i at or after c, and whether it is c.
+func (s *Space) locate(i int, c Coord) (int64, bool) {
+	if t := s.def.dims[i].time; t != nil {
+		n, exact := t.grid.at(c.Window.Start.UnixMicro())
+		if !exact {
+			n++
+		}
+		return n, exact
+	}
+	n, exact := s.texts[i].find(c.Text)
+	return int64(n), exact
+}
+
+// clock returns the time dimension by which the From of members is judged: the
+// first, or nil when there is none.
+func (s *Space) clock() *timeline {
+	if len(s.def.dims) == 0 {
+		return nil
+	}
+	return s.def.dims[0].time
+}
+
+// deadline returns the instant before which a member's From must lie for it to
+// be expected in the window of k.
+func (s *Space) deadline(k Key) int64 {
+	if s.clock() == nil {
+		return s.now + 1
+	}
+	return k[0].Window.End.UnixMicro()
+}
+
+// earliest returns a time from which b has a member in every dimension. It
+// looks no further once it has found one before enough.
+func (s *Space) earliest(b box, enough int64) int64 {
+	latest := minInstant
+	for i, texts := range s.texts {
+		if texts == nil || texts.from == nil {
+			continue
+		}
+		first := int64(math.MaxInt64)
+		for _, r := range b[i] {
+			for n := r.lo; n < r.hi && first >= enough; n++ {
+				first = min(first, texts.from[n])
+			}
+		}
+		latest = max(latest, first)
+	}
+	return latest
+}
+
+// Empty reports whether the space has no partition.
+func (s *Space) Empty() bool {
+	return !slices.ContainsFunc(s.boxes, func(b box) bool {
+		deadline := s.now + 1
+		if t := s.clock(); t != nil {
+			deadline = t.grid.end(b[0][len(b[0])-1].hi - 1)
+		}
+		return s.earliest(b, deadline) < deadline
+	})
+}
+
+// Count returns the number of partitions, or math.MaxInt64 if there are more.
+// It does not enumerate them.
+func (s *Space) Count() int64 {
+	if len(s.boxes) == 0 {
+		return 0
+	}
+	return s.count(s.boxes, len(s.def.dims)-1, math.MinInt64)
+}
+
+// count works from the last dimension to the first, so that it reaches the
+// clock knowing the first window in which the members so far are expected.
+func (s *Space) count(boxes []box, i int, firstWindow int64) (total int64) {
+	if i < 0 {
+		return 1
+	}
+	texts, clock := s.texts[i], s.clock()
+	for r, covering := range slabs(boxes, i) {
+		if i == 0 && clock != nil {
+			r.lo = min(r.hi, max(r.lo, firstWindow))
+		}
+		if texts == nil || texts.from == nil {
+			total = addProduct(total, r.hi-r.lo, s.count(covering, i-1, firstWindow))
+			continue
+		}
+		byFirstWindow := map[int64]int64{}
+		for _, from := range texts.from[r.lo:r.hi] {
+			if clock != nil {
+				byFirstWindow[max(firstWindow, clock.grid.endingAfter(from))]++
+			} else if from <= s.now {
+				byFirstWindow[firstWindow]++
+			}
+		}
+		for first, members := range byFirstWindow {
+			total = addProduct(total, members, s.count(covering, i-1, first))
+		}
+	}
+	return total
+}
+
+// addProduct returns sum + a×b, or math.MaxInt64 if that is more.
+func addProduct(sum, a, b int64) int64 {
+	high, product := bits.Mul64(uint64(a), uint64(b))
+	if high != 0 || product > uint64(math.MaxInt64-sum) {
+		return math.MaxInt64
+	}
+	return sum + int64(product)
+}
+
+// slabs cuts dimension i wherever a box begins or ends, and yields each piece,
+// in order, with the boxes that cover it.
+func slabs(boxes []box, i int) iter.Seq2[run, []box] {
+	return func(yield func(run, []box) bool) {
+		if len(boxes) == 1 {
+			for _, r := range boxes[0][i] {
+				if !yield(r, boxes) {
+					return
+				}
+			}
+			return
+		}
+		cuts, covering := cutSlabs(boxes, i)
+		for j := range covering {
+			if covering[j] != nil && !yield(run{cuts[j], cuts[j+1]}, covering[j]) {
+				return
+			}
+		}
+	}
+}
+
+func cutSlabs(boxes []box, i int) (cuts []int64, covering [][]box) {
+	for _, b := range boxes {
+		for _, r := range b[i] {
+			cuts = append(cuts, r.lo, r.hi)
+		}
+	}
+	slices.Sort(cuts)
+	cuts = slices.Compact(cuts)
+	covering = make([][]box, len(cuts))
+	for _, b := range boxes {
+		for _, r := range b[i] {
+			for j, _ := slices.BinarySearch(cuts, r.lo); cuts[j] < r.hi; j++ {
+				covering[j] = append(covering[j], b)
+			}
+		}
+	}
+	return cuts, covering
+}
+
+// axis returns the ordinals of dimension i that any box has.
+func (s *Space) axis(i int) runs {
+	if len(s.boxes) == 1 {
+		return s.boxes[0][i]
+	}
+	var loose []run
+	for _, b := range s.boxes {
+		loose = append(loose, b[i]...)
+	}
+	return merged(loose)
+}
+
+// Filter returns a small filter that takes the whole space, and perhaps more.
+func (s *Space) Filter() Filter {
+	const mostValues = 256 // beyond this, a range is cheaper to scan
+	f := make(Filter, len(s.def.dims))
+	for i, dim := range s.def.dims {
+		axis := s.axis(i)
+		switch {
+		case dim.time != nil:
+			f[i].Spans = make([]Window, len(axis))
+			for j, r := range axis {
+				f[i].Spans[j] = dim.time.grid.starts(r)
+			}
+		case axis.size() > mostValues:
+			f[i].From, f[i].To = s.texts[i].keys[axis[0].lo], s.texts[i].keys[axis[len(axis)-1].hi-1]
+		default:
+			f[i].Values = make([]string, 0, axis.size())
+			for _, r := range axis {
+				f[i].Values = append(f[i].Values, s.texts[i].keys[r.lo:r.hi]...)
+			}
+		}
+	}
+	return f
+}
