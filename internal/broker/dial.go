@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -57,8 +58,11 @@ func Dial(outside Outside, name string) (*nats.Conn, error) {
 		options = append(options, nats.ClientCert(outside.Cert, outside.Key))
 	}
 	nc, err := nats.Connect(outside.URL, options...)
+	// The URL may hold a password, so it stays out of the message.
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		return nil, errors.New("--nats is not a list of URLs such as nats://host:4222; percent-encode any punctuation in a password")
+	}
 	if err != nil {
-		// The URL may hold a password, so it stays out of the message.
 		return nil, fmt.Errorf("connect to NATS: %w; check --nats and its credentials", err)
 	}
 	return nc, nil
@@ -68,6 +72,7 @@ func resilient() []nats.Option {
 	return []nats.Option{
 		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reported an error", "error", err) }),
 		// A write must fail now, not be sent long after its caller gave up.
 		nats.ReconnectBufSize(-1),
 	}

@@ -17,13 +17,42 @@ func Name(flagName string) string {
 // variable, unless that is empty. Like [flag.FlagSet.Parse], it has already
 // printed the error that it returns.
 func Parse(flags *flag.FlagSet, args []string) error {
-	flags.VisitAll(func(f *flag.Flag) { f.Usage += " [$" + Name(f.Name) + "]" })
-	err := flags.Parse(args)
+	describe(flags)
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	return fill(flags)
+}
+
+// ParseWords is Parse for a command line with words among its flags, which it returns.
+func ParseWords(flags *flag.FlagSet, args []string) (words []string, err error) {
+	describe(flags)
+	for err = flags.Parse(args); err == nil && flags.NArg() > 0; err = flags.Parse(flags.Args()[1:]) {
+		words = append(words, flags.Arg(0))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return words, fill(flags)
+}
+
+// settable leaves out --version: LEDGER_VERSION is likelier to name an image tag.
+func settable(f *flag.Flag) bool { return f.Name != "version" }
+
+func describe(flags *flag.FlagSet) {
+	flags.VisitAll(func(f *flag.Flag) {
+		if settable(f) {
+			f.Usage += " [$" + Name(f.Name) + "]"
+		}
+	})
+}
+
+func fill(flags *flag.FlagSet) (err error) {
 	given := map[string]bool{}
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	flags.VisitAll(func(f *flag.Flag) {
 		value := os.Getenv(Name(f.Name))
-		if err != nil || given[f.Name] || value == "" {
+		if err != nil || given[f.Name] || value == "" || !settable(f) {
 			return
 		}
 		if err = flags.Set(f.Name, value); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -77,7 +76,9 @@ func (l *Log) append(ctx context.Context, after events.Head, commits []*events.C
 func (l *Log) send(ctx context.Context, fence uint64, commits []*events.Commit) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout+time.Duration(len(commits)-1)*100*time.Millisecond)
 	defer cancel()
-	first := l.fenced(fence, commits[0].Data)
+	first := &nats.Msg{Subject: l.subject, Data: commits[0].Data, Header: nats.Header{
+		jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(fence, 10)},
+	}}
 	if len(commits) == 1 {
 		_, err := l.publish(ctx, first)
 		return err
@@ -88,10 +89,6 @@ func (l *Log) send(ctx context.Context, fence uint64, commits []*events.Commit) 
 	}
 	_, err := jetstreamext.PublishMsgBatch(ctx, l.js, batch)
 	return err
-}
-
-func (l *Log) fenced(fence uint64, data []byte) *nats.Msg {
-	return &nats.Msg{Subject: l.subject, Data: data, Header: nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(fence, 10)}}}
 }
 
 // publish stores one message and returns its sequence. Unlike the client
@@ -138,14 +135,16 @@ func (l *Log) outcome(ctx context.Context, after events.Head, commits []*events.
 	return ErrUnknown
 }
 
-// probe sends an append that can never land. A store with room refuses it for
-// its fence; a full one, which still reports good health, for being full.
+// probe sends the middle of a batch that never began. A store with room
+// refuses it for that; a full one, which still reports good health, for being full.
 func (l *Log) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	_, err := l.publish(ctx, l.fenced(math.MaxInt64/10, nil))
+	_, err := l.publish(ctx, &nats.Msg{Subject: l.subject, Header: nats.Header{
+		jetstreamext.BatchIDHeader: {"probe"}, jetstreamext.BatchSeqHeader: {"2"},
+	}})
 	switch {
-	case isConflict(err):
+	case hasCode(err, codeBatchIncomplete):
 		return nil
 	case isFull(err):
 		return fmt.Errorf("%w: %v", ErrFull, err)

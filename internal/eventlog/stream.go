@@ -24,6 +24,7 @@ const (
 	codeStoreFailed       jetstream.ErrorCode = 10077
 	codeOffline           jetstream.ErrorCode = 10118
 	codeSequenceInFlight  jetstream.ErrorCode = 10164
+	codeBatchIncomplete   jetstream.ErrorCode = 10176
 )
 
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
