@@ -18,6 +18,16 @@ type World interface {
 	FirstLanded(dim *Dimension) (time.Time, bool, error)
 }
 
+// At returns the World at a given time in which no set has members and nothing
+// has landed. It is enough for static keys, and for time keys with a start.
+func At(now time.Time) World { return emptyWorld(now) }
+
+type emptyWorld time.Time
+
+func (w emptyWorld) Now() time.Time                                { return time.Time(w) }
+func (emptyWorld) Members(*Dimension) (*Members, error)            { return nil, nil }
+func (emptyWorld) FirstLanded(*Dimension) (time.Time, bool, error) { return time.Time{}, false, nil }
+
 // Member is one key of a set.
 type Member struct {
 	Key string
