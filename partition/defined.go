@@ -1,6 +1,9 @@
 package partition
 
-import "slices"
+import (
+	"slices"
+	"sort"
+)
 
 // A horizon says how far towards the future a time dimension reaches.
 type horizon int
@@ -53,10 +56,12 @@ func (d *Definition) space(union []Filter, horizons []horizon, w World) (*Space,
 
 // universe returns the values among which the filters choose for dimension i.
 func (d *Dimension) universe(union []Filter, i int, w World) (*Members, error) {
-	if d.time != nil || d.listed != nil {
-		return d.listed, nil
-	}
-	if d.Kind() == String && len(union) == 1 && union[0].at(i).Values != nil {
+	switch {
+	case d.time != nil:
+		return nil, nil
+	case d.Kind() == Static:
+		return &Members{keys: d.spec.Keys}, nil // in declared order, and so not for searching
+	case d.Kind() == String && len(union) == 1 && union[0].at(i).Values != nil:
 		return &Members{keys: union[0][i].Values}, nil
 	}
 	var known *Members
@@ -113,22 +118,20 @@ func (s *Space) ordinals(i int, m Match) (taken runs) {
 		}
 		return taken
 	}
-	texts := s.texts[i]
-	lo, _ := texts.find(m.From)
-	within := run{int64(lo), int64(texts.Len())}
-	if m.To != "" {
-		hi, found := texts.find(m.To)
-		if within.hi = int64(hi); found {
-			within.hi++
+	keys := s.texts[i].keys
+	if m.Values == nil && (m.All() || s.def.dims[i].Kind() != Static) {
+		lo, _ := slices.BinarySearch(keys, m.From)
+		hi := sort.Search(len(keys), func(n int) bool { return m.To != "" && keys[n] > m.To })
+		return taken.add(run{int64(lo), int64(hi)})
+	}
+	if m.Values != nil {
+		keys = m.Values
+	}
+	within := Match{From: m.From, To: m.To}
+	for _, text := range keys {
+		if n, found := s.locate(i, Coord{Text: text}); found && within.Contains(Coord{Text: text}) {
+			taken = append(taken, run{n, n + 1})
 		}
 	}
-	if m.Values == nil {
-		return taken.add(within)
-	}
-	for _, text := range m.Values {
-		if n, found := texts.find(text); found {
-			taken = taken.add(run{int64(n), int64(n) + 1}.clip(within))
-		}
-	}
-	return taken
+	return merged(taken)
 }

@@ -173,7 +173,7 @@ func TestSelectDefined(t *testing.T) {
 		{`{"kind":"cron","cron":"0 0 13 * fri","format":"%F"}`, "k=2023-09-08..2023-09-15", "2023-09-08 2023-09-13 2023-09-15"},
 		{`{"kind":"cron","cron":"30 2 * * *","timezone":"America/New_York"}`, "k=2023-03-12T12..2023-03-13", "2023-03-12T03:00:00-0400 2023-03-13T02:30:00-0400"},
 		{`{"kind":"cron","cron":"30 1 * * *","timezone":"America/New_York"}`, "k=2022-11-06T12..2022-11-07", "2022-11-06T01:30:00-0400 2022-11-07T01:30:00-0500"},
-		{sizes, "k=small..medium", "medium small"},
+		{sizes, "k=small..medium", "small medium"},
 		{sizes, "k=large..small", "error: inverted"},
 		{sizes, "k=huge", "error: not one of small, medium, large"},
 		{`"string"`, "", "a b c"},

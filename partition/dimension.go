@@ -11,9 +11,8 @@ type Dimension struct {
 	name string
 	spec Spec
 	time *timeline // time kinds only
-	// Static only: the keys sorted, and where each sorted key was declared.
-	listed   *Members
-	position []int
+	// position is where each key of a static dimension was declared.
+	position map[string]int
 }
 
 // Name returns the name of the key.
@@ -54,7 +53,7 @@ func newDimension(name string, spec Spec) (d *Dimension, err error) {
 	switch spec.Kind {
 	case String:
 	case Static:
-		err = d.sortKeys()
+		err = d.indexKeys()
 	case Dynamic:
 		err = CheckName("set", spec.Set)
 	default:
@@ -63,23 +62,31 @@ func newDimension(name string, spec Spec) (d *Dimension, err error) {
 	return d, err
 }
 
-func (d *Dimension) sortKeys() error {
+func (d *Dimension) indexKeys() error {
 	if len(d.spec.Keys) == 0 {
 		return errors.New(`a static dimension needs at least one value in "keys"`)
 	}
-	d.listed = &Members{keys: slices.Sorted(slices.Values(d.spec.Keys))}
-	d.position = make([]int, len(d.spec.Keys))
+	d.position = make(map[string]int, len(d.spec.Keys))
 	for position, key := range d.spec.Keys {
 		if err := CheckText(key); err != nil {
 			return err
 		}
-		i, _ := d.listed.find(key)
-		if i+1 < len(d.listed.keys) && d.listed.keys[i+1] == key {
+		if _, repeated := d.position[key]; repeated {
 			return fmt.Errorf("%s is listed twice", quote(key))
 		}
-		d.position[i] = position
+		d.position[key] = position
 	}
 	return nil
+}
+
+// Follows reports whether next is the very next window or static value after c,
+// stepping over skipped days. Other text has no neighbours.
+func (d *Dimension) Follows(c, next Coord) bool {
+	if d.time != nil {
+		return d.time.grid.floor(next.Window.Start.UnixMicro()) == d.time.grid.floor(c.Window.Start.UnixMicro())+1
+	}
+	position, listed := d.position[c.Text]
+	return listed && d.position[next.Text] == position+1
 }
 
 // coord reads a value, whatever the dimension's list, set or bounds allow.
@@ -101,10 +108,10 @@ func (d *Dimension) coord(v Value) (c Coord, err error) {
 
 // allows says why the declaration rules c out, if it does. It knows no sets.
 func (d *Dimension) allows(c Coord) error {
-	switch {
-	case d.time != nil:
+	if d.time != nil {
 		return d.time.allows(c)
-	case d.listed != nil && !d.listed.Has(c.Text):
+	}
+	if _, listed := d.position[c.Text]; d.position != nil && !listed {
 		return fmt.Errorf("%s is not one of %s", quote(c.Text), listSome(d.spec.Keys))
 	}
 	return nil

@@ -25,10 +25,10 @@ func Example() {
 		fmt.Println(key)
 	}
 	// Output:
-	// date=2026-08-07 region=eu
 	// date=2026-08-07 region=us
-	// date=2026-08-10 region=eu
+	// date=2026-08-07 region=eu
 	// date=2026-08-10 region=us
+	// date=2026-08-10 region=eu
 }
 
 func ExampleDefinition_Resolve() {

@@ -136,9 +136,10 @@ func TestSkippedDaysAreNeverDefined(t *testing.T) {
 // larger one.
 func checkSpace(t *rapid.T, s *partition.Space, universe []partition.Key) {
 	keys := collect(s.Keys(nil))
-	if s.Count() != int64(len(keys)) || s.Empty() != (len(keys) == 0) || len(collect(s.KeysAsDeclared(nil))) != len(keys) {
+	if s.Count() != int64(len(keys)) || s.Empty() != (len(keys) == 0) {
 		t.Fatalf("Count = %d and Empty = %v, with %d keys", s.Count(), s.Empty(), len(keys))
 	}
+	checkTable(t, s, universe)
 	cut := rapid.IntRange(0, len(universe)-1).Draw(t, "after")
 	var all, later []partition.Key
 	for i, k := range universe {
@@ -157,6 +158,32 @@ func checkSpace(t *rapid.T, s *partition.Space, universe []partition.Key) {
 	}
 	if got := collect(s.Keys(universe[cut])); !slices.EqualFunc(got, later, partition.Key.Equal) {
 		t.Fatalf("after %v: got %v\nwant %v", universe[cut], got, later)
+	}
+}
+
+// checkTable compares each cell's arithmetic count with the keys placed in it.
+func checkTable(t *rapid.T, s *partition.Space, universe []partition.Key) {
+	table := must(s.Table(partition.TableSpec{
+		By:         rapid.SampledFrom([]string{"", "date", "tenant"}).Draw(t, "by"),
+		MaxColumns: rapid.IntRange(1, 7).Draw(t, "columns"), MaxRows: rapid.IntRange(1, 4).Draw(t, "rows"),
+	}))
+	placed, total := map[partition.Cell]int64{}, int64(0)
+	for _, k := range universe {
+		if cell, ok := table.Place(k); ok {
+			placed[cell]++
+		}
+	}
+	for row := range table.Rows {
+		for column := range table.Columns {
+			defined, ended := table.Count(row, column)
+			if total += defined; placed[partition.Cell{Row: row, Column: column, Ended: true}] != ended ||
+				placed[partition.Cell{Row: row, Column: column}] != defined-ended {
+				t.Fatalf("cell %d,%d counts %d with %d ended, but holds %v", row, column, defined, ended, placed)
+			}
+		}
+	}
+	if total != s.Count() {
+		t.Fatalf("the cells hold %d of %d", total, s.Count())
 	}
 }
 
@@ -184,7 +211,7 @@ func TestSpacesAreConsistent(t *testing.T) {
 			refs = append(refs, partition.KeyRef{Where: selection(args)})
 		}
 		e := must(partition.NewEdge(define(`{}`), d, &partition.Mapping{Kind: partition.MapSpecific, Keys: refs}, nil))
-		s := must(e.Inputs(nil, world{members: map[string]*partition.Members{"tenant": members}}))
+		s := must(e.Inputs(nil, world{now: august.now, members: map[string]*partition.Members{"tenant": members}}))
 		checkSpace(t, s, universe)
 		for _, k := range universe {
 			from, isMember := model[k.Get("tenant")]

@@ -67,3 +67,6 @@ func (rs runs) size() (n int64) {
 	}
 	return n
 }
+
+// hull returns the least run that holds them all. There must be one.
+func (rs runs) hull() run { return run{rs[0].lo, rs[len(rs)-1].hi} }

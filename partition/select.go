@@ -8,11 +8,7 @@ import (
 // Select reads a selection. An unknown key, a value that its dimension cannot
 // read or does not list, and an inverted range are errors. Times outside start
 // and end are not: they may have landed before an amendment.
-func (d *Definition) Select(s Selection) (Filter, error) { return d.SelectLanded(s, nil) }
-
-// SelectLanded is [Definition.Select] for reading what has landed: a value that
-// a static list no longer has is accepted if landed reports it.
-func (d *Definition) SelectLanded(s Selection, landed func(dim *Dimension, value string) bool) (Filter, error) {
+func (d *Definition) Select(s Selection) (Filter, error) {
 	filter, used := make(Filter, len(d.dims)), 0
 	for i, dim := range d.dims {
 		c, given := s[dim.name]
@@ -21,7 +17,7 @@ func (d *Definition) SelectLanded(s Selection, landed func(dim *Dimension, value
 		}
 		used++
 		var err error
-		if filter[i], err = dim.match(c, landed); err != nil {
+		if filter[i], err = dim.match(c); err != nil {
 			return nil, dim.fail(err)
 		}
 	}
@@ -39,7 +35,7 @@ func (d *Definition) unknownKey(name string) error {
 	return fmt.Errorf("unknown key %s; the keys are %s", quote(name), d)
 }
 
-func (d *Dimension) match(c Constraint, landed func(*Dimension, string) bool) (Match, error) {
+func (d *Dimension) match(c Constraint) (Match, error) {
 	if err := c.check(); err != nil {
 		return Match{}, err
 	}
@@ -48,7 +44,7 @@ func (d *Dimension) match(c Constraint, landed func(*Dimension, string) bool) (M
 		return d.time.matchRange(c)
 	case d.time != nil:
 		return d.time.matchValues(c.Values)
-	case d.listed != nil && c.isRange():
+	case d.position != nil && c.isRange():
 		return d.matchListedRange(c)
 	case c.To != "" && c.From > c.To:
 		return Match{}, inverted(c)
@@ -56,7 +52,7 @@ func (d *Dimension) match(c Constraint, landed func(*Dimension, string) bool) (M
 		return Match{From: c.From, To: c.To}, nil
 	}
 	for _, text := range c.Values {
-		if err := d.allows(Coord{Text: text}); err != nil && (landed == nil || !landed(d, text)) {
+		if err := d.allows(Coord{Text: text}); err != nil {
 			return Match{}, err
 		}
 	}
@@ -82,11 +78,11 @@ func (d *Dimension) matchListedRange(c Constraint) (Match, error) {
 		if text == "" {
 			continue
 		}
-		sorted, found := d.listed.find(text)
+		position, found := d.position[text]
 		if !found {
 			return Match{}, d.allows(Coord{Text: text})
 		}
-		ends[i] = d.position[sorted]
+		ends[i] = position
 	}
 	if ends[0] > ends[1] {
 		return Match{}, fmt.Errorf("%w in the declared order", inverted(c))

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +28,8 @@ func (c Constraint) check() error {
 		return errors.New("give values or a range, not both")
 	case !c.isRange() && len(c.Values) == 0:
 		return errors.New("give at least one value or one end of a range; leave the key out to take all")
+	case !utf8.ValidString(c.From) || !utf8.ValidString(c.To):
+		return errors.New("an end of the range is not valid UTF-8")
 	}
 	for _, text := range c.Values {
 		if err := CheckText(text); err != nil {

@@ -3,7 +3,6 @@ package partition
 import (
 	"iter"
 	"math"
-	"math/bits"
 	"slices"
 	"time"
 )
@@ -72,10 +71,20 @@ func (s *Space) Contains(k Key) bool {
 	ordinals := make([]int64, 0, 8)
 	for i := range k {
 		n, exact := s.locate(i, k[i])
-		if !exact || s.texts[i] != nil && s.texts[i].expectedFrom(n) >= s.deadline(k) {
+		if !exact {
 			return false
 		}
 		ordinals = append(ordinals, n)
+	}
+	return s.holds(ordinals)
+}
+
+// holds is Contains for the ordinals of a key.
+func (s *Space) holds(ordinals []int64) bool {
+	for i, texts := range s.texts {
+		if texts != nil && texts.from != nil && texts.from[ordinals[i]] >= s.deadline(ordinals[0]) {
+			return false
+		}
 	}
 	return slices.ContainsFunc(s.boxes, func(b box) bool {
 		for i, n := range ordinals {
@@ -96,6 +105,12 @@ func (s *Space) locate(i int, c Coord) (int64, bool) {
 		}
 		return n, exact
 	}
+	if positions := s.def.dims[i].position; positions != nil {
+		if n, listed := positions[c.Text]; listed {
+			return int64(n), true
+		}
+		return int64(len(positions)), false
+	}
 	n, exact := s.texts[i].find(c.Text)
 	return int64(n), exact
 }
@@ -110,12 +125,12 @@ func (s *Space) clock() *timeline {
 }
 
 // deadline returns the instant before which a member's From must lie for it to
-// be expected in the window of k.
-func (s *Space) deadline(k Key) int64 {
+// be expected in window n of the clock.
+func (s *Space) deadline(n int64) int64 {
 	if s.clock() == nil {
 		return s.now + 1
 	}
-	return k[0].Window.End.UnixMicro()
+	return s.clock().grid.end(n)
 }
 
 // earliest returns a time from which b has a member in every dimension. It
@@ -140,60 +155,12 @@ func (s *Space) earliest(b box, enough int64) int64 {
 // Empty reports whether the space has no partition.
 func (s *Space) Empty() bool {
 	return !slices.ContainsFunc(s.boxes, func(b box) bool {
-		deadline := s.now + 1
-		if t := s.clock(); t != nil {
-			deadline = t.grid.end(b[0][len(b[0])-1].hi - 1)
+		if len(b) == 0 {
+			return true
 		}
+		deadline := s.deadline(b[0].hull().hi - 1)
 		return s.earliest(b, deadline) < deadline
 	})
-}
-
-// Count returns the number of partitions, or math.MaxInt64 if there are more.
-// It does not enumerate them.
-func (s *Space) Count() int64 {
-	if len(s.boxes) == 0 {
-		return 0
-	}
-	return s.count(s.boxes, len(s.def.dims)-1, math.MinInt64)
-}
-
-// count works from the last dimension to the first, so that it reaches the
-// clock knowing the first window in which the members so far are expected.
-func (s *Space) count(boxes []box, i int, firstWindow int64) (total int64) {
-	if i < 0 {
-		return 1
-	}
-	texts, clock := s.texts[i], s.clock()
-	for r, covering := range slabs(boxes, i) {
-		if i == 0 && clock != nil {
-			r.lo = min(r.hi, max(r.lo, firstWindow))
-		}
-		if texts == nil || texts.from == nil {
-			total = addProduct(total, r.hi-r.lo, s.count(covering, i-1, firstWindow))
-			continue
-		}
-		byFirstWindow := map[int64]int64{}
-		for _, from := range texts.from[r.lo:r.hi] {
-			if clock != nil {
-				byFirstWindow[max(firstWindow, clock.grid.endingAfter(from))]++
-			} else if from <= s.now {
-				byFirstWindow[firstWindow]++
-			}
-		}
-		for first, members := range byFirstWindow {
-			total = addProduct(total, members, s.count(covering, i-1, first))
-		}
-	}
-	return total
-}
-
-// addProduct returns sum + a×b, or math.MaxInt64 if that is more.
-func addProduct(sum, a, b int64) int64 {
-	high, product := bits.Mul64(uint64(a), uint64(b))
-	if high != 0 || product > uint64(math.MaxInt64-sum) {
-		return math.MaxInt64
-	}
-	return sum + int64(product)
 }
 
 // slabs cuts dimension i wherever a box begins or ends, and yields each piece,
@@ -260,13 +227,15 @@ func (s *Space) Filter() Filter {
 			for j, r := range axis {
 				f[i].Spans[j] = dim.time.grid.starts(r)
 			}
+		case axis.size() > mostValues && dim.Kind() == Static: // its order is not that of text
 		case axis.size() > mostValues:
-			f[i].From, f[i].To = s.texts[i].keys[axis[0].lo], s.texts[i].keys[axis[len(axis)-1].hi-1]
+			f[i].From, f[i].To = s.texts[i].keys[axis.hull().lo], s.texts[i].keys[axis.hull().hi-1]
 		default:
 			f[i].Values = make([]string, 0, axis.size())
 			for _, r := range axis {
 				f[i].Values = append(f[i].Values, s.texts[i].keys[r.lo:r.hi]...)
 			}
+			slices.Sort(f[i].Values)
 		}
 	}
 	return f
