@@ -1,0 +1,99 @@
+package index
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/partledger/partledger/events"
+)
+
+// Entry is a stored event, with what can be known of it without decoding it.
+// Its slices are valid only during a visit.
+type Entry struct {
+	Position uint64
+	Type     events.Kind
+	// Artifact is set for a publish, declare or delete.
+	Artifact string
+	// Raw is the event's JSON as the log holds it.
+	Raw []byte
+
+	actor []byte
+	// partition is set, and placed true, for a version that fits its artifact's keys.
+	partition []byte
+	placed    bool
+	// plain marks a publish whose JSON is publishOpening and then its version's members.
+	plain bool
+}
+
+const publishOpening = `{"type":"publish",`
+
+const (
+	entryPlaced = 1 << iota
+	entryPlain
+)
+
+// ownerOf names the history that an event is filed under. No artifact's name holds a colon.
+func ownerOf(event *events.Event) string {
+	switch {
+	case event.Trigger != "":
+		return triggerOwner(event.Trigger)
+	case event.Set != "":
+		return setOwner(event.Set)
+	default:
+		return event.Artifact
+	}
+}
+
+func triggerOwner(trigger string) string { return "trigger:" + trigger }
+
+func (e *Entry) encode(dst []byte, actor string) []byte {
+	var flags uint64
+	if e.placed {
+		flags |= entryPlaced
+	}
+	if e.plain {
+		flags |= entryPlain
+	}
+	dst = binary.AppendUvarint(dst, uint64(slices.Index(events.EventKinds, e.Type)))
+	dst = binary.AppendUvarint(dst, flags)
+	return append(appendField(appendField(dst, actor), e.partition), e.Raw...)
+}
+
+func readEntry(owner string, position uint64, value []byte) Entry {
+	stored := fields(value)
+	entry := Entry{Position: position, Type: events.EventKinds[stored.number()]}
+	flags := stored.number()
+	entry.placed, entry.plain = flags&entryPlaced != 0, flags&entryPlain != 0
+	entry.actor = stored.field()
+	entry.partition = stored.field()
+	entry.Raw = stored
+	if entry.Type == events.KindPublish || entry.Type == events.KindDeclare || entry.Type == events.KindDelete {
+		entry.Artifact = owner
+	}
+	return entry
+}
+
+// Event decodes the entry into an event that outlives the visit.
+func (e *Entry) Event() (*events.Event, error) { return events.DecodeEvent(slices.Clone(e.Raw)) }
+
+func (v View) ownedEvent(owner string, position uint64) (*events.Event, error) {
+	value, err := v.get(newKey(tableEvent).text(owner).position(position))
+	if err != nil {
+		return nil, err
+	}
+	if value == nil {
+		return nil, fmt.Errorf("index: %s has no event at position %d", owner, position)
+	}
+	return events.DecodeEvent(readEntry(owner, position, value).Raw)
+}
+
+// EventOfRequest returns the event made by the request with this id, or nil.
+func (v View) EventOfRequest(id string) (*events.Event, error) {
+	value, err := v.get(newKey(tableRequest).text(id))
+	stored := fields(value)
+	if position := stored.number(); position > 0 && position <= v.position {
+		return v.ownedEvent(string(stored), position)
+	}
+	return nil, err
+}

@@ -1,0 +1,148 @@
+package index
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// HistoryQuery narrows the history. Its zero value takes every event.
+type HistoryQuery struct {
+	Artifact string
+	// Selection, with Artifact, takes the publishes and deletes of some partitions.
+	Selection partition.Selection
+	Trigger   string
+	Actor     string
+	Types     []events.Kind
+	// After is the position before the first one wanted. To stop short of the
+	// end, rewind the view.
+	After      uint64
+	Descending bool
+}
+
+// History visits committed events in order, until visit returns false.
+func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
+	var selected *selector
+	if len(q.Selection) > 0 {
+		a, err := v.Artifact(q.Artifact)
+		if err != nil {
+			return err
+		}
+		if selected, err = newSelector(a, q.Selection); err != nil {
+			return err
+		}
+	}
+	var failure error
+	filtered := func(entry *Entry) bool {
+		if q.Actor != "" && string(entry.actor) != q.Actor || q.Types != nil && !slices.Contains(q.Types, entry.Type) {
+			return true
+		}
+		taken := true
+		if selected != nil {
+			taken, failure = selected.takes(entry)
+		}
+		return failure == nil && (!taken || visit(entry))
+	}
+	err := v.withEntries(func(entries *entries) error {
+		switch {
+		case q.Artifact != "":
+			entries.scan(stretch{q.Artifact, q.After + 1, v.position}, q.Descending, filtered)
+		case q.Trigger != "":
+			entries.scan(stretch{triggerOwner(q.Trigger), q.After + 1, v.position}, q.Descending, filtered)
+		default:
+			return v.scanStretches(q.After+1, q.Descending, func(s stretch) bool { return entries.scan(s, q.Descending, filtered) })
+		}
+		return nil
+	})
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
+// Event returns the committed event at a position.
+func (v View) Event(position uint64) (event *events.Event, err error) {
+	var failure error
+	err = v.History(HistoryQuery{After: position - 1}, func(entry *Entry) bool {
+		event, failure = entry.Event()
+		return false
+	})
+	if err == nil && event == nil {
+		err = fmt.Errorf("index: no event at position %d: %w", position, failure)
+	}
+	return event, err
+}
+
+// scanStretches visits the stretches that cover first to the view's position.
+func (v View) scanStretches(first uint64, descending bool, visit func(stretch) bool) error {
+	if first > v.position {
+		return nil
+	}
+	return v.withCommits(func(it *pebble.Iterator) error {
+		start, step := first, it.Next
+		if descending {
+			start, step = v.position, it.Prev
+		}
+		var stretches []stretch
+		for ok := it.SeekGE(newKey(tableCommit).position(start)); ok; ok = step() {
+			commit := readCommit(it)
+			if commit.first > v.position || commit.head.Position < first {
+				break
+			}
+			if stretches = commit.stretches(stretches[:0]); descending {
+				slices.Reverse(stretches)
+			}
+			for _, s := range stretches {
+				s.first, s.last = max(s.first, first), min(s.last, v.position)
+				if s.first <= s.last && !visit(s) {
+					return nil
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// entries reads the event table through one iterator.
+type entries struct {
+	it     *pebble.Iterator
+	target key
+	entry  Entry
+}
+
+func (v View) withEntries(use func(*entries) error) error {
+	return v.iterate(newKey(tableEvent), newKey(tableEvent).end(), func(it *pebble.Iterator) error {
+		return use(&entries{it: it, target: newKey(tableEvent)})
+	})
+}
+
+// scan visits one owner's events within a stretch, and reports whether it reached the end.
+func (e *entries) scan(s stretch, descending bool, visit func(*Entry) bool) bool {
+	e.target = e.target[:1].text(s.owner)
+	owner := len(e.target)
+	var ok bool
+	step := e.it.Next
+	if descending {
+		ok, step = e.it.SeekLT(e.target.position(s.last+1)), e.it.Prev
+	} else {
+		ok = e.it.SeekGE(e.target.position(s.first))
+	}
+	for ; ok && bytes.HasPrefix(e.it.Key(), e.target[:owner]); ok = step() {
+		position := trailingPosition(e.it.Key())
+		if position < s.first || position > s.last {
+			break
+		}
+		if e.entry = readEntry(s.owner, position, e.it.Value()); !visit(&e.entry) {
+			return false
+		}
+		if s.first == s.last {
+			break
+		}
+	}
+	return true
+}

@@ -1,0 +1,146 @@
+// Package index is the log applied, in Pebble, keyed so that any read can be
+// asked as of a position.
+//
+// Rows are added and never changed, so a [View] needs no snapshot: it passes
+// over whatever came after its position. The index is never the truth. It has
+// no write-ahead log, and after a crash it catches up from the event log.
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/partledger/partledger/events"
+)
+
+// layoutVersion names the folder, so that a new layout is rebuilt from the log.
+const layoutVersion = "v1"
+
+// Index is one ledger's index. Any number may read it; one at a time applies.
+type Index struct {
+	db        *pebble.DB
+	tip       atomic.Pointer[tip]
+	artifacts sync.Map // name → newest *Artifact
+	members   memberCache
+	witness   *witness
+
+	// seen spares rewriting the values that most landings repeat. The applier owns it.
+	seen map[string]struct{}
+}
+
+// tip is the head, and a channel that closes when there is a newer one.
+type tip struct {
+	head       events.Head
+	superseded chan struct{}
+}
+
+// Open opens or creates the index under dir. An empty dir keeps it in memory.
+func Open(dir string, logger *slog.Logger) (*Index, error) {
+	options := pebbleOptions(logger)
+	if dir == "" {
+		options.FS = vfs.NewMem()
+	}
+	db, err := pebble.Open(filepath.Join(dir, layoutVersion), options)
+	if err != nil {
+		return nil, fmt.Errorf("open the index in %s (delete that folder to have it rebuilt from the log): %w", dir, err)
+	}
+	ix := &Index{db: db, seen: map[string]struct{}{}}
+	if err := ix.load(dir); err != nil {
+		return nil, errors.Join(fmt.Errorf("read the index in %s: %w", dir, err), db.Close())
+	}
+	return ix, nil
+}
+
+func pebbleOptions(logger *slog.Logger) *pebble.Options {
+	options := &pebble.Options{
+		Comparer:                    comparer,
+		FormatMajorVersion:          pebble.FormatTableFormatV6,
+		DisableWAL:                  true,
+		CacheSize:                   160 << 20,
+		MemTableSize:                32 << 20,
+		MemTableStopWritesThreshold: 3,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       40,
+		LBaseMaxBytes:               256 << 20,
+		Logger:                      pebbleLogger{logger},
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.Levels[0].BlockSize = 8 << 10
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	options.Experimental.EnableValueBlocks = func() bool { return true }
+	return options
+}
+
+func (ix *Index) load(dir string) error {
+	everything := View{ix: ix, reader: ix.db, position: maxPosition}
+	head, err := everything.lastHead()
+	if err != nil {
+		return err
+	}
+	ix.tip.Store(&tip{head, make(chan struct{})})
+	if err := everything.loadArtifacts(); err != nil {
+		return err
+	}
+	ix.witness, err = openWitness(dir)
+	return err
+}
+
+// Close saves and closes the index. No read may be under way.
+func (ix *Index) Close() error {
+	return errors.Join(ix.db.Flush(), ix.db.Close(), ix.witness.close())
+}
+
+// Head is the last commit applied.
+func (ix *Index) Head() events.Head { return ix.tip.Load().head }
+
+// WaitFor returns once position has been applied.
+func (ix *Index) WaitFor(ctx context.Context, position uint64) error {
+	for {
+		tip := ix.tip.Load()
+		if tip.head.Position >= position {
+			return nil
+		}
+		select {
+		case <-tip.superseded:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Apply applies commits that follow the head.
+func (ix *Index) Apply(commits []*events.Commit) error {
+	tx := ix.Begin()
+	for _, commit := range commits {
+		for _, event := range commit.Events {
+			if err := tx.Apply(event); err != nil {
+				tx.Abort()
+				return err
+			}
+		}
+	}
+	return tx.Commit(commits)
+}
+
+type pebbleLogger struct{ *slog.Logger }
+
+func (l pebbleLogger) Infof(format string, args ...any) {
+	l.Debug("index: " + fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLogger) Errorf(format string, args ...any) {
+	l.Error("index: " + fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	panic("index (delete its folder to have it rebuilt from the log): " + fmt.Sprintf(format, args...))
+}

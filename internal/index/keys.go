@@ -1,0 +1,164 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// The tables, by first byte. A versioned (@) key ends in the position that
+// wrote it, newest first, and an empty value there says "gone".
+const (
+	tableArtifact  = 'A' // artifact @ → its keys
+	tableCommit    = 'C' // last position → the head there, and the owner of each event
+	tableEvent     = 'E' // owner, position → entry
+	tableFlagged   = 'F' // artifact, position → nothing; versions that are or may become flagged
+	tableRequest   = 'I' // request id → position and owner of its event
+	tableSeen      = 'K' // space, dimension, value @ → the value's text, and a partition that had it
+	tableLive      = 'L' // space, partition @ → the latest version's position
+	tableMember    = 'M' // set, key @ → the time from which it is expected
+	tableTally     = 'N' // artifact → tally
+	tablePartition = 'P' // space, partition @ → the latest version's JSON
+	tableSet       = 'S' // set @ → a mark for each change
+	tableTime      = 'T' // time, last position → nothing
+	tableVersion   = 'V' // artifact, version id → position
+	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
+)
+
+// No part of a key holds a zero byte but the one that opens its version, so
+// plain byte order serves, and Pebble can still tell versions of one key apart
+// for its bloom filters and for stepping over old ones.
+var comparer = func() *pebble.Comparer {
+	c := *pebble.DefaultComparer
+	c.Name = "partledger.versioned"
+	c.Split = func(k []byte) int {
+		if i := bytes.IndexByte(k, versionMark); i >= 0 {
+			return i
+		}
+		return len(k)
+	}
+	c.ImmediateSuccessor = func(dst, prefix []byte) []byte { return append(append(dst, prefix...), textEnd) }
+	return &c
+}()
+
+const (
+	versionMark = 0x00
+	textEnd     = 0x01
+	textEscape  = 0x02
+
+	versionWidth  = 9
+	positionWidth = 7
+	timeWidth     = 9
+	rankWidth     = 3
+)
+
+// key is a key under construction. Its parts sort as their values do.
+type key []byte
+
+func newKey(table byte) key { return append(make(key, 0, 96), table) }
+
+func (k key) text(s string) key {
+	for i := range len(s) {
+		if c := s[i]; c > textEscape {
+			k = append(k, c)
+		} else {
+			k = append(k, textEscape, c+textEscape+1)
+		}
+	}
+	return append(k, textEnd)
+}
+
+// digits writes n in base 128, each byte with its high bit set.
+func (k key) digits(n uint64, width int) key {
+	for shift := 7 * (width - 1); shift >= 0; shift -= 7 {
+		k = append(k, byte(n>>shift)|0x80)
+	}
+	return k
+}
+
+func (k key) position(n uint64) key { return k.digits(n, positionWidth) }
+
+func (k key) time(t time.Time) key { return k.digits(uint64(t.UnixMicro()+1<<62), timeWidth) }
+
+// at makes k a versioned key.
+func (k key) at(position uint64) key {
+	return binary.BigEndian.AppendUint64(append(k, versionMark), ^position)
+}
+
+// end is the first key past all that begin with k.
+func (k key) end() key {
+	for i := len(k) - 1; i >= 0; i-- {
+		if k[i] < 0xFF {
+			return append(k[:i:i], k[i]+1)
+		}
+	}
+	return nil
+}
+
+// fork returns k such that appending to it leaves k's other users alone.
+func (k key) fork() key { return append(make(key, 0, len(k)+48), k...) }
+
+func splitVersion(k []byte) (prefix []byte, position uint64) {
+	cut := len(k) - versionWidth
+	return k[:cut], ^binary.BigEndian.Uint64(k[cut+1:])
+}
+
+func readDigits(encoded []byte) (n uint64) {
+	for _, c := range encoded {
+		n = n<<7 | uint64(c&0x7F)
+	}
+	return n
+}
+
+// trailingPosition reads the position that ends an unversioned key.
+func trailingPosition(k []byte) uint64 { return readDigits(k[len(k)-positionWidth:]) }
+
+func readTime(encoded []byte) time.Time {
+	return time.UnixMicro(int64(readDigits(encoded[:timeWidth])) - 1<<62).UTC()
+}
+
+// readText reads the text that opens encoded.
+func readText(encoded []byte) string {
+	encoded = encoded[:bytes.IndexByte(encoded, textEnd)]
+	if bytes.IndexByte(encoded, textEscape) < 0 {
+		return string(encoded)
+	}
+	text := make([]byte, 0, len(encoded))
+	for i := 0; i < len(encoded); i++ {
+		c := encoded[i]
+		if c == textEscape {
+			i++
+			c = encoded[i] - textEscape - 1
+		}
+		text = append(text, c)
+	}
+	return string(text)
+}
+
+// Values are numbers and length-prefixed fields.
+
+func appendField[T ~string | ~[]byte](dst []byte, field T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+type fields []byte
+
+func (f *fields) number() uint64 {
+	n, width := binary.Uvarint(*f)
+	*f = (*f)[width:]
+	return n
+}
+
+func (f *fields) field() []byte {
+	n := f.number()
+	field := (*f)[:n]
+	*f = (*f)[n:]
+	return field
+}
+
+func readNumber(value []byte) uint64 {
+	n, _ := binary.Uvarint(value)
+	return n
+}

@@ -1,0 +1,180 @@
+package index
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/partledger/partledger/partition"
+)
+
+// layout says how an artifact's partitions are written as keys: one column
+// for each dimension. It depends on the schema's text alone, never on a grid
+// or a time zone.
+type layout []column
+
+// column sorts times by their start, static keys in the order that they were
+// first declared, and all else as text.
+type column struct {
+	name   string
+	isTime bool
+	ranks  map[string]uint64
+}
+
+// newLayout keeps the order of an inherited layout, whose rows are stored already.
+func newLayout(schema partition.Schema, inherited layout) layout {
+	l := make(layout, len(schema))
+	for i, name := range schema.Names() {
+		spec := schema[name]
+		l[i] = column{name: name, isTime: spec.Kind.IsTime()}
+		switch {
+		case inherited != nil:
+			l[i].ranks = maps.Clone(inherited[i].ranks)
+		case spec.Kind == partition.Static:
+			l[i].ranks = map[string]uint64{}
+		}
+		for _, value := range spec.Keys {
+			if ranks := l[i].ranks; ranks != nil && ranks[value] == 0 {
+				ranks[value] = uint64(len(ranks)) + 1
+			}
+		}
+	}
+	return l
+}
+
+func (l layout) index(name string) int {
+	return slices.IndexFunc(l, func(c column) bool { return c.name == name })
+}
+
+func (c *column) append(k key, coord *partition.Coord) key {
+	if c.isTime {
+		return k.time(coord.Window.Start)
+	}
+	if c.ranks != nil {
+		k = k.digits(c.ranks[coord.Text], rankWidth)
+	}
+	return k.text(coord.Text)
+}
+
+// width is the length of the column's value, which opens encoded.
+func (c *column) width(encoded []byte) int {
+	if c.isTime {
+		return timeWidth
+	}
+	return bytes.IndexByte(encoded, textEnd) + 1
+}
+
+func (l layout) append(k key, coords partition.Key) key {
+	for i := range l {
+		k = l[i].append(k, &coords[i])
+	}
+	return k
+}
+
+// read fills coords from an encoded partition: text for text keys, and only
+// the window's start for time keys.
+func (l layout) read(encoded []byte, coords partition.Key) {
+	for i := range l {
+		c := &l[i]
+		width := c.width(encoded)
+		switch coords[i].Name = c.name; {
+		case c.isTime:
+			coords[i].Window.Start = readTime(encoded)
+		case c.ranks != nil:
+			coords[i].Text = readText(encoded[rankWidth:])
+		default:
+			coords[i].Text = readText(encoded)
+		}
+		encoded = encoded[width:]
+	}
+}
+
+// span is the encoded values from low up to, not including, high.
+type span struct{ low, high key }
+
+// plan is a filter in encoded form: for each column, sorted spans, or nil for any value.
+type plan struct {
+	layout layout
+	spans  [][]span
+	// exact counts the leading columns that take one value only.
+	exact int
+	all   bool
+}
+
+func (l layout) plan(filter partition.Filter) *plan {
+	p := &plan{layout: l, spans: make([][]span, len(l)), all: true}
+	for i, match := range filter {
+		if match.All() {
+			continue
+		}
+		p.all, p.spans[i] = false, l[i].spans(match)
+		if p.exact == i && len(p.spans[i]) == 1 && (match.Values != nil || isInstant(match.Spans)) {
+			p.exact++
+		}
+	}
+	return p
+}
+
+func isInstant(spans []partition.Window) bool {
+	return len(spans) == 1 && spans[0].End.UnixMicro()-spans[0].Start.UnixMicro() == 1
+}
+
+func (c *column) spans(match partition.Match) []span {
+	spans := make([]span, 0, max(len(match.Spans), len(match.Values)))
+	switch {
+	case match.Spans != nil:
+		for _, window := range match.Spans {
+			spans = append(spans, span{make(key, 0, timeWidth).time(window.Start), make(key, 0, timeWidth).time(window.End)})
+		}
+	case match.Values != nil:
+		for _, value := range match.Values {
+			if coord := (partition.Coord{Text: value}); match.Contains(coord) {
+				low := c.append(make(key, 0, len(value)+rankWidth+1), &coord)
+				spans = append(spans, span{low, low.end()})
+			}
+		}
+		slices.SortFunc(spans, func(a, b span) int { return bytes.Compare(a.low, b.low) })
+	case match.To == "":
+		spans = append(spans, span{key{}.text(match.From), key{0xFF}}) // no UTF-8 text holds this byte
+	default:
+		spans = append(spans, span{key{}.text(match.From), key{}.text(match.To).end()})
+	}
+	return spans
+}
+
+// single reports whether the plan names exactly one partition.
+func (p *plan) single() bool { return p.exact == len(p.layout) }
+
+// prefix appends what every matching partition begins with.
+func (p *plan) prefix(k key) key {
+	for _, spans := range p.spans[:p.exact] {
+		k = append(k, spans[0].low...)
+	}
+	return k
+}
+
+// mismatch finds the first column of an encoded partition that the plan does
+// not take: its spans, its offset, and how many of the spans lie below the
+// value. It returns nil spans for a match.
+func (p *plan) mismatch(encoded []byte) (spans []span, offset, below int) {
+	if p.all {
+		return nil, 0, 0
+	}
+	for i := range p.layout {
+		value := encoded[offset : offset+p.layout[i].width(encoded[offset:])]
+		if spans := p.spans[i]; spans != nil {
+			below := sort.Search(len(spans), func(j int) bool { return bytes.Compare(spans[j].high, value) > 0 })
+			if below == len(spans) || bytes.Compare(spans[below].low, value) > 0 {
+				return spans, offset, below
+			}
+		}
+		offset += len(value)
+	}
+	return nil, 0, 0
+}
+
+func (p *plan) takes(encoded []byte) bool {
+	spans, _, _ := p.mismatch(encoded)
+	return spans == nil
+}

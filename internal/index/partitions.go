@@ -1,0 +1,126 @@
+package index
+
+import (
+	"bytes"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+func (a *Artifact) rowPrefix(table byte) key { return newKey(table).position(a.space) }
+
+// walk visits the partitions of one table that a plan takes, seeking past
+// those that it does not. It stands on each one's row, present or not.
+func (v View) walk(table byte, a *Artifact, p *plan, after []byte, descending bool, visit func(encoded []byte, r *rows) bool) error {
+	space := a.rowPrefix(table)
+	prefix := p.prefix(space.fork())
+	return v.withRows(prefix, func(r *rows) error {
+		var target key
+		var ok bool
+		switch {
+		case !descending:
+			ok = r.seekAfter(space, after)
+		case after == nil:
+			ok = r.seekBefore(prefix.end())
+		default:
+			ok = r.seekBefore(append(space.fork(), after...))
+		}
+		for ok {
+			whole := r.key()
+			encoded := whole[len(space):]
+			spans, offset, below := p.mismatch(encoded)
+			if spans == nil && !visit(encoded, r) {
+				return nil
+			}
+			if spans == nil && !descending {
+				ok = r.next()
+				continue
+			}
+			if spans == nil {
+				offset = len(encoded)
+			}
+			target = append(target[:0], whole[:len(space)+offset]...)
+			switch {
+			case descending && below > 0:
+				ok = r.seekBefore(append(target, spans[below-1].high...))
+			case descending:
+				ok = r.seekBefore(target)
+			case below < len(spans):
+				ok = r.seek(append(target, spans[below].low...))
+			default:
+				ok = r.seek(target.end())
+			}
+		}
+		return nil
+	})
+}
+
+// Partitions visits the latest version of each selected partition, as JSON, in key order.
+func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, descending bool, visit Visit) error {
+	return v.walk(tablePartition, a, a.layout.plan(filter), after, descending, func(encoded []byte, r *rows) bool {
+		return !r.present() || visit(encoded, r.it.Value())
+	})
+}
+
+// Landed visits the selected partitions that have a live version, in key
+// order, with that version's position. It reads no version, so it is several
+// times cheaper than Partitions. The key is reused, and its time keys have
+// only the start of their window.
+func (v View) Landed(a *Artifact, filter partition.Filter, visit func(key partition.Key, position uint64) bool) error {
+	coords := make(partition.Key, len(a.layout))
+	return v.walk(tableLive, a, a.layout.plan(filter), nil, false, func(encoded []byte, r *rows) bool {
+		if !r.present() {
+			return true
+		}
+		a.layout.read(encoded, coords)
+		return visit(coords, readNumber(r.it.Value()))
+	})
+}
+
+// LatestOf returns the latest version of one partition, or nil.
+func (v View) LatestOf(a *Artifact, key partition.Key) (*events.Version, error) {
+	value, _, err := v.getVersioned(a.layout.append(a.rowPrefix(tablePartition), key))
+	if len(value) == 0 {
+		return nil, err
+	}
+	return events.DecodeVersion(value)
+}
+
+// Prober says which partitions of an artifact have a live version. Asked in
+// key order, it steps rather than seeks.
+type Prober struct {
+	rows   *rows
+	layout layout
+	space  int
+	// The rows stand on the first key at or after asked, if any is left.
+	asked, wanted key
+	positioned    bool
+	more          bool
+}
+
+// WithProber lends use a Prober.
+func (v View) WithProber(a *Artifact, use func(*Prober) error) error {
+	space := a.rowPrefix(tableLive)
+	return v.withRows(space, func(r *rows) error {
+		return use(&Prober{rows: r, layout: a.layout, space: len(space), asked: space.fork(), wanted: space.fork()})
+	})
+}
+
+// Live returns the position of the partition's latest version, or 0.
+func (p *Prober) Live(coords partition.Key) uint64 {
+	p.wanted = p.layout.append(p.wanted[:p.space], coords)
+	if !p.positioned || bytes.Compare(p.wanted, p.asked) < 0 {
+		p.positioned, p.more = true, p.rows.seek(p.wanted)
+	} else if p.behind() {
+		if p.more = p.rows.next(); p.behind() {
+			p.more = p.rows.seek(p.wanted)
+		}
+	}
+	p.asked, p.wanted = p.wanted, p.asked
+	if !p.more || !bytes.Equal(p.rows.key(), p.asked) {
+		return 0
+	}
+	return readNumber(p.rows.it.Value())
+}
+
+func (p *Prober) behind() bool { return p.more && bytes.Compare(p.rows.key(), p.wanted) < 0 }

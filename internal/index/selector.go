@@ -1,0 +1,79 @@
+package index
+
+import (
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// selector matches an artifact's entries against a selection.
+type selector struct {
+	artifact *Artifact
+	filter   partition.Filter
+	plan     *plan
+	// keys reads each selected key by itself, for versions that do not fit them all.
+	keys map[int]*partition.Definition
+}
+
+func newSelector(a *Artifact, selection partition.Selection) (*selector, error) {
+	filter, err := a.Select(selection)
+	if err != nil {
+		return nil, err
+	}
+	return &selector{artifact: a, filter: filter, plan: a.layout.plan(filter)}, nil
+}
+
+// takes reports whether the entry publishes or deletes a selected version.
+func (s *selector) takes(entry *Entry) (bool, error) {
+	switch {
+	case entry.Type == events.KindDeclare:
+		return false, nil
+	case s.plan.all:
+		return true, nil
+	case entry.placed && entry.Position >= s.artifact.space:
+		return s.plan.takes(entry.partition), nil
+	}
+	event, err := entry.Event()
+	if err != nil {
+		return false, err
+	}
+	return s.takesMisfit(event.Partitions)
+}
+
+// takesMisfit judges a flagged version, or one from under earlier keys, by
+// the selected keys alone.
+func (s *selector) takesMisfit(text partition.Key) (bool, error) {
+	for i, match := range s.filter {
+		if match.All() {
+			continue
+		}
+		column := s.artifact.layout[i]
+		coord := partition.Key{{Name: column.name, Text: text.Get(column.name)}}
+		if coord[0].Text == "" {
+			return false, nil
+		}
+		if column.isTime {
+			definition, err := s.timeKey(i)
+			if err != nil {
+				return false, err
+			}
+			if coord, err = definition.Parse(coord); err != nil {
+				return false, nil // an unreadable time is no selected one
+			}
+		}
+		if !match.Contains(coord[0]) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+func (s *selector) timeKey(i int) (definition *partition.Definition, err error) {
+	if s.keys == nil {
+		s.keys = map[int]*partition.Definition{}
+	}
+	if s.keys[i] == nil {
+		name := s.artifact.layout[i].name
+		s.keys[i], err = partition.Load(partition.Schema{name: s.artifact.Keys[name]})
+	}
+	return s.keys[i], err
+}

@@ -1,0 +1,119 @@
+package index
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/partledger/partledger/events"
+)
+
+// Tx applies events that only its own view sees until it commits, so that the
+// writer can judge each request of a group against those before it.
+type Tx struct {
+	ix       *Index
+	batch    *pebble.Batch
+	position uint64
+	now      time.Time
+
+	artifacts map[string]*Artifact // those whose keys changed
+	versions  map[string]uint64    // changed counts of versions
+
+	scratch, encoded key
+	value, version   []byte
+}
+
+// Begin starts a Tx at the head. Only one may be open.
+func (ix *Index) Begin() *Tx {
+	head := ix.Head()
+	return &Tx{
+		ix: ix, batch: ix.db.NewIndexedBatch(), position: head.Position, now: head.Time,
+		artifacts: map[string]*Artifact{}, versions: map[string]uint64{},
+		scratch: make(key, 0, 128), value: make([]byte, 0, 512),
+	}
+}
+
+// View shows the index with the events applied so far.
+func (tx *Tx) View() View {
+	return View{ix: tx.ix, reader: tx.batch, tx: tx, position: tx.position, now: tx.now}
+}
+
+// Apply applies the next event, whose Raw must be set. It records and never judges.
+func (tx *Tx) Apply(event *events.Event) error {
+	if event.Position != tx.position+1 {
+		return fmt.Errorf("index: position %d cannot follow %d", event.Position, tx.position)
+	}
+	tx.position, tx.now = event.Position, event.Time
+	owner := ownerOf(event)
+	if event.RequestID != "" {
+		tx.set(tx.key(tableRequest).text(event.RequestID), append(binary.AppendUvarint(nil, tx.position), owner...))
+	}
+	var err error
+	entry := Entry{Type: event.Type, Raw: event.Raw}
+	switch event.Type {
+	case events.KindPublish:
+		err = tx.applyPublish(event, &entry)
+	case events.KindDelete:
+		err = tx.applyDelete(event, &entry)
+	case events.KindDeclare:
+		_, err = tx.setKeys(event.Artifact, *event.Schema)
+	case events.KindKeysAdd, events.KindKeysRemove:
+		tx.applyKeys(event)
+	}
+	if err != nil {
+		return fmt.Errorf("apply position %d: %w", event.Position, err)
+	}
+	tx.value = entry.encode(tx.value[:0], event.Actor)
+	tx.set(tx.key(tableEvent).text(owner).position(tx.position), tx.value)
+	return nil
+}
+
+// Commit makes the applied events, sealed as commits, visible to every reader.
+// After an error the index must be closed.
+func (tx *Tx) Commit(commits []*events.Commit) error {
+	if len(commits) == 0 {
+		return tx.batch.Close()
+	}
+	for _, commit := range commits {
+		if err := tx.ix.witness.observe(commit.Head); err != nil {
+			tx.Abort()
+			return err
+		}
+		tx.recordCommit(commit)
+	}
+	tx.saveTallies()
+	if err := tx.batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	for name, a := range tx.artifacts {
+		tx.ix.artifacts.Store(name, a)
+	}
+	head := commits[len(commits)-1].Head
+	close(tx.ix.tip.Swap(&tip{head, make(chan struct{})}).superseded)
+	if err := tx.ix.witness.record(head); err != nil {
+		return err
+	}
+	return tx.batch.Close()
+}
+
+// Abort forgets the applied events.
+func (tx *Tx) Abort() {
+	if !tx.batch.Empty() {
+		clear(tx.ix.seen)
+	}
+	_ = tx.batch.Close() // fails only when closed twice
+}
+
+// key starts a key in a buffer that the next call reuses.
+func (tx *Tx) key(table byte) key { return append(tx.scratch[:0], table) }
+
+// set copies k and value into the batch. That fails only past 4 GiB, far
+// beyond any group of commits.
+func (tx *Tx) set(k key, value []byte) { _ = tx.batch.Set(k, value, nil) }
+
+func (tx *Tx) setNumber(k key, n uint64) {
+	var buffer [binary.MaxVarintLen64]byte
+	tx.set(k, binary.AppendUvarint(buffer[:0], n))
+}

@@ -1,0 +1,76 @@
+package index
+
+import (
+	"bytes"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+const maxSeenCached = 100_000
+
+// noteValues records the values of a landed partition that may be new.
+func (tx *Tx) noteValues(a *Artifact, coords partition.Key, encoded []byte) {
+	for i := range a.layout {
+		k := a.layout[i].append(a.seenPrefix(tx.scratch[:0], i), &coords[i])
+		if _, seen := tx.ix.seen[string(k)]; seen {
+			continue
+		}
+		if len(tx.ix.seen) >= maxSeenCached {
+			clear(tx.ix.seen)
+		}
+		tx.ix.seen[string(k)] = struct{}{}
+		tx.set(k.at(tx.position), append(appendField(nil, coords[i].Text), encoded...))
+	}
+}
+
+func (a *Artifact) seenPrefix(k key, dimension int) key {
+	return append(k, tableSeen).position(a.space).digits(uint64(dimension), rankWidth)
+}
+
+// Values visits, in key order, the distinct values of one key among the
+// selected partitions that have a live version.
+func (v View) Values(a *Artifact, name string, filter partition.Filter, after []byte, visit Visit) error {
+	dimension := a.layout.index(name)
+	if dimension < 0 {
+		return events.Malformed("%s has no key %q; its keys are %v", a.Name, name, a.Keys.Names())
+	}
+	p := a.layout.plan(filter)
+	// Most values are vouched for by the partition that first had them. The
+	// rest are looked for, all in one scan, when the first of them comes up.
+	var found map[string]bool
+	var failure error
+	err := v.withRows(a.rowPrefix(tableLive), func(live *rows) error {
+		return v.scanVersioned(a.seenPrefix(nil, dimension), after, func(value, row []byte) bool {
+			stored := fields(row)
+			text := stored.field()
+			first := append(a.rowPrefix(tableLive), stored...)
+			vouched := found == nil && p.takes(stored) && live.seek(first) && bytes.Equal(live.key(), first) && live.present()
+			if !vouched && found == nil {
+				if found, failure = v.liveValues(a, p, dimension); failure != nil {
+					return false
+				}
+			}
+			return !vouched && !found[string(value)] || visit(value, text)
+		})
+	})
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
+func (v View) liveValues(a *Artifact, p *plan, dimension int) (map[string]bool, error) {
+	found := map[string]bool{}
+	return found, v.walk(tableLive, a, p, nil, false, func(encoded []byte, r *rows) bool {
+		for i := range dimension {
+			encoded = encoded[a.layout[i].width(encoded):]
+		}
+		value := encoded[:a.layout[dimension].width(encoded)]
+		if !found[string(value)] && r.present() {
+			found[string(value)] = true
+		}
+		return true
+	})
+}
+
