@@ -22,8 +22,10 @@ type Event struct {
 
 // Detail is what an event says beyond a version. Most publishes have none.
 type Detail struct {
-	// RequestID is the id of the request, if it had one.
-	RequestID string `json:"id,omitzero"`
+	// RequestID is the id of the request, if it had one. RequestHash tells a
+	// repeat of that request from another one under the same id.
+	RequestID   string `json:"id,omitzero"`
+	RequestHash string `json:"request_hash,omitzero"`
 	// Quiet marks a publish that fires no trigger.
 	Quiet bool `json:"quiet,omitzero"`
 

@@ -51,6 +51,12 @@ func ParseRequest(data []byte) (Request, error) {
 	if len(data) > MaxRequestBytes {
 		return nil, TooLarge("the request is past the limit of 64 KiB (%d bytes)", MaxRequestBytes)
 	}
+	return DecodeRequest(data)
+}
+
+// DecodeRequest is [ParseRequest] without the limit on size, for a request
+// that has passed it once and gained an id since.
+func DecodeRequest(data []byte) (Request, error) {
 	kind, err := kindOf(data)
 	if err != nil {
 		return nil, err

@@ -114,6 +114,9 @@ func (d *Declare) Validate() error {
 	if d.Keys == nil {
 		return errors.New("keys is required; use {} for an artifact without partitions")
 	}
+	if _, err := partition.Compile(d.Keys); err != nil {
+		return fmt.Errorf("keys: %w", err)
+	}
 	return nil
 }
 

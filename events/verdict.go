@@ -1,7 +1,9 @@
 package events
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/partledger/partledger/partition"
@@ -79,4 +81,29 @@ func (e *Event) Verdict() Verdict {
 		verdict.Backfill = e.Backfill.ID
 	}
 	return verdict
+}
+
+// AppendVerdicts appends a batch's answer, {"items":[…]}.
+func AppendVerdicts(dst []byte, verdicts []Verdict) []byte {
+	dst = append(dst, `{"items":[`...)
+	for i := range verdicts {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = verdicts[i].AppendJSON(dst)
+	}
+	return append(dst, "]}"...)
+}
+
+// AppendVerdictsWithin is AppendVerdicts for a message of limited size. Where
+// they would not fit, the verdicts lose their partitions and long reasons.
+func AppendVerdictsWithin(dst []byte, verdicts []Verdict, size int) []byte {
+	if whole := AppendVerdicts(dst, verdicts); len(whole) <= size {
+		return whole
+	}
+	brief := slices.Clone(verdicts)
+	for i := range brief {
+		brief[i].Partitions, brief[i].Reason = nil, fmt.Sprintf("%.60s", brief[i].Reason)
+	}
+	return AppendVerdicts(dst, brief)
 }

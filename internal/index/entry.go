@@ -97,3 +97,8 @@ func (v View) EventOfRequest(id string) (*events.Event, error) {
 	}
 	return nil, err
 }
+
+// EventOf returns an artifact's event at a position.
+func (v View) EventOf(a *Artifact, position uint64) (*events.Event, error) {
+	return v.ownedEvent(a.Name, position)
+}

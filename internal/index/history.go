@@ -19,10 +19,9 @@ type HistoryQuery struct {
 	Trigger   string
 	Actor     string
 	Types     []events.Kind
-	// After is the position before the first one wanted. To stop short of the
-	// end, rewind the view.
-	After      uint64
-	Descending bool
+	// After and Before bound the positions, exclusively. A Before of 0 means the end.
+	After, Before uint64
+	Descending    bool
 }
 
 // History visits committed events in order, until visit returns false.
@@ -36,6 +35,9 @@ func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
 		if selected, err = newSelector(a, q.Selection); err != nil {
 			return err
 		}
+	}
+	if q.Before > 0 {
+		v.position = min(v.position, q.Before-1)
 	}
 	var failure error
 	filtered := func(entry *Entry) bool {

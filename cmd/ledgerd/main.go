@@ -1,0 +1,77 @@
+// Command ledgerd serves a partition ledger over HTTP and NATS.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/broker"
+	"github.com/partledger/partledger/internal/buildinfo"
+	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/envflag"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	config := daemon.Config{Namespace: events.DefaultNamespace}
+	flags := flag.NewFlagSet("ledgerd", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.StringVar(&config.Data, "data", "ledger-data", "`folder` for the index and, with the embedded NATS, the log")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7420", "`address` for HTTP")
+	flags.StringVar(&config.NATSListen, "nats-listen", "127.0.0.1:4222", "`address` for the embedded NATS server")
+	config.NATS.Flags(flags)
+	flags.Func("ledger", "`name` of the ledger, where several share a NATS cluster (default ledger)", func(name string) (err error) {
+		config.Namespace, err = events.ParseNamespace(name)
+		return err
+	})
+	flags.IntVar(&config.Replicas, "replicas", 0, "copies of a new log (default 3 where the cluster can hold them, else 1)")
+	flags.BoolVar(&config.NoProjector, "no-projector", false, "leave the KV views and the feed to separate projector processes")
+	var level slog.Level
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	version := flags.Bool("version", false, "print the version")
+	switch err := envflag.Parse(flags, args); {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return 2
+	case flags.NArg() > 0:
+		_, _ = fmt.Fprintf(stderr, "ledgerd takes only flags, not %q; see ledgerd --help\n", flags.Arg(0))
+		return 2
+	case *version:
+		_, _ = fmt.Fprintln(stdout, "ledgerd", buildinfo.Version())
+		return 0
+	}
+	config.Logger = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: level}))
+	if err := serve(ctx, config, stdout); err != nil && !errors.Is(err, context.Canceled) {
+		_, _ = fmt.Fprintln(stderr, "ledgerd:", err)
+		return 1
+	}
+	return 0
+}
+
+func serve(ctx context.Context, config daemon.Config, stdout io.Writer) error {
+	d, err := daemon.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, broker.Redact(d.NATSURL), config.Data)
+	select {
+	case <-ctx.Done():
+	case err = <-d.Failed():
+	}
+	return errors.Join(err, d.Close())
+}

@@ -1,0 +1,32 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/partledger/partledger/events"
+)
+
+func (s *Server) healthRoutes() []Route {
+	return []Route{
+		{"GET /healthz", Public, nil, sayOK},
+		{"GET /readyz", Public, nil, s.ready},
+		{"GET /metrics", Read, nil, func(c *call) error {
+			s.Metrics.ServeHTTP(c.response, c.request)
+			return nil
+		}},
+	}
+}
+
+func sayOK(c *call) error { return c.replyRaw(http.StatusOK, []byte(`{"status":"ok"}`)) }
+
+// ready fails whenever a write would.
+func (s *Server) ready(c *call) error {
+	ctx, cancel := context.WithTimeout(c.ctx(), 2*time.Second)
+	defer cancel()
+	if err := s.Ledger.Ready(ctx); err != nil {
+		return events.Unavailable("not ready: %v", err)
+	}
+	return sayOK(c)
+}

@@ -1,0 +1,123 @@
+package api
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+)
+
+// A page ends early once it is this large, whatever its limit.
+const maxPageBytes = 8 << 20
+
+// page collects one page of a list. Each add method takes an item and the
+// mark that continues after it, and returns false once the page is full.
+type page struct {
+	limit   int
+	count   int
+	body    []byte
+	mark    []byte
+	more    bool
+	failure error
+}
+
+var pages = sync.Pool{New: func() any { return new(page) }}
+
+func (r *reading) sendPage(fill func(*reading, *page) error) error {
+	limit, err := r.number("limit", events.DefaultLimit)
+	if err != nil {
+		return err
+	}
+	if limit < 1 || limit > events.MaxLimit {
+		return events.Malformed("limit: %d is not between 1 and the limit of 10,000", limit)
+	}
+	p := pages.Get().(*page)
+	defer pages.Put(p)
+	*p = page{limit: int(limit), body: append(p.body[:0], `{"items":[`...), mark: p.mark[:0]}
+	if err := fill(r, p); err != nil {
+		return err
+	}
+	if p.failure != nil {
+		return p.failure
+	}
+	p.body = append(p.body, ']')
+	if p.more {
+		p.body = append(append(append(p.body, `,"next":"`...), encodeCursor(r.view, p.mark)...), '"')
+	}
+	p.body = append(p.body, '}')
+	return r.replyRaw(http.StatusOK, p.body)
+}
+
+// open makes room for another item, if the page has any.
+func (p *page) open(mark []byte) bool {
+	if p.count == p.limit || len(p.body) > maxPageBytes {
+		p.more = true
+		return false
+	}
+	if p.count++; p.count > 1 {
+		p.body = append(p.body, ',')
+	}
+	p.mark = append(p.mark[:0], mark...)
+	return true
+}
+
+// add takes an item that is JSON already.
+func (p *page) add(mark, item []byte) bool {
+	if !p.open(mark) {
+		return false
+	}
+	p.body = append(p.body, item...)
+	return true
+}
+
+func (p *page) addText(mark, text []byte) bool {
+	if !p.open(mark) {
+		return false
+	}
+	p.body, p.failure = jsontext.AppendQuote(p.body, text)
+	return p.failure == nil
+}
+
+func (p *page) addValue(mark []byte, value any) bool {
+	var item []byte
+	item, p.failure = json.Marshal(value, json.Deterministic(true))
+	return p.failure == nil && p.add(mark, item)
+}
+
+// addAt takes an item of a list in order of position.
+func (p *page) addAt(position uint64, item []byte) bool {
+	var mark [binary.MaxVarintLen64]byte
+	return p.add(binary.AppendUvarint(mark[:0], position), item)
+}
+
+// afterPosition is the position that addAt ended the previous page with, or 0.
+func (r *reading) afterPosition() uint64 {
+	position, _ := binary.Uvarint(r.after)
+	return position
+}
+
+// A cursor holds the moment of a list's first page, so that all its pages
+// show the same one, and then the mark of the last item sent.
+const cursorHeader = 16
+
+func encodeCursor(view index.View, mark []byte) string {
+	cursor := binary.BigEndian.AppendUint64(nil, view.Position())
+	cursor = binary.BigEndian.AppendUint64(cursor, uint64(view.Now().UnixMicro()))
+	return base64.RawURLEncoding.EncodeToString(append(cursor, mark...))
+}
+
+func decodeCursor(text string, current index.View) (index.View, []byte, error) {
+	cursor, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(cursor) < cursorHeader || binary.BigEndian.Uint64(cursor) > current.Position() {
+		return current, nil, events.Malformed(`cursor: this is not the "next" of a page from this ledger`)
+	}
+	now := time.UnixMicro(int64(binary.BigEndian.Uint64(cursor[8:]))).UTC()
+	return current.Rewind(binary.BigEndian.Uint64(cursor), now), cursor[cursorHeader:], nil
+}

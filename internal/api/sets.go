@@ -1,0 +1,31 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/partledger/partledger/events"
+)
+
+func (s *Server) setRoutes() []Route {
+	return []Route{
+		listRoute("GET /v1/sets", func(r *reading, p *page) error { return r.view.SetNames(r.after, p.addText) }),
+		listRoute("GET /v1/sets/{set}", func(r *reading, p *page) error { return r.view.SetKeys(r.path("set"), r.after, p.addText) }),
+		readRoute("GET /v1/sets/{set}/{key}", getSetKey),
+	}
+}
+
+func getSetKey(r *reading) error {
+	set, key := r.path("set"), r.path("key")
+	from, found, err := r.view.Member(set, key)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return events.Unknown("set %s has no key %q", set, key)
+	}
+	return r.reply(http.StatusOK, struct {
+		Key  string    `json:"key"`
+		From time.Time `json:"from,omitzero"`
+	}{key, from})
+}

@@ -1,0 +1,252 @@
+// Package daemon assembles ledgerd from its parts, and takes it apart in order.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/api"
+	"github.com/partledger/partledger/internal/broker"
+	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/natsapi"
+	"github.com/partledger/partledger/projections"
+)
+
+const shutdownGrace = 10 * time.Second
+
+// Config is ledgerd's flags.
+type Config struct {
+	// Data holds the index and, with an embedded NATS, the log itself.
+	Data string
+	// Listen and NATSListen are host:port; port 0 takes any that is free.
+	Listen, NATSListen string
+	// NATS, if it has a URL, is used in place of an embedded server.
+	NATS      broker.Outside
+	Namespace events.Namespace
+	// Replicas is how many copies a new log gets; 0 means 3 where the cluster can hold them.
+	Replicas int
+	// NoProjector leaves the views and the feed to other processes.
+	NoProjector bool
+	Logger      *slog.Logger
+}
+
+// Daemon is a running ledgerd.
+type Daemon struct {
+	URL, NATSURL string
+	Ledger       *ledger.Ledger
+	// Projector is nil with [Config.NoProjector].
+	Projector *projections.Projector
+
+	config   Config
+	name     string
+	broker   *broker.Broker
+	registry *prometheus.Registry
+	closers  []func() error // run last to first
+	failed   chan error
+}
+
+// Start returns once the index has caught up with the log and requests are
+// being taken. ctx bounds only the start.
+func Start(ctx context.Context, config Config) (*Daemon, error) {
+	config.Namespace = cmp.Or(config.Namespace, events.DefaultNamespace)
+	d := &Daemon{config: config, registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
+	d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if err := d.start(ctx); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// Failed yields the error of a part that has stopped for good.
+func (d *Daemon) Failed() <-chan error { return d.failed }
+
+// Close answers the requests under way, then stops everything.
+func (d *Daemon) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(d.closers) {
+		errs = append(errs, closer())
+	}
+	d.closers = nil
+	return errors.Join(errs...)
+}
+
+func (d *Daemon) onClose(closer func() error) { d.closers = append(d.closers, closer) }
+
+// background runs a part until it is that part's turn to close.
+func (d *Daemon) background(run func(context.Context) error) {
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil {
+			select {
+			case d.failed <- err:
+			default:
+			}
+		}
+	}()
+	d.onClose(func() error { stop(); <-done; return nil })
+}
+
+func (d *Daemon) start(ctx context.Context) error {
+	lock, err := lockFolder(d.config.Data)
+	if err != nil {
+		return err
+	}
+	d.onClose(lock.Unlock)
+	if d.name, err = serverName(d.config.Data); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", d.config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; stop what is using that address, or choose another with --listen", err)
+	}
+	d.onClose(func() error { _ = listener.Close(); return nil }) // serving closes it too
+	d.URL = "http://" + listener.Addr().String()
+
+	for _, step := range []func(context.Context) error{d.startBroker, d.startLedger, d.startProjector, d.startNATSAPI} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	d.serveHTTP(listener)
+	return nil
+}
+
+func (d *Daemon) startBroker(context.Context) (err error) {
+	if d.NATSURL = d.config.NATS.URL; d.NATSURL != "" {
+		return nil
+	}
+	d.broker, err = broker.Start(broker.Config{Dir: filepath.Join(d.config.Data, "nats"), Listen: d.config.NATSListen, Logger: d.config.Logger})
+	if err != nil {
+		return err
+	}
+	d.NATSURL = d.broker.URL()
+	d.onClose(func() error { d.broker.Close(); return nil })
+	return nil
+}
+
+// connect gives each part its own connection, so that none queues behind another's traffic.
+func (d *Daemon) connect(part string) (conn *nats.Conn, err error) {
+	if d.broker != nil {
+		conn, err = d.broker.Connect(nats.Name(part))
+	} else {
+		conn, err = broker.Dial(d.config.NATS, part+" "+d.name)
+	}
+	if err == nil {
+		d.onClose(func() error { conn.Close(); return nil })
+	}
+	return conn, err
+}
+
+func (d *Daemon) startLedger(ctx context.Context) error {
+	conn, err := d.connect("ledgerd")
+	if err != nil {
+		return err
+	}
+	log, err := eventlog.Open(ctx, conn, eventlog.Config{Namespace: d.config.Namespace, Replicas: d.config.Replicas, Logger: d.config.Logger})
+	if err != nil {
+		return err
+	}
+	lease, err := log.Lease(ctx, "writer", d.name)
+	if err != nil {
+		return err
+	}
+	ix, err := index.Open(filepath.Join(d.config.Data, "index", string(d.config.Namespace)), d.config.Logger)
+	if err != nil {
+		return err
+	}
+	d.onClose(ix.Close)
+	d.Ledger = ledger.New(ledger.Config{
+		Conn: conn, Namespace: d.config.Namespace, Log: log, Lease: lease, Index: ix, Registerer: d.registry, Logger: d.config.Logger,
+	})
+	if err := d.Ledger.CatchUp(ctx); err != nil {
+		return err
+	}
+	d.background(d.Ledger.Run)
+	// Usually this server or another is the writer at once; if not, /readyz says so.
+	settling, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, _ = d.Ledger.Read(settling)
+	return nil
+}
+
+func (d *Daemon) startProjector(ctx context.Context) error {
+	if d.config.NoProjector {
+		return nil
+	}
+	conn, err := d.connect("projector")
+	if err != nil {
+		return err
+	}
+	lease, err := d.Ledger.Log.Lease(ctx, "projector", d.name)
+	if err != nil {
+		return err
+	}
+	d.Projector, err = projections.New(projections.Config{
+		Conn: conn, Namespace: d.config.Namespace, Log: d.Ledger.Log, Lease: lease, Registerer: d.registry, Logger: d.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	if err := d.Projector.CreateViews(ctx); err != nil {
+		return err
+	}
+	d.background(d.Projector.Run)
+	return nil
+}
+
+func (d *Daemon) startNATSAPI(context.Context) error {
+	conn, err := d.connect("requests")
+	if err != nil {
+		return err
+	}
+	service, err := natsapi.Start(context.Background(), natsapi.Config{Conn: conn, Ledger: d.Ledger, Logger: d.config.Logger})
+	if err == nil {
+		d.onClose(service.Stop)
+	}
+	return err
+}
+
+func (d *Daemon) serveHTTP(listener net.Listener) {
+	closing, beginClosing := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler: api.New(api.Config{
+			Ledger: d.Ledger, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+		}),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),
+	}
+	d.background(func(context.Context) error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	d.onClose(func() error {
+		beginClosing()
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+}

@@ -1,0 +1,160 @@
+// Package ledger is one server's part in a ledger. It follows the log into its
+// index, takes over as the writer when it gets the lease, and otherwise
+// forwards writes to the server that has it.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/writer"
+)
+
+// Config is what a server works with.
+type Config struct {
+	Conn       *nats.Conn
+	Namespace  events.Namespace
+	Log        *eventlog.Log
+	Lease      *eventlog.Lease
+	Index      *index.Index
+	Registerer prometheus.Registerer
+	Logger     *slog.Logger
+}
+
+// Ledger serves reads and writes while [Ledger.Run] runs.
+type Ledger struct {
+	Config
+	metrics *metrics
+	// writer is set during this server's term.
+	writer atomic.Pointer[writer.Writer]
+}
+
+// New returns a server that has not begun to follow the log.
+func New(config Config) *Ledger {
+	l := &Ledger{Config: config}
+	l.metrics = newMetrics(l)
+	return l
+}
+
+// CatchUp applies all that the log holds. Call it before Run, never during.
+func (l *Ledger) CatchUp(ctx context.Context) error {
+	if err := l.Log.CatchUp(ctx, l.Index.Head(), l.apply); err != nil {
+		return err
+	}
+	return l.Index.CheckCaughtUp()
+}
+
+func (l *Ledger) apply(commits []*events.Commit) error {
+	if err := l.Index.Apply(commits); err != nil {
+		return errors.Join(writer.ErrIndex, err)
+	}
+	return nil
+}
+
+// Run follows and leads in turn until ctx ends. It returns an error only when
+// going on could do harm: the log or the index cannot be trusted.
+func (l *Ledger) Run(ctx context.Context) error {
+	for {
+		err := l.followUntilChosen(ctx)
+		if err == nil {
+			err = l.lead(ctx)
+		}
+		l.Lease.Release()
+		if errors.Is(err, events.ErrChain) || errors.Is(err, writer.ErrIndex) {
+			return err
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		l.Logger.Warn("not the writer any more", "cause", err)
+		pause(ctx, retryPause)
+	}
+}
+
+func (l *Ledger) followUntilChosen(ctx context.Context) error {
+	waiting, stop := context.WithCancel(ctx)
+	followed := make(chan error, 1)
+	go func() {
+		followed <- l.Log.Follow(waiting, l.Index.Head(), l.apply)
+		stop()
+	}()
+	err := l.Lease.Acquire(waiting)
+	stop()
+	if failure := <-followed; !errors.Is(failure, context.Canceled) && failure != nil {
+		return failure
+	}
+	return err
+}
+
+// lead is one term as the writer.
+func (l *Ledger) lead(ctx context.Context) error {
+	term, ctx := errgroup.WithContext(ctx)
+	lost := l.Lease.Lost()
+	term.Go(func() error {
+		select {
+		case <-lost:
+			return errors.New("the lease was lost")
+		case <-ctx.Done():
+			return nil
+		}
+	})
+	term.Go(func() error {
+		if err := l.CatchUp(ctx); err != nil {
+			return err
+		}
+		w := writer.New(writer.Config{Index: l.Index, Log: l.Log, Held: l.Lease.Held, Committed: l.metrics.committed})
+		stopServing, err := l.servePeers(ctx, w)
+		if err != nil {
+			return err
+		}
+		defer stopServing()
+		l.writer.Store(w)
+		defer l.writer.Store(nil)
+		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
+		return w.Run(ctx)
+	})
+	return term.Wait()
+}
+
+// Writer returns the writer if this server is it, or else nil.
+func (l *Ledger) Writer() *writer.Writer {
+	if w := l.writer.Load(); w != nil && l.Lease.Held() {
+		return w
+	}
+	return nil
+}
+
+// Ready returns why a write could not succeed now, or nil.
+func (l *Ledger) Ready(ctx context.Context) error {
+	if err := l.Log.Check(ctx); err != nil {
+		return err
+	}
+	if l.Writer() != nil {
+		return nil
+	}
+	position, err := l.askPosition(ctx)
+	if err != nil {
+		return errors.New("no server is the writer")
+	}
+	if err := l.Index.WaitFor(ctx, position); err != nil {
+		return errors.New("the index is behind the log")
+	}
+	return nil
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,53 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/partledger/partledger/events"
+)
+
+type metrics struct {
+	verdicts                                 map[events.Status]prometheus.Counter
+	commitSeconds, commitEvents, commitBytes prometheus.Histogram
+}
+
+func newMetrics(l *Ledger) *metrics {
+	register := promauto.With(l.Registerer)
+	histogram := func(name, help string, first, factor float64, buckets int) prometheus.Histogram {
+		return register.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(first, factor, buckets)})
+	}
+	m := &metrics{
+		verdicts:      map[events.Status]prometheus.Counter{},
+		commitSeconds: histogram("ledger_commit_seconds", "Time to make a group of events durable.", 0.0001, 2, 17),
+		commitEvents:  histogram("ledger_commit_events", "Events stored together.", 1, 2, 13),
+		commitBytes:   histogram("ledger_commit_bytes", "Bytes stored together.", 256, 4, 8),
+	}
+	verdicts := register.NewCounterVec(prometheus.CounterOpts{Name: "ledger_verdicts_total", Help: "Requests answered by this server."}, []string{"status"})
+	for _, status := range []events.Status{events.Landed, events.Flagged, events.Applied, events.Unchanged, events.Rejected} {
+		m.verdicts[status] = verdicts.WithLabelValues(string(status))
+	}
+	register.NewGaugeFunc(prometheus.GaugeOpts{Name: "ledger_position", Help: "The last position in this server's index."},
+		func() float64 { return float64(l.Index.Head().Position) })
+	register.NewGaugeFunc(prometheus.GaugeOpts{Name: "ledger_writer", Help: "1 on the server that is the writer."}, func() float64 {
+		if l.Writer() == nil {
+			return 0
+		}
+		return 1
+	})
+	return m
+}
+
+func (m *metrics) count(verdicts []events.Verdict) {
+	for i := range verdicts {
+		m.verdicts[verdicts[i].Status].Inc()
+	}
+}
+
+func (m *metrics) committed(events, bytes int, took time.Duration) {
+	m.commitSeconds.Observe(took.Seconds())
+	m.commitEvents.Observe(float64(events))
+	m.commitBytes.Observe(float64(bytes))
+}

@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nats-io/nats.go"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/writer"
+)
+
+// Servers talk to the writer on these subjects, which users must not be able
+// to publish on. A server without the lease stays silent.
+const (
+	submitSubject   = "writer.submit"
+	positionSubject = "writer.position"
+
+	peerTimeout = time.Second
+)
+
+var errNoWriter = errors.New("no server is the writer")
+
+type forwardedRequests struct {
+	Actor    string           `json:"actor"`
+	DryRun   bool             `json:"dry_run"`
+	Requests []jsontext.Value `json:"requests"`
+}
+
+type forwardedAnswer struct {
+	Items   []events.Verdict `json:"items,omitzero"`
+	Problem *events.Problem  `json:"problem,omitzero"`
+}
+
+func (l *Ledger) askPeer(ctx context.Context, subject string, body []byte, timeout time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := l.Conn.RequestWithContext(ctx, l.Namespace.Subject(subject), body)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return nil, events.TooLarge("the batch is too large to forward to the writer; send it in halves")
+	}
+	if err != nil {
+		return nil, errNoWriter
+	}
+	return reply.Data, nil
+}
+
+func (l *Ledger) askPosition(ctx context.Context) (uint64, error) {
+	reply, err := l.askPeer(ctx, positionSubject, nil, peerTimeout/2)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(string(reply), 10, 64)
+}
+
+// forward gives every request an identity first, since it may be sent twice.
+func (l *Ledger) forward(ctx context.Context, s writer.Submission, attempt int) ([]events.Verdict, error) {
+	message := forwardedRequests{Actor: s.Actor, DryRun: s.DryRun, Requests: make([]jsontext.Value, len(s.Requests))}
+	for i, request := range s.Requests {
+		events.Identify(request)
+		var err error
+		if message.Requests[i], err = events.EncodeRequest(request); err != nil {
+			return nil, err
+		}
+	}
+	body, err := json.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := l.askPeer(ctx, submitSubject, body, peerTimeout+min(time.Duration(attempt), 4)*peerTimeout/4)
+	if err != nil {
+		return nil, err
+	}
+	var answer forwardedAnswer
+	if err := json.Unmarshal(reply, &answer); err != nil {
+		return nil, err
+	}
+	if answer.Problem != nil {
+		return nil, answer.Problem
+	}
+	if len(answer.Items) != len(s.Requests) {
+		return nil, writer.ErrDeposed
+	}
+	return answer.Items, nil
+}
+
+// servePeers answers the other servers until the returned function is called.
+func (l *Ledger) servePeers(ctx context.Context, w *writer.Writer) (stop func(), err error) {
+	subscription, err := l.Conn.Subscribe(l.Namespace.Subject("writer.*"), func(message *nats.Msg) {
+		position := w.Acknowledged()
+		if !l.Lease.Held() || !strings.HasPrefix(message.Reply, "_") {
+			return
+		}
+		// A peer that gets no reply asks again, so a failure to send one needs no handling.
+		if strings.HasSuffix(message.Subject, positionSubject) {
+			_ = message.Respond(strconv.AppendUint(nil, position, 10))
+			return
+		}
+		go func() { _ = message.Respond(l.answerPeer(ctx, w, message.Data)) }()
+	})
+	return func() { _ = subscription.Unsubscribe() }, err
+}
+
+func (l *Ledger) answerPeer(ctx context.Context, w *writer.Writer, body []byte) []byte {
+	s, err := readForwarded(body)
+	var verdicts []events.Verdict
+	if err == nil {
+		verdicts, err = w.Submit(ctx, s)
+	}
+	if err == nil {
+		return events.AppendVerdictsWithin(nil, verdicts, int(l.Conn.MaxPayload()))
+	}
+	var answer forwardedAnswer // an empty one says "ask the next writer"
+	if !errors.Is(err, writer.ErrDeposed) && ctx.Err() == nil {
+		answer.Problem = events.Problemf(events.StatusOf(err), "%v", err)
+	}
+	encoded, _ := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
+	return encoded
+}
+
+func readForwarded(body []byte) (writer.Submission, error) {
+	var message forwardedRequests
+	if err := json.Unmarshal(body, &message); err != nil {
+		return writer.Submission{}, err
+	}
+	s := writer.Submission{Actor: message.Actor, DryRun: message.DryRun, Requests: make([]events.Request, len(message.Requests))}
+	for i, document := range message.Requests {
+		var err error
+		if s.Requests[i], err = events.DecodeRequest(document); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}

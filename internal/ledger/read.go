@@ -1,0 +1,42 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+)
+
+// Read returns a view that shows every write acknowledged before the call.
+func (l *Ledger) Read(ctx context.Context) (index.View, error) {
+	if w := l.Writer(); w != nil {
+		if position := w.Acknowledged(); l.Lease.Held() && l.Index.Head().Position >= position {
+			return l.Index.Current(), nil
+		}
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	position, err := l.acknowledged(waiting)
+	for err != nil && waiting.Err() == nil {
+		pause(waiting, retryPause)
+		position, err = l.acknowledged(waiting)
+	}
+	if err != nil {
+		return index.View{}, l.unavailable(ctx)
+	}
+	if l.Index.WaitFor(waiting, position) != nil {
+		return index.View{}, events.Unavailable("this server's index is at position %d of %d; try again shortly",
+			l.Index.Head().Position, position)
+	}
+	return l.Index.Current(), nil
+}
+
+// acknowledged returns a position that no acknowledged write lies beyond.
+func (l *Ledger) acknowledged(ctx context.Context) (uint64, error) {
+	if w := l.Writer(); w != nil {
+		if position := w.Acknowledged(); l.Lease.Held() {
+			return position, nil
+		}
+	}
+	return l.askPosition(ctx)
+}

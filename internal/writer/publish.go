@@ -1,0 +1,147 @@
+package writer
+
+import (
+	"slices"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/partition"
+)
+
+func (g *Group) publish(p *events.Publish) (events.Verdict, error) {
+	view := g.View()
+	artifact := view.FindArtifact(p.Artifact)
+	event := &events.Event{Type: events.KindPublish, Version: events.Version{
+		Artifact: p.Artifact, ID: p.Version, URI: p.URI, Digest: p.Digest, Description: p.Description,
+		Attrs: p.Attrs, Parents: p.Parents, Run: p.Run, Attempt: p.Attempt,
+	}}
+	event.Quiet = p.Quiet
+
+	if p.Version == "" {
+		// Kept in the request, so that judging it again after a failed commit is safe.
+		p.Version = events.NewID()
+		event.ID = p.Version
+	} else if first, err := view.Published(p.Artifact, p.Version); err != nil {
+		return events.Verdict{}, err
+	} else if first != nil {
+		return republished(view, artifact, first, event, p.Partitions)
+	}
+
+	if err := checkParents(view, p); err != nil {
+		return events.Verdict{}, err
+	}
+	if err := g.resolve(artifact, p.Partitions, event); err != nil {
+		return events.Verdict{}, err
+	}
+	var scratch [256]byte
+	if size := len(events.AppendViewKey(scratch[:0], p.Artifact, event.Partitions)); size > events.MaxViewKeyBytes {
+		return events.Verdict{}, events.Malformed("publish %s: partitions: the encoded key is %d bytes, past the limit of 2,048",
+			p.Artifact, size)
+	}
+	if event.Flagged && p.Strict {
+		return events.Verdict{}, events.Conflict("publish %s: %s", p.Artifact, event.Reason)
+	}
+	return g.accept(event)
+}
+
+// resolve gives the event its partition, or flags it. The first version with
+// partitions fixes the keys.
+func (g *Group) resolve(artifact *index.Artifact, values partition.Values, event *events.Event) error {
+	definition, inferred, err := keysFor(artifact, values, event.Artifact)
+	if err != nil {
+		return err
+	}
+	var failure error
+	key, misfit := definition.Resolve(values, func(set, member string) (found bool) {
+		if failure == nil {
+			_, found, failure = g.View().Member(set, member)
+		}
+		return found
+	})
+	if misfit != nil {
+		event.Partitions = values.Key()
+		flag(event, misfit.Error())
+		return failure
+	}
+	if key == nil {
+		key = partition.Key{}
+	}
+	event.SetKey(key)
+	if len(inferred) > 0 {
+		event.Schema = &events.Schema{Keys: inferred}
+		event.Displaces = artifact != nil && g.tx.Versions(artifact) > 0
+	}
+	return failure
+}
+
+// flag keeps a version from being live. It then fixes no keys either.
+func flag(event *events.Event, reason string) {
+	event.Flagged, event.Reason, event.Schema, event.Displaces = true, reason, nil, false
+}
+
+// keysFor returns the artifact's keys or, where none are fixed, those that the values imply.
+func keysFor(artifact *index.Artifact, values partition.Values, name string) (*partition.Definition, partition.Schema, error) {
+	if artifact != nil && (artifact.Fixed() || len(values) == 0) {
+		definition, err := artifact.Definition()
+		return definition, nil, err
+	}
+	inferred, err := partition.Infer(values)
+	var definition *partition.Definition
+	if err == nil {
+		definition, err = partition.Compile(inferred)
+	}
+	if err != nil {
+		return nil, nil, events.Malformed("publish %s: %v", name, err)
+	}
+	return definition, inferred, nil
+}
+
+// republished answers a publish whose version id is taken.
+func republished(view index.View, artifact *index.Artifact, first, again *events.Event, values partition.Values) (events.Verdict, error) {
+	deletion, err := view.Deletion(artifact, first.Position)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	if deletion != nil {
+		return events.Verdict{}, events.Conflict("publish %s: version %s was deleted at position %d, and an id is never used again; use a new one",
+			first.Artifact, first.ID, deletion.Position)
+	}
+	definition, err := artifact.Definition()
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	if !first.SameContent(&again.Version) || !samePartition(definition, first.Partitions, values) {
+		return events.Verdict{}, events.Conflict("publish %s: version %s exists with other content, at position %d; use a new id",
+			first.Artifact, first.ID, first.Position)
+	}
+	return repeat(first), nil
+}
+
+// samePartition reports whether values spell the stored partition, even if
+// the keys have stopped allowing it.
+func samePartition(definition *partition.Definition, stored partition.Key, values partition.Values) bool {
+	sameText := len(stored) == len(values) && !slices.ContainsFunc(stored, func(c partition.Coord) bool {
+		return values[c.Name].Text != c.Text
+	})
+	if sameText {
+		return true
+	}
+	key, err := definition.Resolve(values, func(_, _ string) bool { return true })
+	if err != nil {
+		key, err = definition.Parse(values.Key())
+	}
+	return err == nil && key.Equal(stored)
+}
+
+func checkParents(view index.View, p *events.Publish) error {
+	for i, parent := range p.Parents {
+		published, err := view.Published(parent.Artifact, parent.Version)
+		if err != nil {
+			return err
+		}
+		if published == nil {
+			return events.Unknown("publish %s: parents[%d]: %s has no version %q", p.Artifact, i, parent.Artifact, parent.Version)
+		}
+	}
+	return nil
+}
