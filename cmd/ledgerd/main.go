@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/buildinfo"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/envflag"
@@ -68,7 +67,7 @@ func serve(ctx context.Context, config daemon.Config, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, broker.Redact(d.NATSURL), config.Data)
+	_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, d.NATSURL, config.Data)
 	select {
 	case <-ctx.Done():
 	case err = <-d.Failed():

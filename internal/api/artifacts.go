@@ -28,7 +28,7 @@ func (r *reading) selected() (*index.Artifact, partition.Filter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	filter, err := artifact.Select(r.selection)
+	filter, err := r.view.Select(artifact, r.selection)
 	return artifact, filter, err
 }
 

@@ -130,7 +130,7 @@ func (d *Daemon) start(ctx context.Context) error {
 }
 
 func (d *Daemon) startBroker(context.Context) (err error) {
-	if d.NATSURL = d.config.NATS.URL; d.NATSURL != "" {
+	if d.config.NATS.URL != "" {
 		return nil
 	}
 	d.broker, err = broker.Start(broker.Config{Dir: filepath.Join(d.config.Data, "nats"), Listen: d.config.NATSListen, Logger: d.config.Logger})
@@ -159,6 +159,9 @@ func (d *Daemon) startLedger(ctx context.Context) error {
 	conn, err := d.connect("ledgerd")
 	if err != nil {
 		return err
+	}
+	if d.broker == nil {
+		d.NATSURL = conn.ConnectedUrlRedacted()
 	}
 	log, err := eventlog.Open(ctx, conn, eventlog.Config{Namespace: d.config.Namespace, Replicas: d.config.Replicas, Logger: d.config.Logger})
 	if err != nil {

@@ -64,24 +64,24 @@ func (a *Artifact) Definition() (*partition.Definition, error) { return a.defini
 // beyond any view.
 func (a *Artifact) LastDelete() uint64 { return a.tally.lastDelete.Load() }
 
-// Select reads a selection. A value that an amendment has since dropped is
-// still read, because what landed under it stays live.
-func (a *Artifact) Select(selection partition.Selection) (partition.Filter, error) {
-	var refusal error
-	for keys := a; keys != nil && keys.space == a.space; keys = keys.previous {
-		definition, err := keys.Definition()
-		if err != nil {
-			return nil, err
-		}
-		filter, err := definition.Select(selection)
-		if err == nil {
-			return filter, nil
-		}
-		if refusal == nil {
-			refusal = events.Malformed("select from %s: %v", a.Name, err)
-		}
+// Select reads a selection from an artifact. A value that an amendment has
+// dropped is still read if anything landed under it.
+func (v View) Select(a *Artifact, selection partition.Selection) (partition.Filter, error) {
+	definition, err := a.Definition()
+	if err != nil {
+		return nil, err
 	}
-	return nil, refusal
+	var failure error
+	filter, err := definition.SelectLanded(selection, func(dim *partition.Dimension, value string) bool {
+		i := a.layout.index(dim.Name())
+		var seen []byte
+		seen, _, failure = v.getVersioned(a.layout[i].append(a.seenPrefix(nil, i), &partition.Coord{Text: value}))
+		return len(seen) > 0
+	})
+	if failure == nil && err != nil {
+		return nil, events.Malformed("select from %s: %v", a.Name, err)
+	}
+	return filter, failure
 }
 
 // FindArtifact returns the named artifact, or nil.

@@ -32,7 +32,7 @@ func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
 		if err != nil {
 			return err
 		}
-		if selected, err = newSelector(a, q.Selection); err != nil {
+		if selected, err = v.newSelector(a, q.Selection); err != nil {
 			return err
 		}
 	}

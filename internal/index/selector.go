@@ -14,8 +14,8 @@ type selector struct {
 	keys map[int]*partition.Definition
 }
 
-func newSelector(a *Artifact, selection partition.Selection) (*selector, error) {
-	filter, err := a.Select(selection)
+func (v View) newSelector(a *Artifact, selection partition.Selection) (*selector, error) {
+	filter, err := v.Select(a, selection)
 	if err != nil {
 		return nil, err
 	}

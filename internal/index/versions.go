@@ -27,7 +27,7 @@ type VersionQuery struct {
 // Latest returns, as JSON, the newest live version among the selected
 // partitions, or nil.
 func (v View) Latest(a *Artifact, selection partition.Selection) (latest []byte, err error) {
-	selected, err := newSelector(a, selection)
+	selected, err := v.newSelector(a, selection)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (v View) Latest(a *Artifact, selection partition.Selection) (latest []byte,
 
 // Versions visits versions as JSON, newest first, until visit returns false.
 func (v View) Versions(a *Artifact, q VersionQuery, visit func(position uint64, version []byte) bool) error {
-	selected, err := newSelector(a, q.Selection)
+	selected, err := v.newSelector(a, q.Selection)
 	if err != nil {
 		return err
 	}
