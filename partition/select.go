@@ -8,7 +8,11 @@ import (
 // Select reads a selection. An unknown key, a value that its dimension cannot
 // read or does not list, and an inverted range are errors. Times outside start
 // and end are not: they may have landed before an amendment.
-func (d *Definition) Select(s Selection) (Filter, error) {
+func (d *Definition) Select(s Selection) (Filter, error) { return d.SelectLanded(s, nil) }
+
+// SelectLanded is [Definition.Select] for reading what has landed: a value that
+// a static list no longer has is accepted if landed reports it.
+func (d *Definition) SelectLanded(s Selection, landed func(dim *Dimension, value string) bool) (Filter, error) {
 	filter, used := make(Filter, len(d.dims)), 0
 	for i, dim := range d.dims {
 		c, given := s[dim.name]
@@ -17,7 +21,7 @@ func (d *Definition) Select(s Selection) (Filter, error) {
 		}
 		used++
 		var err error
-		if filter[i], err = dim.match(c); err != nil {
+		if filter[i], err = dim.match(c, landed); err != nil {
 			return nil, dim.fail(err)
 		}
 	}
@@ -35,7 +39,7 @@ func (d *Definition) unknownKey(name string) error {
 	return fmt.Errorf("unknown key %s; the keys are %s", quote(name), d)
 }
 
-func (d *Dimension) match(c Constraint) (Match, error) {
+func (d *Dimension) match(c Constraint, landed func(*Dimension, string) bool) (Match, error) {
 	if err := c.check(); err != nil {
 		return Match{}, err
 	}
@@ -52,7 +56,7 @@ func (d *Dimension) match(c Constraint) (Match, error) {
 		return Match{From: c.From, To: c.To}, nil
 	}
 	for _, text := range c.Values {
-		if err := d.allows(Coord{Text: text}); err != nil {
+		if err := d.allows(Coord{Text: text}); err != nil && (landed == nil || !landed(d, text)) {
 			return Match{}, err
 		}
 	}
