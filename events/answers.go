@@ -1,6 +1,10 @@
 package events
 
-import "github.com/partledger/partledger/partition"
+import (
+	"math"
+
+	"github.com/partledger/partledger/partition"
+)
 
 // Page is one page of a list. Next, sent as the cursor, continues it at the
 // same moment; it is empty on the last page.
@@ -25,8 +29,20 @@ type Counts struct {
 	Failed  int64 `json:"failed,omitzero"`
 }
 
+// Add adds other to c. The two counts that no stored rows bound stop at the
+// largest int64.
+func (c *Counts) Add(other Counts) {
+	c.Defined += min(other.Defined, math.MaxInt64-c.Defined)
+	c.Missing += min(other.Missing, math.MaxInt64-c.Missing)
+	c.Landed += other.Landed
+	c.Stale += other.Stale
+	c.Running += other.Running
+	c.Failed += other.Failed
+}
+
 // Coverage counts an artifact's partitions: in all, by time bucket (Columns),
 // by the values of one other key (Rows), and by both (Cells[row][column]).
+// Columns or Rows is empty where there is no such key, and Cells with it.
 type Coverage struct {
 	Counts
 	TimeKey string         `json:"time_key,omitzero"`

@@ -43,6 +43,11 @@ func (v *Verdict) AppendJSON(dst []byte) []byte {
 		text("run", v.Run).number("attempt", uint64(v.Attempt)).text("backfill", v.Backfill).close()
 }
 
+// AppendJSON appends the slot as JSON.
+func (s *Slot) AppendJSON(dst []byte) []byte {
+	return openObject(dst).key("partitions", s.Partitions).window(s.Window).close()
+}
+
 // object is a JSON object under construction. Empty values are left out.
 type object []byte
 
@@ -56,9 +61,7 @@ func (o object) version(v *Version, whole bool) object {
 	if whole || len(v.Partitions) > 0 {
 		o = o.key("partitions", v.Partitions)
 	}
-	if !v.Window.End.IsZero() {
-		o = openObject(o.name("window")).time("start", v.Window.Start).time("end", v.Window.End).close()
-	}
+	o = o.window(v.Window)
 	if len(v.Windows) > 0 {
 		o = o.value("windows", v.Windows)
 	}
@@ -120,6 +123,13 @@ func (o object) time(name string, t time.Time) object {
 		return o
 	}
 	return append(t.AppendFormat(append(o.name(name), '"'), time.RFC3339Nano), '"')
+}
+
+func (o object) window(w partition.Window) object {
+	if w.IsZero() {
+		return o
+	}
+	return openObject(o.name("window")).time("start", w.Start).time("end", w.End).close()
 }
 
 func (o object) key(name string, key partition.Key) object {

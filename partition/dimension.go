@@ -79,9 +79,9 @@ func (d *Dimension) indexKeys() error {
 	return nil
 }
 
-// Follows reports whether next is the very next window or static value after c,
+// follows reports whether next is the very next window or static value after c,
 // stepping over skipped days. Other text has no neighbours.
-func (d *Dimension) Follows(c, next Coord) bool {
+func (d *Dimension) follows(c, next Coord) bool {
 	if d.time != nil {
 		return d.time.grid.floor(next.Window.Start.UnixMicro()) == d.time.grid.floor(c.Window.Start.UnixMicro())+1
 	}

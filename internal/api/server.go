@@ -61,6 +61,7 @@ func New(config Config) *Server {
 		s.writeRoutes(),
 		s.historyRoutes(),
 		s.artifactRoutes(),
+		s.coverageRoutes(),
 		s.setRoutes(),
 	)
 	for _, route := range s.routes {

@@ -29,6 +29,9 @@ func (a *app) verbs() []verbGroup {
 			a.versionsCommand(),
 			a.partitionsCommand(),
 			a.valuesCommand(),
+			a.definedCommand(),
+			a.missingCommand(),
+			a.coverageCommand(),
 		}},
 		{"Triggers and runs:", []*cobra.Command{
 			a.workCommand(),

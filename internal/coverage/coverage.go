@@ -1,0 +1,130 @@
+// Package coverage compares what an artifact should have with what has landed.
+package coverage
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/partition"
+)
+
+// Question is an artifact's defined partitions, as far as a selection takes
+// them, at one moment.
+type Question struct {
+	Definition *partition.Definition
+
+	view     index.View
+	artifact *index.Artifact
+	defined  *partition.Space
+}
+
+// Ask prepares the question. It costs no more for a larger definition.
+func Ask(view index.View, artifact *index.Artifact, filter partition.Filter) (*Question, error) {
+	definition, err := artifact.Definition()
+	if err != nil {
+		return nil, err
+	}
+	defined, err := definition.Defined(filter, view.World(artifact))
+	return &Question{Definition: definition, view: view, artifact: artifact, defined: defined}, err
+}
+
+// Defined visits the defined partitions after the given one, in key order,
+// until visit returns false. The key is reused.
+func (q *Question) Defined(after partition.Key, visit func(partition.Key) bool) {
+	q.defined.Keys(after)(visit)
+}
+
+// Missing is Defined for the partitions that have ended without a live version.
+// It steps over no more partitions than have landed.
+func (q *Question) Missing(ctx context.Context, after partition.Key, visit func(partition.Key) bool) error {
+	caller := patience{ctx: ctx}
+	return q.view.WithProber(q.artifact, func(prober *index.Prober) error {
+		for key := range q.defined.Ended(q.view.Now()).Keys(after) {
+			if !caller.waits() || prober.Live(key) == 0 && !visit(key) {
+				break
+			}
+		}
+		return caller.err
+	})
+}
+
+// patience notices, cheaply, that the caller of a long scan has gone.
+type patience struct {
+	ctx   context.Context
+	steps uint
+	err   error
+}
+
+func (p *patience) waits() bool {
+	if p.steps++; p.steps%4096 == 0 {
+		p.err = p.ctx.Err()
+	}
+	return p.err == nil
+}
+
+// Tally is coverage in the making.
+type Tally struct {
+	table *partition.Table
+	cells [][]events.Counts // at least one row and one column
+}
+
+// Tally counts the defined, landed and missing partitions of each cell. It
+// reads the landed ones and calculates the rest.
+func (q *Question) Tally(ctx context.Context, spec partition.TableSpec) (*Tally, error) {
+	table, err := q.defined.Table(spec)
+	if err != nil {
+		return nil, events.Malformed("coverage of %s: %v", q.artifact.Name, err)
+	}
+	t := &Tally{table: table, cells: make([][]events.Counts, max(1, len(table.Rows)))}
+	for row := range t.cells {
+		t.cells[row] = make([]events.Counts, max(1, len(table.Columns)))
+		for column := range t.cells[row] {
+			cell := &t.cells[row][column]
+			cell.Defined, cell.Missing = table.Count(row, column)
+		}
+	}
+	caller := patience{ctx: ctx}
+	err = q.view.Landed(q.artifact, q.defined.Filter(), func(key partition.Key, _ uint64) bool {
+		if place, defined := table.Place(key); defined {
+			cell := &t.cells[place.Row][place.Column]
+			if cell.Landed++; place.Ended {
+				cell.Missing--
+			}
+		}
+		return caller.waits()
+	})
+	return t, cmp.Or(err, caller.err)
+}
+
+// Coverage adds the cells up by row, by column and in all.
+func (t *Tally) Coverage() events.Coverage {
+	c := events.Coverage{
+		TimeKey: t.table.Across, Bucket: t.table.Bucket, By: t.table.By,
+		Columns: bands(t.table.Columns), Rows: bands(t.table.Rows),
+	}
+	for row := range t.cells {
+		for column, cell := range t.cells[row] {
+			c.Add(cell)
+			if len(c.Rows) > 0 {
+				c.Rows[row].Add(cell)
+			}
+			if len(c.Columns) > 0 {
+				c.Columns[column].Add(cell)
+			}
+		}
+	}
+	if len(c.Rows) > 0 && len(c.Columns) > 0 {
+		c.Cells = t.cells
+	}
+	return c
+}
+
+func bands(from []partition.Band) []events.CoverageBand {
+	to := make([]events.CoverageBand, len(from))
+	for i, band := range from {
+		to[i] = events.CoverageBand{Label: band.Label, From: band.First.Text, To: band.Last.Text}
+	}
+	return to
+}
