@@ -46,7 +46,7 @@ func (s *Space) count(cache sortedFroms, boxes []box, i int, windows run) (total
 		return 1
 	}
 	texts, clock := s.texts[i], s.clock()
-	for r, covering := range slabs(boxes, i) {
+	for r, covering := range slabs(boxes, i, false) {
 		if i == 0 && clock != nil {
 			r.lo = min(r.hi, max(r.lo, windows.lo))
 		}

@@ -9,12 +9,17 @@ import (
 // time chronologically, static values as declared, and other text bytewise.
 // after may be nil, need not be in the space, and needs its windows. The yielded
 // Key is reused; clone it to keep it.
-func (s *Space) Keys(after Key) iter.Seq[Key] {
+func (s *Space) Keys(after Key) iter.Seq[Key] { return s.enumerate(after, false) }
+
+// Backward is [Space.Keys] in the opposite order.
+func (s *Space) Backward(after Key) iter.Seq[Key] { return s.enumerate(after, true) }
+
+func (s *Space) enumerate(after Key, backward bool) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		if len(s.boxes) == 0 {
 			return
 		}
-		w := walk{Space: s, after: after, key: make(Key, len(s.def.dims)), yield: yield}
+		w := walk{Space: s, backward: backward, after: after, key: make(Key, len(s.def.dims)), yield: yield}
 		for i, dim := range s.def.dims {
 			w.key[i].Name = dim.name
 		}
@@ -25,6 +30,7 @@ func (s *Space) Keys(after Key) iter.Seq[Key] {
 // A walk is one enumeration of a space.
 type walk struct {
 	*Space
+	backward   bool
 	after, key Key
 	yield      func(Key) bool
 }
@@ -35,15 +41,26 @@ func (w *walk) descend(boxes []box, i int, resuming bool) bool {
 	if i == len(w.key) {
 		return resuming || w.yield(w.key)
 	}
-	resume, exact := int64(math.MinInt64), false
+	left, resume, exact := run{math.MinInt64, math.MaxInt64}, int64(0), false
 	if resuming {
-		resume, exact = w.locate(i, w.after[i])
+		switch resume, exact = w.locate(i, w.after[i]); {
+		case !w.backward:
+			left.lo = resume
+		case exact:
+			left.hi = resume + 1
+		default:
+			left.hi = resume
+		}
 	}
-	for r, covering := range slabs(boxes, i) {
-		if r.lo = max(r.lo, resume); i == 0 && !r.empty() {
+	for r, covering := range slabs(boxes, i, w.backward) {
+		if r = r.clip(left); i == 0 && !r.empty() {
 			r.lo = w.firstExpected(r.lo, covering)
 		}
-		for n := r.lo; n < r.hi; n++ {
+		for step := int64(0); step < r.hi-r.lo; step++ {
+			n := r.lo + step
+			if w.backward {
+				n = r.hi - 1 - step
+			}
 			if w.set(i, n) && !w.descend(covering, i+1, exact && n == resume) {
 				return false
 			}

@@ -159,6 +159,11 @@ func checkSpace(t *rapid.T, s *partition.Space, universe []partition.Key) {
 	if got := collect(s.Keys(universe[cut])); !slices.EqualFunc(got, later, partition.Key.Equal) {
 		t.Fatalf("after %v: got %v\nwant %v", universe[cut], got, later)
 	}
+	earlier := slices.DeleteFunc(all[:len(all)-len(later)], universe[cut].Equal)
+	slices.Reverse(earlier)
+	if got := collect(s.Backward(universe[cut])); !slices.EqualFunc(got, earlier, partition.Key.Equal) {
+		t.Fatalf("before %v: got %v\nwant %v", universe[cut], got, earlier)
+	}
 }
 
 // checkTable compares each cell's arithmetic count with the keys placed in it.

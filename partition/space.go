@@ -164,27 +164,30 @@ func (s *Space) Empty() bool {
 }
 
 // slabs cuts dimension i wherever a box begins or ends, and yields each piece,
-// in order, with the boxes that cover it.
-func slabs(boxes []box, i int) iter.Seq2[run, []box] {
+// in order or backward, with the boxes that cover it.
+func slabs(boxes []box, i int, backward bool) iter.Seq2[run, []box] {
 	return func(yield func(run, []box) bool) {
-		if len(boxes) == 1 {
-			for _, r := range boxes[0][i] {
-				if !yield(r, boxes) {
-					return
-				}
-			}
-			return
+		pieces, covering := []run(boxes[0][i]), [][]box(nil)
+		if len(boxes) > 1 {
+			pieces, covering = cutSlabs(boxes, i)
 		}
-		cuts, covering := cutSlabs(boxes, i)
-		for j := range covering {
-			if covering[j] != nil && !yield(run{cuts[j], cuts[j+1]}, covering[j]) {
+		for j := range pieces {
+			if backward {
+				j = len(pieces) - 1 - j
+			}
+			cover := boxes
+			if covering != nil {
+				cover = covering[j]
+			}
+			if cover != nil && !yield(pieces[j], cover) {
 				return
 			}
 		}
 	}
 }
 
-func cutSlabs(boxes []box, i int) (cuts []int64, covering [][]box) {
+func cutSlabs(boxes []box, i int) (pieces []run, covering [][]box) {
+	var cuts []int64
 	for _, b := range boxes {
 		for _, r := range b[i] {
 			cuts = append(cuts, r.lo, r.hi)
@@ -192,7 +195,10 @@ func cutSlabs(boxes []box, i int) (cuts []int64, covering [][]box) {
 	}
 	slices.Sort(cuts)
 	cuts = slices.Compact(cuts)
-	covering = make([][]box, len(cuts))
+	for j := 1; j < len(cuts); j++ {
+		pieces = append(pieces, run{cuts[j-1], cuts[j]})
+	}
+	covering = make([][]box, len(pieces))
 	for _, b := range boxes {
 		for _, r := range b[i] {
 			for j, _ := slices.BinarySearch(cuts, r.lo); cuts[j] < r.hi; j++ {
@@ -200,7 +206,7 @@ func cutSlabs(boxes []box, i int) (cuts []int64, covering [][]box) {
 			}
 		}
 	}
-	return cuts, covering
+	return pieces, covering
 }
 
 // axis returns the ordinals of dimension i that any box has.

@@ -18,47 +18,54 @@ const (
 
 func (s *Server) coverageRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/artifacts/{name}/defined", listDefined, selectionParams),
-		listRoute("GET /v1/artifacts/{name}/missing", listMissing, selectionParams),
+		listRoute("GET /v1/artifacts/{name}/defined", listDefined, selectionParams, "order"),
+		listRoute("GET /v1/artifacts/{name}/missing", listMissing, selectionParams, "order"),
 		readRoute("GET /v1/artifacts/{name}/coverage", getCoverage, selectionParams, "bucket", "by", "columns", "rows"),
 	}
 }
 
-// question is the selected artifact's defined partitions, and the one with
-// which the previous page ended.
-func (r *reading) question() (q *coverage.Question, after partition.Key, err error) {
+// question is about the selected artifact's defined partitions.
+func (r *reading) question() (*coverage.Question, error) {
 	artifact, filter, err := r.selected()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if q, err = coverage.Ask(r.view, artifact, filter); err != nil || r.after == nil {
-		return q, nil, err
+	return coverage.Ask(r.view, artifact, filter)
+}
+
+// pagedQuestion is question for a list.
+func (r *reading) pagedQuestion() (q *coverage.Question, from coverage.Page, err error) {
+	if from.Descending, err = r.descending(); err != nil {
+		return nil, from, err
+	}
+	if q, err = r.question(); err != nil || r.after == nil {
+		return q, from, err
 	}
 	var last events.Slot
 	if err = json.Unmarshal(r.after, &last); err == nil {
-		after, err = q.Definition.Parse(last.Partitions)
+		from.After, err = q.Definition.Parse(last.Partitions)
 	}
 	if err != nil {
-		return nil, nil, events.Malformed(`cursor: this is not the "next" of a page of this list`)
+		return nil, from, events.Malformed(`cursor: this is not the "next" of a page of this list`)
 	}
-	return q, after, nil
+	return q, from, nil
 }
 
 func listDefined(r *reading, p *page) error {
-	q, after, err := r.question()
+	q, from, err := r.pagedQuestion()
 	if err != nil {
 		return err
 	}
-	q.Defined(after, p.slotAdder())
+	q.Defined(from, p.slotAdder())
 	return nil
 }
 
 func listMissing(r *reading, p *page) error {
-	q, after, err := r.question()
+	q, from, err := r.pagedQuestion()
 	if err != nil {
 		return err
 	}
-	return q.Missing(r.ctx(), after, p.slotAdder())
+	return q.Missing(r.ctx(), from, p.slotAdder())
 }
 
 // slotAdder adds partitions to the page as slots, each its own mark.
@@ -76,7 +83,7 @@ func getCoverage(r *reading) error {
 	if err != nil {
 		return err
 	}
-	q, _, err := r.question()
+	q, err := r.question()
 	if err != nil {
 		return err
 	}

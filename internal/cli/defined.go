@@ -22,6 +22,7 @@ func (a *app) definedCommand() *cobra.Command {
 		},
 	}
 	list.add(command)
+	command.Flags().BoolVar(&list.Descending, "desc", false, "last partition first")
 	return command
 }
 

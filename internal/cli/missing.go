@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,9 +29,12 @@ func (a *app) missingCommand() *cobra.Command {
 			if !ranges {
 				return a.printSlots(first(list.limit, a.client.Missing(command.Context(), args[0], list.query())))
 			}
-			gaps, err := a.missingRanges(command.Context(), args[0], list.Query)
+			gaps, err := a.missingRanges(command.Context(), args[0], client.Query{Where: list.Where, AsOf: list.AsOf})
 			if err != nil {
 				return err
+			}
+			if list.Descending {
+				slices.Reverse(gaps)
 			}
 			return printList(a, first(list.limit, each(gaps)), []string{"PARTITIONS", "COUNT"}, func(b partition.Block) []string {
 				return []string{b.String(), numberText(b.Count)}
@@ -38,6 +42,7 @@ func (a *app) missingCommand() *cobra.Command {
 		},
 	}
 	list.add(command)
+	command.Flags().BoolVar(&list.Descending, "desc", false, "last partition first")
 	command.Flags().BoolVarP(&ranges, "ranges", "r", false, "join neighbouring partitions into ranges and lists")
 	return command
 }
