@@ -57,6 +57,9 @@ func ParseRequest(data []byte) (Request, error) {
 // DecodeRequest is [ParseRequest] without the limit on size, for a request
 // that has passed it once and gained an id since.
 func DecodeRequest(data []byte) (Request, error) {
+	if err := refuseNulls(data); err != nil {
+		return nil, err
+	}
 	kind, err := kindOf(data)
 	if err != nil {
 		return nil, err
@@ -109,8 +112,8 @@ func parseAs[T any, R interface {
 		Type Kind `json:"type"`
 		Body T    `json:",embed"`
 	}
-	if err := DecodeStrict(data, &typed); err != nil {
-		return nil, err
+	if err := json.Unmarshal(data, &typed, rejectUnknown); err != nil {
+		return nil, explain(err)
 	}
 	return R(&typed.Body), nil
 }
@@ -120,15 +123,16 @@ var rejectUnknown = json.RejectUnknownMembers(true)
 // DecodeStrict reads JSON that a user wrote: an unknown field or a null is a
 // [Problem] that names it.
 func DecodeStrict(data []byte, into any) error {
-	if bytes.Contains(data, []byte("null")) {
-		if err := refuseNulls(data); err != nil {
-			return err
-		}
+	if err := refuseNulls(data); err != nil {
+		return err
 	}
 	return explain(json.Unmarshal(data, into, rejectUnknown))
 }
 
 func refuseNulls(data []byte) error {
+	if !bytes.Contains(data, []byte("null")) {
+		return nil
+	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
 	for {
 		token, err := decoder.ReadToken()
