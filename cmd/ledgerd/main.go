@@ -41,6 +41,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.BoolVar(&config.NoProjector, "no-projector", false, "leave the KV views and the feed to separate projector processes")
 	var level slog.Level
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	flags.Func("pprof-port", "serve Go profiles on this loopback `port`", serveProfiles)
 	version := flags.Bool("version", false, "print the version")
 	switch err := envflag.Parse(flags, args); {
 	case errors.Is(err, flag.ErrHelp):
