@@ -63,6 +63,7 @@ func New(config Config) *Server {
 		s.artifactRoutes(),
 		s.coverageRoutes(),
 		s.setRoutes(),
+		webRoutes(),
 	)
 	for _, route := range s.routes {
 		s.mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,76 @@
+// The list of artifacts. Only the rows on show are counted.
+
+import { h } from '../core/dom.js';
+import { number, plural } from '../core/format.js';
+import { here, href, replace } from '../core/route.js';
+import { keysOf } from '../core/selection.js';
+import { completeness, strip, troubles } from '../parts/counts.js';
+import { badge, heading, linkTo, muted, table, when } from '../parts/widgets.js';
+import { welcome } from './welcome.js';
+
+const PAGE_SIZE = 20;
+const STRIP_CELLS = 48;
+const COUNTED_FLAGS = 99;
+
+// Typing in the search box asks for the names again only if the ledger has moved.
+let known = { hash: null, position: null, names: [] };
+
+async function allNames(view) {
+  const { hash, position } = view.head;
+  if (known.hash !== hash || known.position !== position) known = { hash, position, names: await view.all(['artifacts']) };
+  return known.names;
+}
+
+export async function artifactsPage(view) {
+  const names = await allNames(view);
+  if (names.length === 0 && !view.asOf) return welcome();
+  const search = view.params.get('q') ?? '';
+  const words = search.toLowerCase().split(/\s+/);
+  const found = names.filter(name => words.every(word => name.toLowerCase().includes(word)));
+  const pages = Math.max(1, Math.ceil(found.length / PAGE_SIZE));
+  const page = Math.min(pages, Math.max(1, parseInt(view.params.get('page'), 10) || 1));
+  const shown = found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+  return [
+    heading({
+      title: 'Artifacts',
+      note: (search ? `${number(found.length)} of ` : '') + plural(names.length, 'artifact'),
+      aside: h('input.search', {
+        id: 'search', type: 'search', value: search, placeholder: 'Search artifacts  ( / )', 'aria-label': 'Search artifacts', autocomplete: 'off',
+        oninput: event => replace(here({ q: event.target.value })),
+        onkeydown: event => { if (event.key === 'Enter') document.querySelector('.artifacts tbody a')?.click(); },
+      }),
+    }),
+    h('section.card.artifacts',
+      table(['Artifact', 'Partitions', 'Complete', 'Attention', 'Last publish'], shown.map(name => row(view, name)),
+        search ? `No artifact’s name holds “${search}”.` : 'There were no artifacts at this moment.'),
+      pages > 1 && h('nav.pager', { 'aria-label': 'Pages' },
+        muted(`Page ${number(page)} of ${number(pages)}`),
+        page > 1 && h('a.button', { href: here({ page: page - 1 }), 'data-key': 'previous' }, 'Previous'),
+        page < pages && h('a.button', { href: here({ page: page + 1 }), 'data-key': 'next' }, 'Next page'))),
+  ];
+}
+
+function row(view, name) {
+  const get = (what, parameters) => view.get(['artifacts', name, what], parameters);
+  const later = draw => view.later(draw, h('span.loading', '…'));
+  const coverage = get('schema').then(async schema => {
+    const keys = keysOf(schema);
+    return { keys, counts: await get('coverage', { columns: STRIP_CELLS, rows: keys[0]?.isTime ? 1 : STRIP_CELLS }) };
+  });
+  // The first cell to need the coverage says why it failed; the others stay blank.
+  const withCoverage = draw => later(() => coverage.then(draw, () => null));
+  return {
+    key: name,
+    cells: [
+      [h('strong', linkTo('artifacts', name)), h('div.keys', withCoverage(({ keys }) => keys.map(key => key.name).join(' × ') || 'unpartitioned'))],
+      later(async () => strip((await coverage).counts)),
+      withCoverage(({ counts }) => [h('strong', completeness(counts)), h('div.keys', `${number(counts.landed)} landed`)]),
+      h('span.row', withCoverage(({ counts }) => troubles(counts)), later(async () => {
+        const { items, next } = await get('versions', { flagged: true, limit: COUNTED_FLAGS });
+        return items.length > 0 &&
+          h('a.plain', { href: href(['artifacts', name], { tab: 'flagged' }) }, badge('flagged', `${items.length}${next ? '+' : ''} flagged`));
+      })),
+      later(async () => when(view, (await get('versions', { limit: 1 })).items[0]?.time) ?? muted('never')),
+    ],
+  };
+}

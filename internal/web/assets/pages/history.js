@@ -1,0 +1,42 @@
+// The log, newest first.
+
+import { h } from '../core/dom.js';
+import { go, here } from '../core/route.js';
+import { eventTable } from '../parts/events.js';
+import { heading, tabs } from '../parts/widgets.js';
+
+const FILTERS = ['artifact', 'trigger', 'actor'];
+
+const typesOf = (noun, verbs) => verbs.split(' ').map(verb => `${noun}.${verb}`);
+
+const KINDS = new Map([
+  ['', ['All', []]],
+  ['publishes', ['Publishes', ['publish']]],
+  ['deletes', ['Deletes', ['delete']]],
+  ['keys', ['Keys', ['declare', ...typesOf('keys', 'add remove')]]],
+  ['triggers', ['Triggers', typesOf('trigger', 'set remove pause resume')]],
+  ['runs', ['Runs', typesOf('run', 'create claim finish expire supersede cancel retry')]],
+  ['backfills', ['Backfills', typesOf('backfill', 'start plan cancel')]],
+]);
+
+export function historyPage(view) {
+  const kind = KINDS.has(view.params.get('kind')) ? view.params.get('kind') : '';
+  const [, type] = KINDS.get(kind);
+  const filter = Object.fromEntries(FILTERS.map(name => [name, view.params.get(name)]));
+  const onsubmit = event => {
+    event.preventDefault();
+    go(here(Object.fromEntries(FILTERS.map(name => [name, event.target.elements[name].value.trim()]))));
+  };
+  return [
+    heading({
+      title: 'History',
+      note: 'Every event, newest first. A position rewinds the page to it.',
+      aside: h('form.controls', { onsubmit, 'aria-label': 'Filter events' },
+        FILTERS.map(name => h('label.control', h('span', name), h('input', { name, type: 'text', size: 12, value: filter[name], placeholder: 'any', autocomplete: 'off' }))),
+        h('button', 'Filter')),
+    }),
+    h('section.card',
+      tabs('Kinds of event', 'kind', kind, [...KINDS].map(([value, [label]]) => [value, label])),
+      view.later(() => eventTable(view, filter, { type }))),
+  ];
+}

@@ -1,0 +1,46 @@
+// Events of the log as rows.
+
+import { h } from '../core/dom.js';
+import { number, plural } from '../core/format.js';
+import { keysOf } from '../core/selection.js';
+import { runPartitions } from './runs.js';
+import { partitionOf, versionLink } from './versions.js';
+import { badge, linkTo, muted, pager, pairs, position, table, when } from './widgets.js';
+
+const LISTED_KEYS = 8;
+
+/** A page of history, newest first. */
+export async function eventTable(view, ...filters) {
+  const { items, next } = await view.page(['events'], { order: 'desc' }, ...filters);
+  return [
+    table(['Position', 'Event', 'Of', 'Detail', 'By', 'When'], items.map(event => ({
+      key: event.position,
+      cells: [position(event.position), kind(event), subject(event), h('span.row', detail(event)), muted(event.actor), when(view, event.time)],
+    })), 'No events match.'),
+    pager(view, next),
+  ];
+}
+
+function kind(event) {
+  if (event.type === 'publish') return badge(event.flagged ? 'flagged' : 'landed');
+  if (event.type === 'delete') return badge('deleted');
+  if (event.state) return badge(event.state.state, event.type);
+  return badge('other', event.type);
+}
+
+function subject({ artifact, trigger, set }) {
+  if (artifact) return linkTo('artifacts', artifact);
+  return trigger ? linkTo('triggers', trigger) : set;
+}
+
+function detail(event) {
+  const { state: run, backfill, keys } = event;
+  const reason = text => text && h('span.reason.clipped', text);
+  if (event.type === 'publish') return [partitionOf(event), versionLink(event), reason(event.reason)];
+  if (event.type === 'delete') return [pairs(event.partitions), versionLink(event), reason(event.reason)];
+  if (event.schema) return keysOf(event.schema).map(({ name, kind }) => `${name} (${kind})`).join(', ') || muted('unpartitioned');
+  if (run) return [runPartitions(run), linkTo('runs', run.id, run.state), run.state !== 'running' && reason(run.error)];
+  if (backfill) return [linkTo('backfills', backfill.id, backfill.state), muted(plural(backfill.runs, 'run'))];
+  if (keys) return [keys.slice(0, LISTED_KEYS).join(', '), keys.length > LISTED_KEYS && muted(`and ${number(keys.length - LISTED_KEYS)} more`)];
+  return null;
+}

@@ -1,0 +1,66 @@
+// Runs as rows, and why work waits.
+
+import { h } from '../core/dom.js';
+import { number, plural } from '../core/format.js';
+import { exactly } from '../core/selection.js';
+import { folded } from './lineage.js';
+import { partitionLink } from './versions.js';
+import { badge, linkTo, muted, pairs, table, when } from './widgets.js';
+
+export function runPartitions({ output, partitions: [first, ...rest] }) {
+  return [output && first ? partitionLink(output, first) : pairs(first), rest.length > 0 && muted(`and ${number(rest.length)} more`)];
+}
+
+export function runTable(view, runs, none) {
+  return table(['State', 'Run', 'Trigger', 'Partition', 'Note', 'Updated'], runs.map(run => ({
+    key: run.id,
+    cells: [
+      badge(run.state),
+      linkTo('runs', run.id, h('span.id', run.id)),
+      linkTo('triggers', run.trigger),
+      runPartitions(run),
+      [run.attempt > 1 && muted(`attempt ${run.attempt} `), run.error ? h('span.reason.clipped', run.error) : run.backfill && muted('backfill')],
+      when(view, run.updated),
+    ],
+  })), none);
+}
+
+/** What holds up a waiting run, as far as the ledger can know. */
+export function whyWaiting(run, trigger, running) {
+  const key = partitions => JSON.stringify(partitions);
+  const own = new Set(run.partitions.map(key));
+  if (trigger.paused) return 'Its trigger is paused.';
+  if (running.some(other => other.partitions.some(partitions => own.has(key(partitions))))) {
+    return 'An earlier run of the same partition is still going.';
+  }
+  if (running.length >= trigger.concurrency) return `Its trigger allows ${plural(trigger.concurrency, 'run')} at once, and that many are going.`;
+  if (run.error) return `Attempt ${run.attempt} failed. After a back-off, the next free worker tries again.`;
+  if (run.backfill) return 'It belongs to a backfill, which yields to live runs and has its own limit, or no worker is free.';
+  return `No worker has claimed it yet. One starts with: ledgerctl work ${trigger.trigger} -- COMMAND`;
+}
+
+export const explain = (view, trigger, selection) => view.get(['triggers', trigger, 'explain'], selection);
+
+export const explainPartition = (view, trigger, partitions) => explain(view, trigger, exactly(partitions));
+
+/** One line that says what an output partition lacks. */
+export function verdict({ ready, reason, inputs, runs }) {
+  const lacking = inputs.filter(input => input.missing_count > 0 && !input.optional)
+    .map(input => `${plural(input.missing_count, 'partition')} of ${input.artifact}`);
+  const newest = runs.reduce((a, b) => a.position > b.position ? a : b, runs[0]);
+  const state = ready ? badge(newest?.state ?? 'ready') : badge('waiting', 'not ready');
+  return h('span.verdict', state, h('span', reason || (lacking.length > 0 ? `Waits for ${lacking.join(' and ')}.` : 'Every input has landed.')));
+}
+
+/** The verdict, each input's gaps, and the runs so far. */
+export function explanation(view, answer) {
+  const input = ({ artifact, optional, missing, present_count: present, missing_count: lacking }) => h('div.node',
+    h('div.row', h('strong', linkTo('artifacts', artifact)), optional && muted('optional'),
+      badge(lacking > 0 ? 'missing' : 'landed', `${number(present)} of ${number(present + lacking)}`)),
+    lacking > 0 && [h('h3', 'Missing'), folded(missing.map(partitions => h('li', partitionLink(artifact, partitions))))],
+    lacking > missing.length && muted(`and ${number(lacking - missing.length)} not listed`));
+  return h('div.explanation',
+    verdict(answer),
+    h('div.nodes', answer.inputs.map(input)),
+    answer.runs.length > 0 && runTable(view, answer.runs));
+}

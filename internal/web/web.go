@@ -1,0 +1,51 @@
+// Package web holds the web UI: one page and its assets, served as they are written.
+package web
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"net/http"
+	"path"
+	"time"
+
+	"github.com/partledger/partledger/events"
+)
+
+// Page is the name of the UI's one page. Every other file is under assets/.
+const Page = "index.html"
+
+//go:embed index.html assets
+var files embed.FS
+
+// policy lets the page load and call its own server only. Trusted types make
+// the browser refuse to parse any string as markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// contentTypes does not depend on the host's MIME table, which may call a module plain text.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".svg":  "image/svg+xml",
+}
+
+// Serve answers with one file of the UI, or returns a 404 problem.
+func Serve(w http.ResponseWriter, r *http.Request, name string) error {
+	content, err := files.ReadFile(name)
+	if err != nil {
+		return events.Unknown("the web UI has no file %q", name)
+	}
+	header := w.Header()
+	header.Set("Content-Type", contentTypes[path.Ext(name)])
+	header.Set("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	// Browsers ask again at each load, so an upgrade never mixes old modules with new.
+	header.Set("Cache-Control", "no-cache")
+	header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+	return nil
+}
