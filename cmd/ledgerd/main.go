@@ -39,6 +39,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	})
 	flags.IntVar(&config.Replicas, "replicas", 0, "copies of a new log (default 3 where the cluster can hold them, else 1)")
 	flags.BoolVar(&config.NoProjector, "no-projector", false, "leave the KV views and the feed to separate projector processes")
+	// The secret itself has no flag: other users of a machine can read a command line.
+	config.AdminToken = os.Getenv("LEDGER_ADMIN_TOKEN")
+	flags.StringVar(&config.AdminTokenFile, "admin-token-file", "", "`file` with the secret of the token \"admin\", which turns tokens on; or put the secret in $LEDGER_ADMIN_TOKEN")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM `file` of a certificate, for HTTPS and the embedded NATS")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM `file` of that certificate's key")
 	var level slog.Level
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	flags.Func("pprof-port", "serve Go profiles on this loopback `port`", serveProfiles)

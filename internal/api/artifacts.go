@@ -33,7 +33,7 @@ func (r *reading) selected() (*index.Artifact, partition.Filter, error) {
 }
 
 func listArtifacts(r *reading, p *page) error {
-	return r.view.ArtifactNames(r.params.Get("prefix"), r.after, p.addText)
+	return r.view.ArtifactNames(r.params.Get("prefix"), r.after, r.coveredNames(p.addText))
 }
 
 func getSchema(r *reading) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/access"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -31,6 +31,9 @@ type call struct {
 	response http.ResponseWriter
 	request  *http.Request
 	params   url.Values
+	// caller is nil on a public route.
+	caller *access.Caller
+	held   held
 	// selection is set on routes that take one.
 	selection partition.Selection
 }
@@ -39,14 +42,12 @@ func (c *call) ctx() context.Context { return c.request.Context() }
 
 func (c *call) path(name string) string { return c.request.PathValue(name) }
 
-// sender is who is calling.
-func (c *call) sender() ledger.Sender { return ledger.Sender{Actor: "http:anonymous"} }
-
-// patient returns a context for waiting, which also ends when the server closes.
+// patient returns a context for waiting, which also ends when the server
+// closes or the caller's token is revoked.
 func (c *call) patient() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(c.ctx())
-	stop := context.AfterFunc(c.server.Closing, cancel)
-	return ctx, func() { stop(); cancel() }
+	stopClosing, stopRevoked := context.AfterFunc(c.server.Closing, cancel), context.AfterFunc(c.caller.Valid(), cancel)
+	return ctx, func() { stopClosing(); stopRevoked(); cancel() }
 }
 
 // parseParams refuses what the route does not take, so that a typo never widens an answer.
@@ -110,7 +111,13 @@ func (c *call) descending() (bool, error) {
 
 // body reads the request's body, refusing one past limit without reading it.
 func (c *call) body(limit int64) ([]byte, error) {
-	if c.request.ContentLength <= limit {
+	if size := c.request.ContentLength; size <= limit {
+		if size < 0 {
+			size = limit
+		}
+		if err := c.reserveBody(size); err != nil {
+			return nil, err
+		}
 		body := bytes.NewBuffer(make([]byte, 0, max(c.request.ContentLength, 0)+bytes.MinRead))
 		_, err := body.ReadFrom(http.MaxBytesReader(c.response, c.request.Body, limit))
 		if err == nil {
@@ -133,14 +140,17 @@ func (c *call) reply(status int, value any) error {
 }
 
 // replyRaw sends JSON that is encoded already.
-func (c *call) replyRaw(status int, body []byte) error {
-	send(c.response, status, jsonType, body)
-	return nil
-}
+func (c *call) replyRaw(status int, body []byte) error { return c.sendCounted(status, body) }
 
 func send(w http.ResponseWriter, status int, contentType []string, body []byte) {
 	body = append(body, '\n')
 	w.Header()["Content-Type"] = contentType
+	switch status {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	// net/http counts a short body by itself, and would send a long one in chunks.
 	if len(body) > 1024 {
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -25,7 +26,7 @@ func sayOK(c *call) error { return c.replyRaw(http.StatusOK, []byte(`{"status":"
 func (s *Server) ready(c *call) error {
 	ctx, cancel := context.WithTimeout(c.ctx(), 2*time.Second)
 	defer cancel()
-	if err := s.Ledger.Ready(ctx); err != nil {
+	if err := cmp.Or(s.Keyring.Check(), s.Ledger.Ready(ctx)); err != nil {
 		return events.Unavailable("not ready: %v", err)
 	}
 	return sayOK(c)

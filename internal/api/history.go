@@ -52,6 +52,9 @@ func (c *call) historyQuery(view index.View) (q index.HistoryQuery, err error) {
 	q = index.HistoryQuery{
 		Artifact: c.params.Get("artifact"), Selection: c.selection, Trigger: c.params.Get("trigger"), Actor: c.params.Get("actor"),
 	}
+	if err := c.confineHistory(&q); err != nil {
+		return q, err
+	}
 	if q.Artifact == "" && len(q.Selection) > 0 {
 		return q, events.Malformed("a selection of partitions needs artifact=")
 	}

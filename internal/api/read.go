@@ -18,10 +18,16 @@ type reading struct {
 
 // readRoute is a route that reads one thing, as of any moment.
 func readRoute(pattern string, handle func(*reading) error, params ...string) Route {
+	light := isLight(pattern)
 	return Route{pattern, Read, append(params, "as_of"), func(c *call) error {
 		r := &reading{call: c}
 		if err := r.chooseView(); err != nil {
 			return err
+		}
+		if !light {
+			if err := c.awaitTurn(); err != nil {
+				return err
+			}
 		}
 		c.response.Header()["Ledger-Position"] = []string{strconv.FormatUint(r.view.Position(), 10)}
 		return handle(r)

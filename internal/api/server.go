@@ -13,12 +13,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/access"
 	"github.com/partledger/partledger/internal/ledger"
 )
 
 // Config is what the API serves.
 type Config struct {
 	Ledger  *ledger.Ledger
+	Keyring *access.Keyring
 	Metrics http.Handler
 	Logger  *slog.Logger
 	// Closing ends when the server begins to shut down, and ends watches and long polls with it.
@@ -49,13 +51,14 @@ type Route struct {
 // Server is the API as an [http.Handler].
 type Server struct {
 	Config
-	mux    *http.ServeMux
-	routes []Route
+	mux      *http.ServeMux
+	routes   []Route
+	capacity capacity
 }
 
 // New returns the API of a ledger.
 func New(config Config) *Server {
-	s := &Server{Config: config, mux: http.NewServeMux()}
+	s := &Server{Config: config, mux: http.NewServeMux(), capacity: newCapacity()}
 	s.routes = slices.Concat(
 		s.healthRoutes(),
 		s.writeRoutes(),
@@ -63,22 +66,35 @@ func New(config Config) *Server {
 		s.artifactRoutes(),
 		s.coverageRoutes(),
 		s.setRoutes(),
+		s.tokenRoutes(),
 		webRoutes(),
 	)
 	for _, route := range s.routes {
-		s.mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-			c := &call{server: s, response: w, request: r}
-			err := c.parseParams(route.Params)
-			if err == nil {
-				err = route.handle(c)
-			}
-			if err != nil {
-				s.fail(w, r, err)
-			}
-		})
+		s.mux.HandleFunc(route.Pattern, s.handler(route))
 	}
 	s.mux.HandleFunc(anythingElse, s.noRoute)
 	return s
+}
+
+func (s *Server) handler(route Route) http.HandlerFunc {
+	confine, seats := confinementOf(route.Pattern), s.capacity.seatsOf(route.Pattern)
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{server: s, response: w, request: r}
+		defer c.release()
+		err := c.authorize(&route, confine)
+		if err == nil {
+			err = c.parseParams(route.Params)
+		}
+		if err == nil {
+			err = c.takeSeat(seats)
+		}
+		if err == nil {
+			err = route.handle(c)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+		}
+	}
 }
 
 // Routes lists the API.
@@ -113,9 +129,6 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	if status == http.StatusInternalServerError {
 		s.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "cause", err)
-	}
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
 	}
 	// A detail may quote whatever bytes were sent; with those allowed, encoding cannot fail.
 	body, _ := json.Marshal(events.Problemf(status, "%v", err), jsontext.AllowInvalidUTF8(true))

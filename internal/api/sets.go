@@ -9,7 +9,7 @@ import (
 
 func (s *Server) setRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/sets", func(r *reading, p *page) error { return r.view.SetNames(r.after, p.addText) }),
+		listRoute("GET /v1/sets", func(r *reading, p *page) error { return r.view.SetNames(r.after, r.coveredNames(p.addText)) }),
 		listRoute("GET /v1/sets/{set}", func(r *reading, p *page) error { return r.view.SetKeys(r.path("set"), r.after, p.addText) }),
 		readRoute("GET /v1/sets/{set}/{key}", getSetKey),
 	}

@@ -12,10 +12,8 @@ import (
 )
 
 const (
-	watchKeepAlive = 15 * time.Second
-	// A watcher that takes nothing for this long is dropped, and can resume.
-	watchWriteTimeout = 30 * time.Second
-	watchChunkBytes   = 256 << 10
+	watchKeepAlive  = 15 * time.Second
+	watchChunkBytes = 32 << 10
 )
 
 // watch streams history as server-sent events. Each watcher reads the index
@@ -47,7 +45,7 @@ func watch(c *call) error {
 			waiting, stop := context.WithDeadline(ctx, written.Add(watchKeepAlive))
 			_ = ix.WaitFor(waiting, q.After+1) // a time-out is seen below
 			stop()
-			if chunk, err = nextChunk(ix.Current(), &q, chunk); err != nil || ctx.Err() != nil {
+			if chunk, err = nextChunk(ix.Current(), &q, chunk); err != nil || ctx.Err() != nil || !c.stillAdmitted() {
 				return nil
 			}
 			if len(chunk) == 0 && time.Since(written) >= watchKeepAlive {
@@ -94,12 +92,8 @@ func nextChunk(view index.View, q *index.HistoryQuery, chunk []byte) ([]byte, er
 }
 
 func (c *call) flush(chunk []byte) error {
-	control := http.NewResponseController(c.response)
-	if err := control.SetWriteDeadline(time.Now().Add(watchWriteTimeout)); err != nil {
-		return err
-	}
 	if _, err := c.response.Write(chunk); err != nil {
 		return err
 	}
-	return control.Flush()
+	return http.NewResponseController(c.response).Flush()
 }

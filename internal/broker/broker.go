@@ -19,7 +19,8 @@ type Config struct {
 	// Dir holds the streams. The store has no lock of its own, and two servers
 	// on one folder lose writes: the caller must lock it.
 	Dir string
-	// Listen is host:port; port 0 takes any free one.
+	// Listen is host:port, where anyone may do anything; port 0 takes any free
+	// one. Without it, other processes get in only through a [Gate].
 	Listen string
 	// MaxStoreBytes is where writes start to be refused. The default is 75% of the free disk.
 	MaxStoreBytes int64
@@ -61,18 +62,21 @@ func Start(config Config) (*Broker, error) {
 }
 
 func (c Config) options() (*server.Options, error) {
+	options := &server.Options{
+		ServerName: "ledgerd", DontListen: c.Listen == "", NoSigs: true,
+		JetStream: true, StoreDir: c.Dir, SyncAlways: true, JetStreamMaxStore: c.MaxStoreBytes,
+		// Larger batches let a busy projector spread their fixed cost.
+		JetStreamLimits: server.JSLimitOpts{MaxBatchSize: 10_000},
+	}
+	if options.DontListen {
+		return options, nil
+	}
 	host, portText, err := net.SplitHostPort(c.Listen)
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if err != nil || portErr != nil {
 		return nil, fmt.Errorf("--nats-listen %q is not host:port, such as 127.0.0.1:4222", c.Listen)
 	}
-	options := &server.Options{
-		ServerName: "ledgerd", Host: host, Port: int(port), NoSigs: true,
-		JetStream: true, StoreDir: c.Dir, SyncAlways: true, JetStreamMaxStore: c.MaxStoreBytes,
-		// Larger batches let a busy projector spread their fixed cost.
-		JetStreamLimits: server.JSLimitOpts{MaxBatchSize: 10_000},
-	}
-	if port == 0 {
+	if options.Host, options.Port = host, int(port); port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
 	return options, nil
@@ -81,9 +85,10 @@ func (c Config) options() (*server.Options, error) {
 // URL is where other processes reach the server.
 func (b *Broker) URL() string { return b.server.ClientURL() }
 
-// Connect makes a connection that bypasses the network.
+// Connect makes a connection that bypasses the network. Its replies come to
+// subjects that no token may subscribe to.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append(append(resilient(), nats.InProcessServer(b.server)), options...)...)
+	return nats.Connect("", append(append(resilient(), nats.InProcessServer(b.server), nats.CustomInboxPrefix("_LEDGERD")), options...)...)
 }
 
 // Close stops the server, and returns once its streams are closed.

@@ -15,6 +15,8 @@ import (
 type Outside struct {
 	// URL is one or more server URLs, separated by commas.
 	URL string
+	// Token is for a server that takes one: an embedded NATS takes a token with the role server.
+	Token string
 	// Creds is a NATS credentials file.
 	Creds string
 	// CA is a PEM file of the authorities to trust, in place of the system's.
@@ -23,19 +25,23 @@ type Outside struct {
 	Cert, Key string
 }
 
-// Flags registers --nats, --nats-creds, --nats-ca, --nats-cert and --nats-key.
+// Flags registers --nats, --nats-token, --nats-creds, --nats-ca, --nats-cert and --nats-key.
 func (o *Outside) Flags(flags *flag.FlagSet) {
 	flags.StringVar(&o.URL, "nats", o.URL, "`URLs` of NATS servers, separated by commas")
+	flags.StringVar(&o.Token, "nats-token", "", "`token` for NATS; prefer the variable, since others can read a command line")
 	flags.StringVar(&o.Creds, "nats-creds", "", "NATS credentials `file`")
 	flags.StringVar(&o.CA, "nats-ca", "", "PEM `file` of the authorities that sign the NATS servers' certificates")
 	flags.StringVar(&o.Cert, "nats-cert", "", "PEM `file` of a client certificate for NATS")
 	flags.StringVar(&o.Key, "nats-key", "", "PEM `file` of that certificate's key")
 }
 
+// dialedPrefix marks the connections of the ledger's own processes.
+const dialedPrefix = "partledger/"
+
 // Dial connects under the given client name. The first attempt must succeed;
 // after that the connection mends itself for ever.
 func Dial(outside Outside, name string) (*nats.Conn, error) {
-	options := append(resilient(), nats.Name(name),
+	options := append(resilient(), nats.Name(dialedPrefix+name), nats.Token(outside.Token),
 		// A frozen server closes nothing, so only unanswered pings reveal it.
 		nats.PingInterval(750*time.Millisecond), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(3*time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {

@@ -38,6 +38,7 @@ func (a *app) verbs() []verbGroup {
 		}},
 		{"History and administration:", []*cobra.Command{
 			// administration
+			a.tokenCommand(),
 		}},
 	}
 }

@@ -4,8 +4,8 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/access"
 	"github.com/partledger/partledger/internal/api"
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/eventlog"
@@ -43,7 +44,11 @@ type Config struct {
 	Replicas int
 	// NoProjector leaves the views and the feed to other processes.
 	NoProjector bool
-	Logger      *slog.Logger
+	// AdminToken, or the content of AdminTokenFile, becomes the secret of the token "admin".
+	AdminToken, AdminTokenFile string
+	// TLSCert and TLSKey are PEM files. With them, HTTP and the embedded NATS demand TLS.
+	TLSCert, TLSKey string
+	Logger          *slog.Logger
 }
 
 // Daemon is a running ledgerd.
@@ -52,10 +57,16 @@ type Daemon struct {
 	Ledger       *ledger.Ledger
 	// Projector is nil with [Config.NoProjector].
 	Projector *projections.Projector
+	API       *api.Server
 
-	config   Config
-	name     string
-	broker   *broker.Broker
+	config       Config
+	name         string
+	broker       *broker.Broker
+	keyring      *access.Keyring
+	tls          *tls.Config
+	natsListener net.Listener
+	// wide is the flag, if any, whose address other machines can reach.
+	wide     string
 	registry *prometheus.Registry
 	closers  []func() error // run last to first
 	failed   chan error
@@ -113,14 +124,13 @@ func (d *Daemon) start(ctx context.Context) error {
 	if d.name, err = serverName(d.config.Data); err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", d.config.Listen)
+	listener, err := d.listen("--listen", d.config.Listen)
 	if err != nil {
-		return fmt.Errorf("%w; stop what is using that address, or choose another with --listen", err)
+		return err
 	}
-	d.onClose(func() error { _ = listener.Close(); return nil }) // serving closes it too
-	d.URL = "http://" + listener.Addr().String()
-
-	for _, step := range []func(context.Context) error{d.startBroker, d.startLedger, d.startProjector, d.startNATSAPI} {
+	for _, step := range []func(context.Context) error{
+		d.loadCertificate, d.startBroker, d.startLedger, d.startAccess, d.startProjector, d.startNATSAPI, d.openGate,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -133,11 +143,14 @@ func (d *Daemon) startBroker(context.Context) (err error) {
 	if d.config.NATS.URL != "" {
 		return nil
 	}
-	d.broker, err = broker.Start(broker.Config{Dir: filepath.Join(d.config.Data, "nats"), Listen: d.config.NATSListen, Logger: d.config.Logger})
+	if d.natsListener, err = d.listen("--nats-listen", d.config.NATSListen); err != nil {
+		return err
+	}
+	d.broker, err = broker.Start(broker.Config{Dir: filepath.Join(d.config.Data, "nats"), Logger: d.config.Logger})
 	if err != nil {
 		return err
 	}
-	d.NATSURL = d.broker.URL()
+	d.NATSURL = d.url("nats", "tls", d.natsListener)
 	d.onClose(func() error { d.broker.Close(); return nil })
 	return nil
 }
@@ -220,7 +233,7 @@ func (d *Daemon) startNATSAPI(context.Context) error {
 	if err != nil {
 		return err
 	}
-	service, err := natsapi.Start(context.Background(), natsapi.Config{Conn: conn, Ledger: d.Ledger, Logger: d.config.Logger})
+	service, err := natsapi.Start(context.Background(), natsapi.Config{Conn: conn, Ledger: d.Ledger, Keyring: d.keyring, Logger: d.config.Logger})
 	if err == nil {
 		d.onClose(service.Stop)
 	}
@@ -229,10 +242,14 @@ func (d *Daemon) startNATSAPI(context.Context) error {
 
 func (d *Daemon) serveHTTP(listener net.Listener) {
 	closing, beginClosing := context.WithCancel(context.Background())
+	d.URL, listener = d.url("http", "https", listener), d.bound(listener)
+	d.API = api.New(api.Config{
+		Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+	})
 	server := &http.Server{
-		Handler: api.New(api.Config{
-			Ledger: d.Ledger, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
-		}),
+		Handler:           d.API,
+		MaxHeaderBytes:    MaxHeaderBytes,
+		ReadTimeout:       api.StallTimeout,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),

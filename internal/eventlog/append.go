@@ -61,7 +61,7 @@ func (l *Log) append(ctx context.Context, after events.Head, commits []*events.C
 				return nil
 			}
 			return fmt.Errorf("%w: %v", ErrFull, err)
-		case isConflict(err), errors.Is(err, nats.ErrNoResponders):
+		case IsConflict(err), errors.Is(err, nats.ErrNoResponders):
 			if outcome := l.outcome(ctx, after, commits); !errors.Is(outcome, ErrUnknown) {
 				return outcome
 			}

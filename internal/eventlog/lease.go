@@ -146,7 +146,7 @@ func (l *Lease) renew(ctx context.Context) {
 	for wait := leaseRenewal; l.log.pause(ctx, wait) == nil; {
 		// Even after a long stall, a renewal that lands proves that nobody took over.
 		err := l.claim(ctx, l.sequence)
-		if isConflict(err) {
+		if IsConflict(err) {
 			// A renewal that timed out may have landed.
 			record, sequence, readErr := l.read(ctx)
 			if readErr == nil && record != l.self {

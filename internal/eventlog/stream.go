@@ -32,7 +32,8 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return ok && slices.Contains(codes, refusal.ErrorCode)
 }
 
-func isConflict(err error) bool { return hasCode(err, codeWrongLastSequence, codeSequenceInFlight) }
+// IsConflict reports whether a write was refused because another came first.
+func IsConflict(err error) bool { return hasCode(err, codeWrongLastSequence, codeSequenceInFlight) }
 
 func isFull(err error) bool { return hasCode(err, codeServerFull, codeAccountFull, codeStoreFailed) }
 
@@ -72,6 +73,11 @@ func (l *Log) checkSettings(c jetstream.StreamConfig) error {
 	}
 	slices.Sort(faults)
 	return fmt.Errorf("stream %s is not safe for a ledger: %s; correct it with `nats stream edit %s`", l.name, strings.Join(faults, ", "), l.name)
+}
+
+// Companion opens a stream that is kept beside the log, creating it if need be.
+func (l *Log) Companion(ctx context.Context, settings jetstream.StreamConfig) (jetstream.Stream, error) {
+	return l.ensure(ctx, settings, true)
 }
 
 // ensure opens a stream, creating it if it may. It waits for a cluster that is still starting.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/partledger/partledger/events"
 )
@@ -18,6 +19,7 @@ type Entry struct {
 	// Raw is the event's JSON as the log holds it.
 	Raw []byte
 
+	owner string
 	actor []byte
 	// partition is set, and placed true, for a version that fits its artifact's keys.
 	partition []byte
@@ -62,7 +64,7 @@ func (e *Entry) encode(dst []byte, actor string) []byte {
 
 func readEntry(owner string, position uint64, value []byte) Entry {
 	stored := fields(value)
-	entry := Entry{Position: position, Type: events.EventKinds[stored.number()]}
+	entry := Entry{owner: owner, Position: position, Type: events.EventKinds[stored.number()]}
 	flags := stored.number()
 	entry.placed, entry.plain = flags&entryPlaced != 0, flags&entryPlain != 0
 	entry.actor = stored.field()
@@ -72,6 +74,13 @@ func readEntry(owner string, position uint64, value []byte) Entry {
 		entry.Artifact = owner
 	}
 	return entry
+}
+
+func (e *Entry) belongsTo(accepts func(name string) bool) bool {
+	if set, ofSet := strings.CutPrefix(e.owner, setOwner("")); ofSet {
+		return accepts(set)
+	}
+	return e.Artifact != "" && accepts(e.Artifact)
 }
 
 // Event decodes the entry into an event that outlives the visit.

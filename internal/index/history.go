@@ -19,6 +19,8 @@ type HistoryQuery struct {
 	Trigger   string
 	Actor     string
 	Types     []events.Kind
+	// Names, if set, takes only the events of the artifacts and sets that it accepts.
+	Names func(string) bool
 	// After and Before bound the positions, exclusively. A Before of 0 means the end.
 	After, Before uint64
 	Descending    bool
@@ -42,6 +44,9 @@ func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
 	var failure error
 	filtered := func(entry *Entry) bool {
 		if q.Actor != "" && string(entry.actor) != q.Actor || q.Types != nil && !slices.Contains(q.Types, entry.Type) {
+			return true
+		}
+		if q.Names != nil && !entry.belongsTo(q.Names) {
 			return true
 		}
 		taken := true

@@ -73,4 +73,3 @@ func (v View) liveValues(a *Artifact, p *plan, dimension int) (map[string]bool, 
 		return true
 	})
 }
-

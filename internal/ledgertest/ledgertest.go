@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/daemon"
 )
 
@@ -23,7 +24,9 @@ type Server struct {
 	*daemon.Daemon
 	// Config starts the server again on the same folder.
 	Config daemon.Config
-	t      testing.TB
+	// Token is sent with each request; at first it is the Config's AdminToken.
+	Token string
+	t     testing.TB
 }
 
 // Start runs a server on a new folder and free ports.
@@ -46,7 +49,7 @@ func StartWith(t testing.TB, config daemon.Config) *Server {
 			t.Errorf("close ledgerd: %v", err)
 		}
 	})
-	return &Server{Daemon: d, Config: config, t: t}
+	return &Server{Daemon: d, Config: config, Token: config.AdminToken, t: t}
 }
 
 // Do makes an HTTP request, and returns the status and body of its answer.
@@ -55,6 +58,9 @@ func (s *Server) Do(method, path, body string) (int, string) {
 	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(body))
 	if err != nil {
 		s.t.Fatal(err)
+	}
+	if s.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.Token)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -96,6 +102,17 @@ func decode[T any](s *Server, method, path, body string) (value T) {
 func (s *Server) NATS(options ...nats.Option) *nats.Conn {
 	s.t.Helper()
 	conn, err := nats.Connect(s.NATSURL, options...)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(conn.Close)
+	return conn
+}
+
+// NATSAsServer connects as a projector would, so it may write the log and the views.
+func (s *Server) NATSAsServer() *nats.Conn {
+	s.t.Helper()
+	conn, err := broker.Dial(broker.Outside{URL: s.NATSURL}, "test")
 	if err != nil {
 		s.t.Fatal(err)
 	}

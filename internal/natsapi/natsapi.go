@@ -4,6 +4,7 @@ package natsapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,14 +21,16 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/access"
 	"github.com/partledger/partledger/internal/ledger"
 )
 
 // Config is what the service takes requests for.
 type Config struct {
-	Conn   *nats.Conn
-	Ledger *ledger.Ledger
-	Logger *slog.Logger
+	Conn    *nats.Conn
+	Ledger  *ledger.Ledger
+	Keyring *access.Keyring
+	Logger  *slog.Logger
 }
 
 // Service answers requests until it is stopped.
@@ -116,13 +119,13 @@ func (s *Service) checkReplySubject(subject string) error {
 // drain submits one producer's messages in the order that they came, as many
 // together as have queued up.
 func (s *Service) drain(subject string) {
-	sender := ledger.Sender{Actor: "nats:" + subject[strings.LastIndexByte(subject, '.')+1:], Permit: permit}
+	producer := subject[strings.LastIndexByte(subject, '.')+1:]
 	for messages := s.inbox.take(subject); messages != nil; messages = s.inbox.take(subject) {
 		var documents [][]byte
 		for _, m := range messages {
 			documents = append(documents, m.documents...)
 		}
-		verdicts, err := s.Ledger.SubmitJSON(s.ctx, sender, documents, false)
+		verdicts, err := s.submit(producer, documents)
 		for _, m := range messages {
 			if err != nil {
 				s.refuse(m, err)
@@ -134,7 +137,19 @@ func (s *Service) drain(subject string) {
 	}
 }
 
-func permit(request events.Request) error {
+func (s *Service) submit(producer string, documents [][]byte) ([]events.Verdict, error) {
+	caller, err := s.Keyring.Producer(producer)
+	if err != nil {
+		return nil, err
+	}
+	triggers := s.Ledger.Triggers(s.ctx)
+	permit := func(request events.Request) error {
+		return cmp.Or(checkKind(request), caller.Permit(request, triggers))
+	}
+	return s.Ledger.SubmitJSON(s.ctx, ledger.Sender{Actor: "nats:" + producer, Permit: permit}, documents, false)
+}
+
+func checkKind(request events.Request) error {
 	switch request.Kind() {
 	case events.KindPublish, events.KindDeclare, events.KindDelete, events.KindKeysAdd, events.KindKeysRemove:
 		return nil

@@ -1,0 +1,175 @@
+// Package access decides who may do what: named tokens with a role and
+// optional prefixes, kept hashed in a bucket that every server follows.
+package access
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/partledger/partledger/events"
+)
+
+// Caller is the holder of a token or, while there are no tokens, anyone.
+type Caller struct {
+	events.AccessToken
+	// Actor is how the log names this caller's HTTP requests.
+	Actor string
+
+	valid  context.Context
+	revoke context.CancelFunc
+}
+
+const anonymous = "anonymous"
+
+func newCaller(token events.AccessToken) *Caller {
+	c := &Caller{AccessToken: token, Actor: "http:" + token.Name}
+	c.valid, c.revoke = context.WithCancel(context.Background())
+	return c
+}
+
+// Anonymous reports whether the caller got in because there are no tokens.
+func (c *Caller) Anonymous() bool { return c.Name == anonymous }
+
+// Valid ends when the token is revoked or, for an anonymous caller, when the first one is made.
+func (c *Caller) Valid() context.Context { return c.valid }
+
+// Confined reports whether the caller has prefixes.
+func (c *Caller) Confined() bool { return len(c.Prefixes) > 0 }
+
+// Covers reports whether an artifact or set is within the caller's prefixes.
+func (c *Caller) Covers(name string) bool {
+	return !c.Confined() || slices.ContainsFunc(c.Prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// CoversTrigger reports whether all the artifacts that a trigger reads and makes are.
+func (c *Caller) CoversTrigger(trigger *events.TriggerSpec) bool {
+	outside := func(input events.Input) bool { return !c.Covers(input.Artifact) }
+	return (trigger.Output == "" || c.Covers(trigger.Output)) && !slices.ContainsFunc(trigger.Inputs, outside)
+}
+
+// Reach refuses a name outside the caller's prefixes, whether or not it exists.
+func (c *Caller) Reach(name string) error {
+	if c.Covers(name) {
+		return nil
+	}
+	return c.Outside(name)
+}
+
+// Outside is the refusal of something that the caller's prefixes do not cover.
+func (c *Caller) Outside(what string) error {
+	return forbidden("token %s is confined to names that begin with %s, which rules out %s", c.Name, strings.Join(c.Prefixes, " or "), what)
+}
+
+// Need refuses a caller below a role; what says what was attempted.
+func (c *Caller) Need(role events.Role, what string) error {
+	if rank(c.Role) >= rank(role) {
+		return nil
+	}
+	return forbidden("%s needs the role %s, and %s has the role %s", what, role, c.Name, c.Role)
+}
+
+func rank(role events.Role) int {
+	switch role {
+	case events.RoleRead:
+		return 1
+	case events.RoleWrite:
+		return 2
+	case events.RoleAdmin:
+		return 3
+	default:
+		return 0
+	}
+}
+
+// roleFor leaves any kind that it does not know to admins.
+func roleFor(kind events.Kind) events.Role {
+	switch kind {
+	case events.KindPublish, events.KindDeclare, events.KindKeysAdd, events.KindKeysRemove,
+		events.KindRunClaim, events.KindRunHeartbeat, events.KindRunFinish, events.KindRunCancel, events.KindRunRetry:
+		return events.RoleWrite
+	default:
+		return events.RoleAdmin
+	}
+}
+
+// Triggers finds the trigger that a request is about, or nil.
+type Triggers interface {
+	OfName(trigger string) (*events.TriggerSpec, error)
+	OfRun(run string) (*events.TriggerSpec, error)
+}
+
+// ReachTrigger refuses a trigger that is unknown, or touches an artifact outside the caller's prefixes.
+func (c *Caller) ReachTrigger(triggers Triggers, name string) error {
+	return c.reachFound("trigger ", name, triggers.OfName)
+}
+
+// ReachRun is [Caller.ReachTrigger] for a run's trigger.
+func (c *Caller) ReachRun(triggers Triggers, id string) error {
+	return c.reachFound("run ", id, triggers.OfRun)
+}
+
+func (c *Caller) reachFound(kind, name string, find func(string) (*events.TriggerSpec, error)) error {
+	trigger, err := find(name)
+	if err == nil && (trigger == nil || !c.CoversTrigger(trigger)) {
+		return c.Outside(kind + name)
+	}
+	return err
+}
+
+// Permit refuses a request that is beyond the caller's role or prefixes.
+func (c *Caller) Permit(request events.Request, triggers Triggers) error {
+	if err := c.Need(roleFor(request.Kind()), string(request.Kind())); err != nil || !c.Confined() {
+		return err
+	}
+	switch r := request.(type) {
+	case *events.Publish:
+		return c.permitPublish(r, triggers)
+	case *events.Declare:
+		// Its defined partitions would show the keys of any set that it names.
+		for _, spec := range r.Keys {
+			if spec.Set != "" && !c.Covers(spec.Set) {
+				return c.Outside("set " + spec.Set)
+			}
+		}
+		return c.Reach(r.Artifact)
+	case *events.Delete:
+		return c.Reach(r.Artifact)
+	case *events.KeysAdd:
+		return c.Reach(r.Set)
+	case *events.KeysRemove:
+		return c.Reach(r.Set)
+	case *events.RunClaim:
+		return c.ReachTrigger(triggers, r.Trigger)
+	case *events.RunHeartbeat:
+		return c.ReachRun(triggers, r.Run)
+	case *events.RunFinish:
+		return c.ReachRun(triggers, r.Run)
+	case *events.RunCancel:
+		return c.ReachRun(triggers, r.Run)
+	case *events.RunRetry:
+		return c.ReachRun(triggers, r.Run)
+	default:
+		return c.Outside(string(request.Kind()))
+	}
+}
+
+func (c *Caller) permitPublish(publish *events.Publish, triggers Triggers) error {
+	if err := c.Reach(publish.Artifact); err != nil {
+		return err
+	}
+	for _, parent := range publish.Parents {
+		if !c.Covers(parent.Artifact) {
+			return c.Outside("the parent " + parent.Artifact)
+		}
+	}
+	if publish.Run != "" {
+		return c.ReachRun(triggers, publish.Run)
+	}
+	return nil
+}
+
+func forbidden(format string, args ...any) error {
+	return events.Problemf(http.StatusForbidden, format, args...)
+}

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/partledger/partledger/events"
+)
+
+func (s *Server) tokenRoutes() []Route {
+	return []Route{
+		{"GET /v1/tokens", Admin, nil, s.listTokens},
+		{"POST /v1/tokens", Admin, nil, s.createToken},
+		{"DELETE /v1/tokens/{name}", Admin, nil, s.revokeToken},
+	}
+}
+
+func (s *Server) listTokens(c *call) error {
+	tokens, err := s.Keyring.List()
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, events.Page[events.AccessToken]{Items: tokens})
+}
+
+func (s *Server) createToken(c *call) error {
+	body, err := c.body(events.MaxRequestBytes)
+	if err != nil {
+		return err
+	}
+	var token events.AccessToken
+	if err := json.Unmarshal(body, &token, json.RejectUnknownMembers(true)); err != nil {
+		return events.Malformed(`the body is not {"name", "role", "prefixes"}: %v`, err)
+	}
+	if token, err = s.Keyring.Create(c.ctx(), c.caller, token); err != nil {
+		return err
+	}
+	s.Logger.Info("made a token", "name", token.Name, "role", token.Role, "prefixes", token.Prefixes, "by", c.caller.Name)
+	c.response.Header().Set("Cache-Control", "no-store")
+	return c.reply(http.StatusCreated, token)
+}
+
+func (s *Server) revokeToken(c *call) error {
+	if err := s.Keyring.Revoke(c.ctx(), c.path("name")); err != nil {
+		return err
+	}
+	s.Logger.Info("revoked a token", "name", c.path("name"), "by", c.caller.Name)
+	c.response.WriteHeader(http.StatusNoContent)
+	return nil
+}
