@@ -11,7 +11,10 @@ import (
 )
 
 // The calendar, weekdays included, repeats every 400 years.
-const cycleMonths = 400 * 12
+const (
+	cycleMonths = 400 * 12
+	cycleDays   = 146097
+)
 
 // cronTicks is a cron expression as a pattern. It counts by month and by
 // field, so a tick every second costs no more than one a year.
@@ -76,11 +79,17 @@ func firingDays(schedule cron.SpecSchedule) (days [4][7]uint64) {
 	return days
 }
 
-var monthShapes = func() (shapes [cycleMonths]struct{ extraDays, weekday uint8 }) {
+// A monthShape places a month of the cycle, and indexes cronFields.days.
+type monthShape struct {
+	start              int32 // in days
+	extraDays, weekday uint8
+}
+
+var monthShapes = func() (shapes [cycleMonths]monthShape) {
 	start := int64(0)
 	for month := range shapes {
 		end := months{}.tick(int64(month)+1) / day
-		shapes[month].extraDays, shapes[month].weekday = uint8(end-start-28), uint8(start%7)
+		shapes[month] = monthShape{int32(start), uint8(end - start - 28), uint8(start % 7)}
 		start = end
 	}
 	return shapes
@@ -124,9 +133,9 @@ func (c *cronTicks) tick(n int64) int64 {
 	perCycle := int64(c.daysBefore[cycleMonths])
 	cycle, inCycle := floorDiv(firingDay, perCycle), int32(floorMod(firingDay, perCycle))
 	month := int64(sort.Search(cycleMonths, func(m int) bool { return c.daysBefore[m+1] > inCycle }))
+	date := cycle*cycleDays + int64(monthShapes[month].start) + nthBit(c.daysOf(month), int64(inCycle-c.daysBefore[month]))
 	perMinute, perHour := ones(c.seconds), ones(c.seconds)*ones(c.minutes)
-	return months{}.tick(cycle*cycleMonths+month) +
-		nthBit(c.daysOf(month), int64(inCycle-c.daysBefore[month]))*day +
+	return date*day +
 		nthBit(c.hours, inDay/perHour)*hour +
 		nthBit(c.minutes, inDay%perHour/perMinute)*minute +
 		nthBit(c.seconds, inDay%perMinute)*second
@@ -136,9 +145,12 @@ func ones(set uint64) int64            { return int64(bits.OnesCount64(set)) }
 func has(set uint64, bit int64) bool   { return set>>bit&1 == 1 }
 func below(set uint64, n int64) uint64 { return set & (1<<n - 1) }
 
-func nthBit(set uint64, n int64) int64 {
-	for range n {
-		set &= set - 1
+// nthBit returns the place of the set bit that has n below it.
+func nthBit(set uint64, n int64) (place int64) {
+	for width := int64(32); width > 0; width /= 2 {
+		if lower := ones(below(set>>place, width)); lower <= n {
+			place, n = place+width, n-lower
+		}
 	}
-	return int64(bits.TrailingZeros64(set))
+	return place
 }

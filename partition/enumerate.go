@@ -9,42 +9,50 @@ import (
 // time chronologically, static values as declared, and other text bytewise.
 // after may be nil, need not be in the space, and needs its windows. The yielded
 // Key is reused; clone it to keep it.
-func (s *Space) Keys(after Key) iter.Seq[Key] { return s.enumerate(after, false) }
+func (s *Space) Keys(after Key) iter.Seq[Key] { return s.Scan(Scan{After: after}) }
 
-// Backward is [Space.Keys] in the opposite order.
-func (s *Space) Backward(after Key) iter.Seq[Key] { return s.enumerate(after, true) }
+// Scan says how to go through a space.
+type Scan struct {
+	After    Key // where to resume, as for [Space.Keys]
+	Backward bool
+	// Skip leaves out the partitions for which it reports true. Of their time
+	// keys it sees only the window's start, which makes skipping cheap.
+	Skip func(Key) bool
+}
 
-func (s *Space) enumerate(after Key, backward bool) iter.Seq[Key] {
+// Scan is [Space.Keys] with more choices.
+func (s *Space) Scan(scan Scan) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		if len(s.boxes) == 0 {
 			return
 		}
-		w := walk{Space: s, backward: backward, after: after, key: make(Key, len(s.def.dims)), yield: yield}
+		w := walk{Space: s, Scan: scan, key: make(Key, len(s.def.dims)), ordinals: make([]int64, len(s.def.dims)), yield: yield}
 		for i, dim := range s.def.dims {
 			w.key[i].Name = dim.name
 		}
-		w.descend(s.boxes, 0, after != nil && len(after) == len(w.key))
+		w.descend(s.boxes, 0, scan.After != nil && len(scan.After) == len(w.key))
 	}
 }
 
 // A walk is one enumeration of a space.
 type walk struct {
 	*Space
-	backward   bool
-	after, key Key
-	yield      func(Key) bool
+	Scan
+	key      Key
+	ordinals []int64 // of the time keys
+	yield    func(Key) bool
 }
 
 // descend fills in the key from dimension i on. resuming says that the
-// dimensions before i equal those of w.after. It reports whether to go on.
+// dimensions before i equal those of w.After. It reports whether to go on.
 func (w *walk) descend(boxes []box, i int, resuming bool) bool {
 	if i == len(w.key) {
-		return resuming || w.yield(w.key)
+		return resuming || w.Skip != nil && w.Skip(w.key) || w.yield(w.complete())
 	}
 	left, resume, exact := run{math.MinInt64, math.MaxInt64}, int64(0), false
 	if resuming {
-		switch resume, exact = w.locate(i, w.after[i]); {
-		case !w.backward:
+		switch resume, exact = w.locate(i, w.After[i]); {
+		case !w.Backward:
 			left.lo = resume
 		case exact:
 			left.hi = resume + 1
@@ -52,13 +60,13 @@ func (w *walk) descend(boxes []box, i int, resuming bool) bool {
 			left.hi = resume
 		}
 	}
-	for r, covering := range slabs(boxes, i, w.backward) {
+	for r, covering := range slabs(boxes, i, w.Backward) {
 		if r = r.clip(left); i == 0 && !r.empty() {
 			r.lo = w.firstExpected(r.lo, covering)
 		}
 		for step := int64(0); step < r.hi-r.lo; step++ {
 			n := r.lo + step
-			if w.backward {
+			if w.Backward {
 				n = r.hi - 1 - step
 			}
 			if w.set(i, n) && !w.descend(covering, i+1, exact && n == resume) {
@@ -86,7 +94,8 @@ func (w *walk) firstExpected(n int64, boxes []box) int64 {
 func (w *walk) set(i int, n int64) bool {
 	switch texts := w.texts[i]; {
 	case texts == nil:
-		w.key[i] = w.coord(i, n)
+		w.key[i].Text, w.key[i].Window = "", Window{Start: toTime(w.def.dims[i].time.grid.start(n))}
+		w.ordinals[i] = n
 	case texts.from != nil && texts.from[n] >= w.windowEnd():
 		return false
 	default:
@@ -100,5 +109,15 @@ func (w *walk) windowEnd() int64 {
 	if w.clock() == nil {
 		return w.now + 1
 	}
-	return w.key[0].Window.End.UnixMicro()
+	return w.complete()[0].Window.End.UnixMicro()
+}
+
+// complete adds the text and end of the time keys that have moved.
+func (w *walk) complete() Key {
+	for i := 0; i < len(w.key) && w.texts[i] == nil; i++ {
+		if w.key[i].Text == "" {
+			w.key[i] = w.coord(i, w.ordinals[i])
+		}
+	}
+	return w.key
 }

@@ -161,7 +161,7 @@ func checkSpace(t *rapid.T, s *partition.Space, universe []partition.Key) {
 	}
 	earlier := slices.DeleteFunc(all[:len(all)-len(later)], universe[cut].Equal)
 	slices.Reverse(earlier)
-	if got := collect(s.Backward(universe[cut])); !slices.EqualFunc(got, earlier, partition.Key.Equal) {
+	if got := collect(s.Scan(partition.Scan{After: universe[cut], Backward: true})); !slices.EqualFunc(got, earlier, partition.Key.Equal) {
 		t.Fatalf("before %v: got %v\nwant %v", universe[cut], got, earlier)
 	}
 }

@@ -34,8 +34,8 @@ func (r *reading) question() (*coverage.Question, error) {
 }
 
 // pagedQuestion is question for a list.
-func (r *reading) pagedQuestion() (q *coverage.Question, from coverage.Page, err error) {
-	if from.Descending, err = r.descending(); err != nil {
+func (r *reading) pagedQuestion() (q *coverage.Question, from partition.Scan, err error) {
+	if from.Backward, err = r.descending(); err != nil {
 		return nil, from, err
 	}
 	if q, err = r.question(); err != nil || r.after == nil {

@@ -4,7 +4,6 @@ package coverage
 import (
 	"cmp"
 	"context"
-	"iter"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -31,29 +30,19 @@ func Ask(view index.View, artifact *index.Artifact, filter partition.Filter) (*Q
 	return &Question{Definition: definition, view: view, artifact: artifact, defined: defined}, err
 }
 
-// Page says where a list resumes, and which way it runs.
-type Page struct {
-	After      partition.Key // nil for the first page
-	Descending bool
-}
-
-func (p Page) of(space *partition.Space) iter.Seq[partition.Key] {
-	if p.Descending {
-		return space.Backward(p.After)
-	}
-	return space.Keys(p.After)
-}
-
 // Defined visits the defined partitions until visit returns false. The key is reused.
-func (q *Question) Defined(page Page, visit func(partition.Key) bool) { page.of(q.defined)(visit) }
+func (q *Question) Defined(scan partition.Scan, visit func(partition.Key) bool) {
+	q.defined.Scan(scan)(visit)
+}
 
 // Missing is Defined for the partitions that have ended without a live version.
 // It steps over no more partitions than have landed.
-func (q *Question) Missing(ctx context.Context, page Page, visit func(partition.Key) bool) error {
+func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(partition.Key) bool) error {
 	caller := patience{ctx: ctx}
 	return q.view.WithProber(q.artifact, func(prober *index.Prober) error {
-		for key := range page.of(q.defined.Ended(q.view.Now())) {
-			if !caller.waits() || prober.Live(key) == 0 && !visit(key) {
+		scan.Skip = func(key partition.Key) bool { return caller.waits() && prober.Live(key) != 0 }
+		for key := range q.defined.Ended(q.view.Now()).Scan(scan) {
+			if caller.err != nil || !visit(key) {
 				break
 			}
 		}
