@@ -171,9 +171,16 @@ func (c *Client) Keys(ctx context.Context, set string, q Query) iter.Seq2[string
 
 // HasKey reports whether a dynamic set holds key.
 func (c *Client) HasKey(ctx context.Context, set, key string, q Query) (bool, error) {
-	_, _, err := c.read(ctx, call{path: route("sets", set, key), query: q.values()})
+	_, err := c.member(ctx, set, key, q)
 	if IsNotFound(err) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+func (c *Client) member(ctx context.Context, set, key string, q Query) (partition.Member, error) {
+	answer, err := fetch[struct {
+		From time.Time `json:"from"`
+	}](ctx, c, call{path: route("sets", set, key), query: q.values()})
+	return partition.Member{Key: key, From: answer.From}, err
 }

@@ -21,20 +21,34 @@ import (
 func (a *app) verbs() []verbGroup {
 	return []verbGroup{
 		{"Write:", []*cobra.Command{
+			a.declareCommand(),
 			a.publishCommand(),
+			a.deleteCommand(),
+			a.keysCommand(),
+			a.applyCommand(),
+			a.importCommand(),
 		}},
 		{"Read:", []*cobra.Command{
 			a.getCommand(),
 			a.artifactsCommand(),
+			a.schemaCommand(),
 			a.versionsCommand(),
 			a.partitionsCommand(),
 			a.valuesCommand(),
 			a.definedCommand(),
 			a.missingCommand(),
 			a.coverageCommand(),
+			a.watchCommand(),
+			a.waitCommand(),
 		}},
 		{"Triggers and runs:", []*cobra.Command{
+			a.triggerCommand(),
 			a.workCommand(),
+			a.runsCommand(),
+			a.explainCommand(),
+			a.staleCommand(),
+			a.lineageCommand(),
+			a.backfillCommand(),
 		}},
 		{"History and administration:", []*cobra.Command{
 			// administration

@@ -36,17 +36,17 @@ func (a *app) submit(ctx context.Context, request events.Request, dryRun bool, s
 }
 
 func verdictText(verdict events.Verdict, dryRun bool, subject string) string {
-	words := []string{string(verdict.Status), subject}
+	parts := []string{string(verdict.Status), subject}
 	if len(verdict.Partitions) > 0 {
-		words = append(words, verdict.Partitions.String())
+		parts = append(parts, verdict.Partitions.String())
 	}
 	switch {
 	case dryRun:
-		words = append(words, "(dry run)")
+		parts = append(parts, "(dry run)")
 	case verdict.Version != "":
-		words = append(words, fmt.Sprintf("(version %s, position %d)", verdict.Version, verdict.Position))
+		parts = append(parts, fmt.Sprintf("(version %s, position %d)", verdict.Version, verdict.Position))
 	case verdict.Position != 0:
-		words = append(words, fmt.Sprintf("(position %d)", verdict.Position))
+		parts = append(parts, fmt.Sprintf("(position %d)", verdict.Position))
 	}
-	return strings.Join(words, " ")
+	return strings.Join(parts, " ")
 }

@@ -1,0 +1,210 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// survey is what a wait still lacks as of one position. The ledger's own lists
+// stop at the running window, so the selection is expanded here.
+type survey struct {
+	client   *Client
+	artifact string
+	where    partition.Selection
+	position uint64
+
+	filter  partition.Filter // nil while the artifact has no keys
+	sets    map[string]bool  // the dynamic sets that it depends on
+	landed  int
+	awaited map[string]bool // by id
+	order   []partition.Key // all that were awaited at first
+}
+
+func (s *survey) id(key partition.Key) string { return events.ViewKey("", key) }
+
+func (c *Client) survey(ctx context.Context, artifact string, where partition.Selection) (*survey, error) {
+	position, err := c.Position(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{client: c, artifact: artifact, where: where, position: position, sets: map[string]bool{}, awaited: map[string]bool{}}
+	if position == 0 {
+		return s, nil
+	}
+	schema, err := c.Schema(ctx, artifact, Query{AsOf: AtPosition(position)})
+	if IsNotFound(err) || err == nil && !schema.Declared && len(schema.Keys) == 0 && len(where) > 0 {
+		return s, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	definition, err := partition.Load(schema.Keys)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.expand(ctx, definition)
+}
+
+func (s *survey) expand(ctx context.Context, definition *partition.Definition) (err error) {
+	if s.filter, err = definition.Select(s.where); err != nil {
+		return err
+	}
+	world := &surveyWorld{ctx: ctx, survey: s, members: map[string]*partition.Members{}}
+	filter := world.closeTime(definition, s.filter)
+	space, err := definition.Defined(filter, world)
+	if err != nil {
+		return err
+	}
+	if space.Count() > MaxWaitPartitions {
+		return events.TooLarge("the selection is past the limit of 1,000,000 partitions for a wait; narrow it")
+	}
+	landed := map[string]bool{}
+	for version, err := range s.client.Partitions(ctx, s.artifact, world.query(s.where)) {
+		if err != nil {
+			return err
+		}
+		landed[s.id(version.Partitions)] = true
+	}
+	s.landed = len(landed)
+	if space.Empty() && s.landed == 0 && !world.mayGrow {
+		return fmt.Errorf("%s defines no partition in the selection, so none will land; see its start, end and skip", s.artifact)
+	}
+
+	// A set's list does not say from when its keys are expected, so that is
+	// asked of the keys that would hold the wait up.
+	var lacking []partition.Key
+	for key := range space.Keys(nil) {
+		if !landed[s.id(key)] {
+			lacking = append(lacking, key.Clone())
+		}
+	}
+	if err := world.learnStarts(definition, lacking); err != nil {
+		return err
+	}
+	if space, err = definition.Defined(filter, world); err != nil {
+		return err
+	}
+	s.order = slices.DeleteFunc(lacking, func(key partition.Key) bool { return !space.Contains(key) })
+	for _, key := range s.order {
+		s.awaited[s.id(key)] = true
+	}
+	return nil
+}
+
+// surveyWorld answers a definition's questions from the ledger.
+type surveyWorld struct {
+	ctx     context.Context
+	survey  *survey
+	now     time.Time
+	members map[string]*partition.Members // by key name
+	// mayGrow is set once the answer has depended on something that can change.
+	mayGrow bool
+}
+
+func (w *surveyWorld) query(where partition.Selection) Query {
+	return Query{Where: where, AsOf: AtPosition(w.survey.position), PageSize: events.MaxLimit}
+}
+
+// closeTime ends each open span at the present, and moves the world's clock
+// past the last window asked for.
+func (w *surveyWorld) closeTime(definition *partition.Definition, filter partition.Filter) partition.Filter {
+	present := time.Now().UTC().Truncate(time.Microsecond)
+	w.now, filter = present, slices.Clone(filter)
+	for i, dim := range definition.Dims() {
+		if !dim.IsTime() {
+			continue
+		}
+		spans := slices.Clone(filter[i].Spans)
+		if spans == nil {
+			spans = []partition.Window{{Start: partition.MinTime, End: partition.MaxTime}}
+		}
+		for j := range spans {
+			if span := &spans[j]; span.End.Equal(partition.MaxTime) {
+				span.End, w.mayGrow = later(present, span.Start).Add(time.Microsecond), true
+			}
+			w.now = later(w.now, spans[j].End)
+		}
+		filter[i].Spans = spans
+	}
+	return filter
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func (w *surveyWorld) Now() time.Time { return w.now }
+
+func (w *surveyWorld) Members(dim *partition.Dimension) (*partition.Members, error) {
+	if members, known := w.members[dim.Name()]; known {
+		return members, nil
+	}
+	s := w.survey
+	list := s.client.Values(w.ctx, s.artifact, dim.Name(), w.query(nil))
+	if set := dim.Spec().Set; set != "" {
+		list, s.sets[set] = s.client.Keys(w.ctx, set, w.query(nil)), true
+	}
+	keys, err := Collect(list)
+	if err != nil && !IsNotFound(err) {
+		return nil, err
+	}
+	// A key that the caller names is awaited even before it joins its set.
+	keys = append(keys, s.where[dim.Name()].Values...)
+	members := make([]partition.Member, len(keys))
+	for i, key := range keys {
+		members[i].Key = key
+	}
+	w.members[dim.Name()], w.mayGrow = partition.NewMembers(members), true
+	return w.members[dim.Name()], nil
+}
+
+func (w *surveyWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, error) {
+	s, query := w.survey, w.query(nil)
+	query.PageSize, w.mayGrow = 1, true
+	for text, err := range s.client.Values(w.ctx, s.artifact, dim.Name(), query) {
+		if err != nil {
+			return time.Time{}, false, err
+		}
+		alone, err := partition.Load(partition.Schema{dim.Name(): dim.Spec()})
+		if err != nil {
+			return time.Time{}, false, err
+		}
+		key, err := alone.Parse(partition.Key{{Name: dim.Name(), Text: text}})
+		if err != nil {
+			return time.Time{}, false, err
+		}
+		return key[0].Window.Start, true, nil
+	}
+	return time.Time{}, false, nil
+}
+
+// learnStarts fetches From for the members of dynamic sets that keys name.
+func (w *surveyWorld) learnStarts(definition *partition.Definition, keys []partition.Key) error {
+	for i, dim := range definition.Dims() {
+		if dim.Kind() != partition.Dynamic || w.survey.where[dim.Name()].Values != nil {
+			continue
+		}
+		var members []partition.Member
+		asked := map[string]bool{}
+		for _, key := range keys {
+			if text := key[i].Text; !asked[text] {
+				asked[text] = true
+				member, err := w.survey.client.member(w.ctx, dim.Spec().Set, text, Query{AsOf: AtPosition(w.survey.position)})
+				if err != nil {
+					return err
+				}
+				members = append(members, member)
+			}
+		}
+		w.members[dim.Name()] = w.members[dim.Name()].With(members...)
+	}
+	return nil
+}

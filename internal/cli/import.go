@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/partledger/partledger/internal/importer"
+)
+
+type importFlags struct {
+	importer.Options
+	format, uriPrefix string
+	dryRun            bool
+}
+
+type importSummary struct {
+	Artifact string `json:"artifact"`
+	New      int    `json:"new"`
+	Present  int    `json:"present"`
+	Deleted  int    `json:"deleted"`
+	DryRun   bool   `json:"dry_run,omitzero"`
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var f importFlags
+	command := &cobra.Command{
+		Use:   "import ARTIFACT FILE_OR_DIR",
+		Short: "Adopt a Hive-style folder tree, a listing of paths, or a manifest",
+		Long: `Adopt data that already exists; - reads stdin.
+
+  a folder tree       one version for each leaf folder, such as date=2026-08-02/region=us/
+  a listing           the same, from one object path a line
+  CSV or JSON lines   columns named as the keys, uri, and optionally version; the rest become attrs
+
+Everything is checked before anything is written. Ids derive from content, so a
+second import changes nothing and never displaces a later correction.`,
+		Example: `  ledgerctl import raw_events /mnt/lake/raw_events --dry-run
+  aws s3 ls --recursive s3://lake/raw/ | ledgerctl import raw_events - --uri-prefix s3://lake
+  ledgerctl import clicks ./clicks --map 'date={year}-{month}-{day}'
+  ledgerctl import raw_events manifest.csv`,
+		Args:              takes("ARTIFACT", "FILE_OR_DIR"),
+		ValidArgsFunction: a.completeFirst(artifactNames),
+		RunE: func(command *cobra.Command, args []string) error {
+			f.Artifact = args[0]
+			return a.importFrom(command.Context(), args[1], &f)
+		},
+	}
+	flags := command.Flags()
+	flags.Func("map", "make a key from other fields: `KEY=TEMPLATE`, such as 'date={year}-{month}-{day}' (repeatable)", func(text string) error {
+		keyMap, err := importer.ParseKeyMap(text)
+		f.Maps = append(f.Maps, keyMap)
+		return err
+	})
+	flags.StringVar(&f.uriPrefix, "uri-prefix", "", "put this `prefix` before each path, such as s3://lake/raw")
+	flags.StringVar(&f.format, "format", "", "read a file as listing, csv or jsonl (default: by its name and text)")
+	flags.BoolVar(&f.Fire, "fire", false, "let the new versions fire triggers")
+	dryRunFlag(command, &f.dryRun)
+	return command
+}
+
+func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error {
+	source, err := a.readSource(ctx, path, f)
+	if err != nil {
+		return nothingWritten(err)
+	}
+	var bar progress
+	f.Progress = func(stage string, done, total int) {
+		if done == 1 {
+			bar = a.progress(total, stage)
+		}
+		bar.set(done)
+	}
+	plan, err := importer.Prepare(ctx, a.client, source, f.Options)
+	if bar.close(); err != nil {
+		return nothingWritten(err)
+	}
+	for _, note := range plan.Notes {
+		a.notef("note: %s", note)
+	}
+	summary := importSummary{Artifact: f.Artifact, New: plan.New(), Present: plan.Present, Deleted: plan.Deleted, DryRun: f.dryRun}
+	if !f.dryRun {
+		written, err := plan.Write(ctx)
+		if bar.close(); err != nil {
+			return fmt.Errorf("%w\n%d of %d versions were written; importing again adds only the rest", err, written, plan.New())
+		}
+	}
+	return a.printResult(summary, "%s", summary)
+}
+
+func (a *app) readSource(ctx context.Context, path string, f *importFlags) (*importer.Source, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return importer.ReadTree(ctx, path, f.uriPrefix)
+	}
+	if strings.Contains(path, "://") {
+		return nil, usagef("%s is not a local path; pipe a listing of its objects into 'ledgerctl import %s -'", path, f.Artifact)
+	}
+	text, err := a.readText(path)
+	if err != nil {
+		return nil, err
+	}
+	return importer.ReadText(path, text, importer.Format(f.format), f.uriPrefix)
+}
+
+func (s importSummary) String() string {
+	text := fmt.Sprintf("%s into %s", counted(s.New, "version"), s.Artifact)
+	if s.Present > 0 {
+		text += fmt.Sprintf("; %d already there", s.Present)
+	}
+	if s.Deleted > 0 {
+		text += fmt.Sprintf("; %d deleted earlier, and left so", s.Deleted)
+	}
+	if s.DryRun {
+		return "would import " + text + " (dry run)"
+	}
+	return "imported " + text
+}

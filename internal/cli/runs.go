@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/partledger/partledger/client"
+	"github.com/partledger/partledger/events"
+)
+
+// runsCommand lists when it is given no subcommand.
+func (a *app) runsCommand() *cobra.Command {
+	command := a.runsListCommand("runs")
+	command.Short = "List, show, cancel and retry runs"
+	command.AddCommand(
+		a.runsListCommand("list"), a.runsShowCommand(),
+		a.runsChangeCommand("cancel", "End waiting or running runs",
+			func(ref events.RunRef) events.Request { return &events.RunCancel{RunRef: ref} }),
+		a.runsChangeCommand("retry", "Put failed or cancelled runs back to waiting",
+			func(ref events.RunRef) events.Request { return &events.RunRetry{RunRef: ref} }),
+	)
+	return command
+}
+
+func (a *app) runsListCommand(name string) *cobra.Command {
+	var filter client.RunFilter
+	var list listFlags
+	command := &cobra.Command{
+		Use:               name + " [TRIGGER]",
+		Short:             "List runs, oldest first",
+		Example:           "  ledgerctl runs report --state failed\n  ledgerctl runs list --desc -n 20",
+		Args:              takes("[TRIGGER]"),
+		ValidArgsFunction: a.completeFirst(triggerNames),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 && filter.Trigger != "" {
+				return usagef("give the trigger once, as an argument or with --trigger")
+			}
+			filter.Trigger = append(args, filter.Trigger)[0]
+			return printList(a, first(list.limit, a.client.Runs(command.Context(), filter, list.query())), runHeader(), runRow)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&filter.Trigger, "trigger", "", "the trigger's `name`, in place of the TRIGGER argument")
+	flags.StringVar((*string)(&filter.State), "state", "", "waiting, running, succeeded, failed, superseded or cancelled")
+	flags.StringVar(&filter.Backfill, "backfill", "", "only the runs of the backfill with this `id`")
+	flags.BoolVar(&list.Descending, "desc", false, "newest first")
+	asOfFlag(command, &list.AsOf)
+	list.addLimit(command)
+	a.completeFlag(command, "trigger", triggerNames)
+	return command
+}
+
+func runHeader() []string {
+	return []string{"RUN", "TRIGGER", "STATE", "ATTEMPT", "PARTITION", "UPDATED", "ERROR"}
+}
+
+func runRow(run events.Run) []string {
+	return []string{run.ID, run.Trigger, string(run.State), numberText(run.Attempt), partitionsText(run.Partitions), timeText(run.Updated), lastLine(run.Error)}
+}
+
+func (a *app) runsShowCommand() *cobra.Command {
+	var query client.Query
+	command := &cobra.Command{
+		Use:     "show RUN",
+		Short:   "Show one run, with its inputs and its error",
+		Example: "  ledgerctl runs show 01K1N6Y3T0QW8Z5V2C9XH4B7RD",
+		Args:    takes("RUN"),
+		RunE: func(command *cobra.Command, args []string) error {
+			run, err := a.client.Run(command.Context(), args[0], query)
+			if err == nil {
+				err = a.client.CompleteInputs(command.Context(), &run)
+			}
+			if err != nil {
+				return err
+			}
+			return a.printFields(run, runFields(run)...)
+		},
+	}
+	asOfFlag(command, &query.AsOf)
+	return command
+}
+
+func runFields(run events.Run) []string {
+	fields := []string{
+		"run", run.ID, "trigger", run.Trigger, "state", string(run.State), "attempt", numberText(run.Attempt),
+		"output", run.Output, "partition", partitionsText(run.Partitions), "window", windowText(run.Window),
+		"position", numberText(run.Position), "backfill", run.Backfill, "updated", timeText(run.Updated),
+	}
+	for _, input := range run.Inputs {
+		for _, version := range input.Versions {
+			fields = append(fields, "input", words(input.Artifact, version.Partitions.String(), version.ID, version.URI))
+		}
+	}
+	for line := range strings.Lines(run.Error) {
+		fields = append(fields, "error", harmlessLines(strings.TrimRight(line, "\r\n")))
+	}
+	return fields
+}
+
+func (a *app) runsChangeCommand(verb, short string, request func(events.RunRef) events.Request) *cobra.Command {
+	return &cobra.Command{
+		Use:     verb + " RUN...",
+		Short:   short,
+		Example: "  ledgerctl runs " + verb + " 01K1N6Y3T0QW8Z5V2C9XH4B7RD",
+		Args:    takes("RUN..."),
+		RunE: func(command *cobra.Command, ids []string) error {
+			var refusals []error
+			for _, id := range ids {
+				err := a.submit(command.Context(), request(events.RunRef{Run: id}), false, verb+" run "+id)
+				if refusals = append(refusals, err); err != nil && events.StatusOf(err)/100 != 4 {
+					break
+				}
+			}
+			return errors.Join(refusals...)
+		},
+	}
+}

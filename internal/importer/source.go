@@ -1,0 +1,149 @@
+// Package importer adopts data that already exists: a Hive-style folder tree, a
+// listing of object paths, or a CSV or JSON-lines manifest.
+//
+// A [Source] is read whole, turned into a [Plan] that the ledger has judged,
+// and only then written. A version's id derives from its content, so importing
+// the same thing again adds nothing.
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/partledger/partledger/internal/textfile"
+)
+
+// MaxRecords is the most versions that one import takes.
+const MaxRecords = 2_000_000
+
+var errTooMany = errors.New("the import is past the limit of 2,000,000 versions; split it")
+
+// Format is the form of a file.
+type Format string
+
+// The formats of a file.
+const (
+	Listing   Format = "listing"
+	CSV       Format = "csv"
+	JSONLines Format = "jsonl"
+)
+
+// Source is the versions that a folder tree or file describes.
+type Source struct {
+	// Notes say what was passed over, and why.
+	Notes []string
+
+	name string
+	// hive is set where every field must be a key, and a partition has one folder.
+	hive    bool
+	records []record
+	faults  textfile.Faults
+}
+
+// record is one folder or row.
+type record struct {
+	line   int    // in a file
+	folder string // in a tree
+	uri    string
+	fields []field
+}
+
+type field struct {
+	name, value string
+	nested      bool // the value is a JSON object or array
+}
+
+func (s *Source) place(r *record) string {
+	if r.line == 0 {
+		return filepath.Join(s.name, r.folder)
+	}
+	return fmt.Sprintf("%s:%d", s.name, r.line)
+}
+
+func (s *Source) fault(line int, err error) { s.faults.Add(s.place(&record{line: line}), err) }
+
+func (s *Source) add(r record) error {
+	if len(s.records) == MaxRecords {
+		return errTooMany
+	}
+	s.records = append(s.records, r)
+	return nil
+}
+
+// ReadText reads a listing or a manifest. Without a format, the name's
+// extension or else the text decides. uriPrefix goes before every relative path.
+func ReadText(name string, text []byte, format Format, uriPrefix string) (*Source, error) {
+	source := &Source{name: name}
+	if !bytes.Contains(text, []byte("\n")) { // lines that end in a carriage return alone
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	if format == "" {
+		format = detect(name, text)
+	}
+	var err error
+	switch format {
+	case Listing:
+		err = source.readListing(text)
+	case CSV:
+		err = source.readCSV(text)
+	case JSONLines:
+		err = source.readJSON(text)
+	default:
+		return nil, fmt.Errorf("format %q is not listing, csv or jsonl", format)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for i := range source.records {
+		r := &source.records[i]
+		if uriPrefix != "" && strings.Contains(r.uri, "://") {
+			source.fault(r.line, fmt.Errorf("%s is a whole URI already; leave out --uri-prefix", r.uri))
+		}
+		r.uri = joinURI(uriPrefix, r.uri)
+	}
+	return source, nil
+}
+
+func detect(name string, text []byte) Format {
+	extension := strings.ToLower(filepath.Ext(name))
+	start := bytes.TrimSpace(text)
+	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+		return JSONLines
+	}
+	if _, found := findHeader(text); found || extension == ".csv" || extension == ".tsv" {
+		return CSV
+	}
+	return Listing
+}
+
+func joinURI(prefix, path string) string {
+	if prefix == "" {
+		return path
+	}
+	if !strings.HasSuffix(prefix, "/") {
+		prefix += "/"
+	}
+	return prefix + strings.TrimPrefix(strings.TrimPrefix(path, "./"), "/")
+}
+
+// tally counts things of one sort that were passed over, and remembers the first.
+type tally struct {
+	count int
+	first string
+}
+
+func (t *tally) add(example string) {
+	if t.count++; t.count == 1 {
+		t.first = example
+	}
+}
+
+func (t *tally) note(notes *[]string, what string) {
+	if t.count > 0 {
+		*notes = append(*notes, fmt.Sprintf("%s: %d, such as %s", what, t.count, t.first))
+	}
+}
