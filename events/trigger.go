@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -105,3 +106,14 @@ func (*TriggerPause) Kind() Kind { return KindTriggerPause }
 
 // Kind implements [Request].
 func (*TriggerResume) Kind() Kind { return KindTriggerResume }
+
+// WithDefaults returns the spec as the ledger would hold it.
+func (t TriggerSpec) WithDefaults() TriggerSpec {
+	if t.Output == "" {
+		t.OnRepublish = cmp.Or(t.OnRepublish, RunEach)
+	}
+	t.OnRepublish = cmp.Or(t.OnRepublish, RunLatest)
+	t.Attempts, t.Concurrency = cmp.Or(t.Attempts, 3), cmp.Or(t.Concurrency, 4)
+	t.LeaseSeconds, t.BackoffSeconds = cmp.Or(t.LeaseSeconds, 30), cmp.Or(t.BackoffSeconds, 1)
+	return t
+}
