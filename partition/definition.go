@@ -30,7 +30,10 @@ func Compile(schema Schema) (*Definition, error) {
 // the formats again.
 func Load(schema Schema) (*Definition, error) {
 	d := &Definition{dims: make([]*Dimension, 0, len(schema))}
-	for _, name := range schema.Names() {
+	for i, name := range schema.Names() {
+		if i == MaxTimeKeys && schema[name].Kind.IsTime() {
+			return nil, fmt.Errorf("there are more than %d time keys, which is the limit", MaxTimeKeys)
+		}
 		if err := CheckKeyName(name); err != nil {
 			return nil, err
 		}

@@ -52,6 +52,15 @@ func TestBadDimensionsAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestTooManyTimeKeys(t *testing.T) {
+	schema := partition.Schema{}
+	for i := range partition.MaxTimeKeys + 1 {
+		schema[strconv.Itoa(i)] = partition.Spec{Kind: partition.Day}
+	}
+	_, err := partition.Compile(schema)
+	check(t, "65 time keys", "accepted", err, "error: the limit")
+}
+
 func TestResolve(t *testing.T) {
 	const (
 		newYorkHour = `{"kind":"hour","timezone":"America/New_York"}`
@@ -84,6 +93,8 @@ func TestResolve(t *testing.T) {
 		{`"month"`, `{"time":"2026-08-15","granularity":"month"}`, "2026-08"},
 		{`"day"`, `{"time":"2026-08-15","granularity":"month"}`, "2026-08-01"},
 		{`"hour"`, `"2026-08-01T13:45:09.5-08:00"`, "2026-08-01-21:00"},
+		{`"hour"`, `"2026-08-02T09:00 02:00"`, "2026-08-02-07:00"},
+		{`"hour"`, `"2026-08-02 09 15"`, "error: not a time"},
 		{`"hour"`, `"2026-08-02T09"`, "2026-08-02-09:00"},
 		{`"hour"`, `"2026-08-02"`, "error: a date, not an hour"},
 		{newYorkHour, `"2026-11-01T01:30"`, "error: happens twice"},

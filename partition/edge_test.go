@@ -2,6 +2,7 @@ package partition_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/partledger/partledger/partition"
@@ -55,6 +56,7 @@ func TestInputs(t *testing.T) {
 		{days, days, `{"kind":"time_window","offset":-1000001}`, "", "", "error: the limit"},
 		{days, days, `{"kind":"for_keys","selectors":[{"key":"2026-08-02"}]}`, "", "", "error: unpartitioned input"},
 		{regionDays, regionDays, `{"kind":"multi","dimensions":{"date":{}}}`, "", "", "error: input key region is not listed"},
+		{days, regionDays, `{"kind":"specific","keys":[{}` + strings.Repeat(`,{"region":"us"}`, 100) + `]}`, "", "", "error: the limit"},
 		{days, days, `null`, "regoin=us", "", `error: where: unknown key "regoin"`},
 	} {
 		output, got := define(c.output), ""

@@ -29,6 +29,10 @@ const (
 // MaxOffset bounds, in windows, how far a mapping may reach in either direction.
 const MaxOffset = 1_000_000
 
+// MaxBroadRefs bounds the entries of specific or for_keys that each stand for
+// several partitions, because counting their overlaps is costly.
+const MaxBroadRefs = 100
+
 // Mapping says which input partitions an output partition reads. A nil
 // *Mapping pairs keys by name, gathers the input's other keys and fans out
 // over the output's.

@@ -12,6 +12,7 @@ import (
 const (
 	MaxNameLength    = 255
 	MaxKeyNameLength = 64
+	MaxTimeKeys      = 64 // each costs a grid; other keys are not limited
 )
 
 // CheckName reports whether name can name an artifact, set, trigger or

@@ -248,10 +248,17 @@ func (d *Definition) selectRefs(refs []KeyRef) (union []Filter, err error) {
 		}
 		selections = append(selections, Selection{d.dims[0].name: {Values: bare}})
 	}
+	broad := 0
 	for _, s := range selections {
 		f, err := d.Select(s)
 		if err != nil {
 			return nil, err
+		}
+		if slices.ContainsFunc(d.dims, func(dim *Dimension) bool { return len(s[dim.name].Values) != 1 }) {
+			broad++
+		}
+		if broad > MaxBroadRefs {
+			return nil, fmt.Errorf("more than %d entries of the mapping stand for several partitions each, which is the limit; join them into lists", MaxBroadRefs)
 		}
 		union = append(union, f)
 	}

@@ -165,7 +165,8 @@ func (sc *scanner) offset(s *spelling) {
 		return
 	}
 	s.zoned = true
-	sc.take(" ")
+	// An unescaped "+02:00" arrives from a query string with a space for its sign.
+	lostPlus := sc.take(" ") && sc.atDigit() && len(sc.rest) >= len("0200") && s.unit <= unitMinute
 	sign := int64(1)
 	switch {
 	case sc.rest == "UTC":
@@ -175,7 +176,7 @@ func (sc *scanner) offset(s *spelling) {
 		return
 	case sc.take("-"):
 		sign = -1
-	case !sc.take("+"):
+	case !sc.take("+") && !lostPlus:
 		sc.failed = true
 	}
 	h, m := sc.number(2, 2), 0

@@ -132,6 +132,19 @@ us      12       3       9
 `)
 }
 
+func TestNothingDefinedAndNoKeys(t *testing.T) {
+	s := ledgertest.Start(t)
+	s.Post(`{"type":"declare","artifact":"model","keys":{}}`)
+	s.Post(`{"type":"declare","artifact":"events","keys":{"date":"day","region":"string"}}`)
+	expect(t, ledgerctl(t, s, "coverage events"), "events: 0 defined, 0 landed, 0 missing\n")
+	expect(t, ledgerctl(t, s, "missing events --ranges"), "")
+	expect(t, ledgerctl(t, s, "missing model --json"), `{"partitions":{}}`+"\n")
+	expect(t, ledgerctl(t, s, "missing model --ranges --json"), `{"where":{},"count":1}`+"\n")
+	ledgerctl(t, s, "publish model")
+	expect(t, ledgerctl(t, s, "missing model"), "")
+	expect(t, ledgerctl(t, s, "coverage model"), "model: 1 defined, 1 landed, 0 missing\n")
+}
+
 func TestAVastDefinitionIsPagedOrRefused(t *testing.T) {
 	s := ledgertest.Start(t)
 	s.Post(`{"type":"declare","artifact":"ticks","keys":{"k":{"kind":"interval","seconds":0.000001,
