@@ -1,0 +1,34 @@
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DIST      ?= dist
+
+BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+.PHONY: help build test lint release
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build ledgerd, ledgerctl and projector into bin/
+	$(BUILD) -o bin/ ./cmd/...
+
+test: ## Run the tests
+	go test ./...
+
+lint: ## Check formatting, then run go vet and golangci-lint
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	golangci-lint run
+
+release: ## Build an archive for each of PLATFORMS, and checksums, into dist/
+	@set -e; for platform in $(PLATFORMS); do \
+	  os=$${platform%/*}; arch=$${platform#*/}; name=partledger_$(VERSION)_$${os}_$$arch; \
+	  echo "$(DIST)/$$name"; \
+	  GOOS=$$os GOARCH=$$arch $(BUILD) -o "$(DIST)/$$name/" ./cmd/...; \
+	  cp -R LICENSE $(wildcard README.md) docs "$(DIST)/$$name/"; \
+	  ( cd "$(DIST)"; \
+	    if [ $$os = windows ]; then rm -f $$name.zip; zip -qr $$name.zip $$name; else tar -czf $$name.tar.gz $$name; fi; \
+	    rm -r $$name ); \
+	done
+	cd "$(DIST)" && $(SHA256) partledger_$(VERSION)_* > SHA256SUMS
