@@ -21,6 +21,9 @@ func postEvent(c *call) error {
 	if err != nil {
 		return c.replyVerdict(events.Reject(err))
 	}
+	if isCloudEvent(c.request.Header) {
+		return postCloudEvent(c, body)
+	}
 	verdicts, err := c.submit([][]byte{body})
 	if err != nil {
 		return err
