@@ -62,6 +62,7 @@ type Daemon struct {
 	config       Config
 	name         string
 	broker       *broker.Broker
+	outside      *nats.Conn
 	keyring      *access.Keyring
 	tls          *tls.Config
 	natsListener net.Listener
@@ -155,12 +156,18 @@ func (d *Daemon) startBroker(context.Context) (err error) {
 	return nil
 }
 
-// connect gives each part its own connection, so that none queues behind another's traffic.
+// connect gives each part its own connection to the embedded server, so that
+// none queues behind another's traffic. They share one to a cluster, so that
+// all move on together when the lease finds a server cut off from its peers.
 func (d *Daemon) connect(part string) (conn *nats.Conn, err error) {
-	if d.broker != nil {
+	switch {
+	case d.broker != nil:
 		conn, err = d.broker.Connect(nats.Name(part))
-	} else {
-		conn, err = broker.Dial(d.config.NATS, part+" "+d.name)
+	case d.outside != nil:
+		return d.outside, nil
+	default:
+		conn, err = broker.Dial(d.config.NATS, "ledgerd "+d.name)
+		d.outside = conn
 	}
 	if err == nil {
 		d.onClose(func() error { conn.Close(); return nil })

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -24,6 +25,9 @@ const (
 	leaseTakeover = 3 * time.Second
 	leasePoll     = 100 * time.Millisecond
 	leaseTimeout  = time.Second
+	// Once nobody has renewed for leaseStranded, another server is tried every leaseRoam.
+	leaseStranded = 4 * time.Second
+	leaseRoam     = 2 * time.Second
 )
 
 // Lease chooses one process for a role. Writes are fenced whoever holds it; it
@@ -45,6 +49,8 @@ type Lease struct {
 	stop context.CancelFunc
 	// sequence is that of this process's latest record.
 	sequence uint64
+	// lively is when the record was last known to change.
+	lively time.Time
 }
 
 // leaseRecord is the last message on a role's subject. It is empty once released.
@@ -89,13 +95,14 @@ func (l *Lease) Lost() <-chan struct{} {
 // ctx, until it is lost or released.
 func (l *Lease) Acquire(ctx context.Context) error {
 	l.endTerm()
-	var seen uint64
-	var since time.Time
+	l.lively = cmp.Or(l.lively, time.Now())
+	seen := l.sequence
+	since := time.Now()
 	for {
 		record, sequence, err := l.read(ctx)
 		if err == nil {
 			if sequence != seen {
-				seen, since = sequence, time.Now()
+				seen, since, l.lively = sequence, time.Now(), time.Now()
 			}
 			free := record.Holder == "" || record.Holder == l.self.Holder || time.Since(since) >= leaseTakeover
 			if free && l.claim(ctx, sequence) == nil {
@@ -103,9 +110,20 @@ func (l *Lease) Acquire(ctx context.Context) error {
 				return nil
 			}
 		}
+		l.roamIfStranded()
 		if err := l.log.pause(ctx, leasePoll); err != nil {
 			return err
 		}
+	}
+}
+
+// roamIfStranded leaves a server that may be cut off from its peers. Such a
+// server answers pings, so the connection would stay with it for good.
+func (l *Lease) roamIfStranded() {
+	nc := l.log.nc
+	if time.Since(l.lively) > leaseStranded && nc.IsConnected() && len(nc.Servers()) > 1 {
+		l.lively = time.Now().Add(leaseRoam - leaseStranded)
+		_ = nc.ForceReconnect() // It fails only on a closed connection.
 	}
 }
 
@@ -172,6 +190,9 @@ func (l *Lease) claim(ctx context.Context, replaces uint64) error {
 	if err == nil {
 		l.sequence = sequence
 		l.until.Store(int64(sent + leaseTerm))
+	}
+	if err == nil || isFull(err) {
+		l.lively = time.Now()
 	}
 	return err
 }

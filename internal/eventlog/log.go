@@ -50,6 +50,7 @@ type Log struct {
 	name      string
 	subject   string
 	replicas  int
+	clustered bool
 	logger    *slog.Logger
 	// stream only reads messages: asking it for information is not safe for concurrent use.
 	stream jetstream.Stream
@@ -75,6 +76,12 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	l := &Log{
 		nc: nc, js: js, namespace: namespace, name: namespace.Store("EVENTS"), subject: namespace.Subject("log"),
 		logger: cmp.Or(config.Logger, slog.Default()),
+	}
+	// A connection that is down names no cluster, which must not pass for a lone server.
+	for l.clustered = nc.ConnectedClusterName() != ""; !l.clustered && !nc.IsConnected(); l.clustered = nc.ConnectedClusterName() != "" {
+		if err := l.pause(ctx, retryPause); err != nil {
+			return nil, err
+		}
 	}
 	if nc.MaxPayload() < 1<<20 {
 		return nil, fmt.Errorf("NATS takes messages of up to %d bytes, and a commit needs 1 MiB; raise max_payload", nc.MaxPayload())
@@ -143,7 +150,7 @@ func (l *Log) info(ctx context.Context) (*jetstream.StreamInfo, error) {
 	}
 	info := stream.CachedInfo()
 	if info.Config.Replicas > 1 && !hasQuorum(info) {
-		return nil, fmt.Errorf("stream %s has no leader in touch with most of its replicas", l.name)
+		return nil, fmt.Errorf("stream %s has no leader in touch with most of its replicas; their servers are down, cut off or full", l.name)
 	}
 	return info, nil
 }
@@ -169,7 +176,7 @@ func hasQuorum(info *jetstream.StreamInfo) bool {
 func (l *Log) reach(ctx context.Context, head events.Head) (uint64, error) {
 	// A cluster that is starting or changing leaders may say either for a moment.
 	patience := time.Duration(0)
-	if l.nc.ConnectedClusterName() != "" || l.replicas > 1 {
+	if l.clustered {
 		patience = 15 * time.Second
 	}
 	var doubted time.Time

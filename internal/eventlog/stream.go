@@ -84,8 +84,8 @@ func (l *Log) Companion(ctx context.Context, settings jetstream.StreamConfig) (j
 func (l *Log) ensure(ctx context.Context, settings jetstream.StreamConfig, create bool) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	clustered, chosen := l.nc.ConnectedClusterName() != "", settings.Replicas == 0
-	if chosen && clustered {
+	chosen := settings.Replicas == 0
+	if chosen && l.clustered {
 		settings.Replicas = 3
 	}
 	for lacksPeers := 0; ; {
@@ -96,7 +96,7 @@ func (l *Log) ensure(ctx context.Context, settings jetstream.StreamConfig, creat
 			return stream, nil
 		case errors.Is(err, jetstream.ErrStreamNotFound) && !create:
 			return nil, fmt.Errorf("stream %s: %w", settings.Name, ErrNoLog)
-		case !clustered && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+		case !l.clustered && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 			return nil, fmt.Errorf("open stream %s: %w; start NATS with --jetstream", settings.Name, err)
 		case hasCode(err, codeNoPeers):
 			// The third server may be just about to join.

@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"context"
+	"errors"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/eventlog"
 	"github.com/partledger/partledger/internal/index"
 )
 
@@ -28,7 +30,9 @@ func (l *Ledger) Read(ctx context.Context) (index.View, error) {
 		return index.View{}, events.Unavailable("this server's index is at position %d of %d; try again shortly",
 			l.Index.Head().Position, position)
 	}
-	return l.Index.Current(), nil
+	// A follower may have applied what the writer has yet to, and a read there must not go back.
+	view := l.Index.Current()
+	return view.Rewind(position, view.Now()), nil
 }
 
 // acknowledged returns a position that no acknowledged write lies beyond.
@@ -38,5 +42,11 @@ func (l *Ledger) acknowledged(ctx context.Context) (uint64, error) {
 			return position, nil
 		}
 	}
-	return l.askPosition(ctx)
+	position, err := l.askPosition(ctx)
+	// A full store takes no lease, so there is no writer; nor can its log grow.
+	if err != nil && errors.Is(l.Log.Check(ctx), eventlog.ErrFull) {
+		end, err := l.Log.End(ctx)
+		return end.Position, err
+	}
+	return position, err
 }
