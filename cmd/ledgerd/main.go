@@ -44,6 +44,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.StringVar(&config.AdminTokenFile, "admin-token-file", "", "`file` with the secret of the token \"admin\", which turns tokens on; or put the secret in $LEDGER_ADMIN_TOKEN")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM `file` of a certificate, for HTTPS and the embedded NATS")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM `file` of that certificate's key")
+	flags.Func("replay", "serve this backup `file` read-only, without NATS or the data folder (repeat it for incremental backups)", func(path string) error {
+		config.Replay = append(config.Replay, path)
+		return nil
+	})
 	var level slog.Level
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	flags.Func("pprof-port", "serve Go profiles on this loopback `port`", serveProfiles)
@@ -74,7 +78,11 @@ func serve(ctx context.Context, config daemon.Config, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, d.NATSURL, config.Data)
+	if len(config.Replay) > 0 {
+		_, _ = fmt.Fprintf(stdout, "partledger is ready, read-only at position %d\n  HTTP  %s\n", d.Ledger.Index.Head().Position, d.URL)
+	} else {
+		_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, d.NATSURL, config.Data)
+	}
 	select {
 	case <-ctx.Done():
 	case err = <-d.Failed():

@@ -121,6 +121,9 @@ func (k *Keyring) Run(ctx context.Context) error {
 // refresh returns once a read that began after the call has ended. Those who
 // wait share one, so a flood of wrong tokens costs NATS one read at a time.
 func (k *Keyring) refresh() error {
+	if k.js == nil {
+		return nil // a fixed keyring
+	}
 	asked := time.Now()
 	k.reading.Lock()
 	defer k.reading.Unlock()

@@ -14,9 +14,10 @@ type confinement func(*call) error
 func confinementOf(pattern string) confinement {
 	_, path, _ := strings.Cut(pattern, " ")
 	switch path {
-	case "/v1/head":
+	// A file's digest is known only to those who can read a version that names it.
+	case "/v1/head", "/v1/files/{digest}":
 		return unconfined
-	case "/v1/events", "/v1/events/batch", "/v1/watch", "/v1/artifacts", "/v1/sets":
+	case "/v1/events", "/v1/events/batch", "/v1/watch", "/v1/diff", "/v1/artifacts", "/v1/sets":
 		return byHandler
 	case "/v1/artifacts/{name}/versions/{id}/lineage":
 		return closed

@@ -11,9 +11,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nats-io/nats.go"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/access"
+	"github.com/partledger/partledger/internal/files"
 	"github.com/partledger/partledger/internal/ledger"
 )
 
@@ -25,6 +27,10 @@ type Config struct {
 	Logger  *slog.Logger
 	// Closing ends when the server begins to shut down, and ends watches and long polls with it.
 	Closing context.Context
+	// Files, and Bulk for long reads of NATS, are nil where a backup is replayed.
+	Files    *files.Store
+	Bulk     *nats.Conn
+	ReadFile FileReader
 }
 
 // Right is what a route asks of its caller.
@@ -67,6 +73,10 @@ func New(config Config) *Server {
 		s.coverageRoutes(),
 		s.setRoutes(),
 		s.tokenRoutes(),
+		s.diffRoutes(),
+		s.fileRoutes(),
+		s.backupRoutes(),
+		s.restoreRoutes(),
 		webRoutes(),
 	)
 	for _, route := range s.routes {

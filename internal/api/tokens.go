@@ -10,9 +10,9 @@ import (
 
 func (s *Server) tokenRoutes() []Route {
 	return []Route{
-		{"GET /v1/tokens", Admin, nil, s.listTokens},
-		{"POST /v1/tokens", Admin, nil, s.createToken},
-		{"DELETE /v1/tokens/{name}", Admin, nil, s.revokeToken},
+		{"GET /v1/tokens", Admin, nil, live(s.listTokens)},
+		{"POST /v1/tokens", Admin, nil, live(s.createToken)},
+		{"DELETE /v1/tokens/{name}", Admin, nil, live(s.revokeToken)},
 	}
 }
 

@@ -1,12 +1,15 @@
 package backup
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
 )
@@ -113,4 +116,23 @@ func (p Part) Section(offset, size int64) (io.ReadCloser, error) {
 		io.Reader
 		io.Closer
 	}{io.NewSectionReader(file, offset, size), file}, nil
+}
+
+// CheckEnd is a quick check that the file has not been cut short. It verifies nothing else.
+func (p Part) CheckEnd() error {
+	const trailerBytes = 512
+	tail, err := p.Section(max(p.Size-trailerBytes, 0), trailerBytes)
+	if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(tail)
+	if err := errors.Join(err, tail.Close()); err != nil {
+		return err
+	}
+	text, ended := bytes.CutSuffix(text, []byte("\n"))
+	var last record
+	if !ended || json.Unmarshal(text[bytes.LastIndexByte(text, '\n')+1:], &last) != nil || last.End == nil || last.End.Hash != p.Head.Hash {
+		return fmt.Errorf("%s: %w: it does not end with its trailer", p.Path, ErrDamaged)
+	}
+	return nil
 }

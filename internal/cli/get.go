@@ -16,11 +16,13 @@ import (
 func (a *app) getCommand() *cobra.Command {
 	var pick versionPick
 	var onlyURI bool
+	var download outputFile
 	command := &cobra.Command{
 		Use:   "get ARTIFACT [VERSION]",
 		Short: "Show the latest version that matches, or one version by id",
 		Example: `  ledgerctl get raw_events -p date=2026-08-02 -p region=us
   ledgerctl get raw_events -p date=2026-08-02 -p region=us --as-of 2026-08-03T00:00:00Z
+  ledgerctl get model --download model.onnx
   aws s3 cp "$(ledgerctl get model --uri)" .`,
 		Args:              takes("ARTIFACT", "[VERSION]"),
 		ValidArgsFunction: a.completeFirst(artifactNames),
@@ -28,6 +30,9 @@ func (a *app) getCommand() *cobra.Command {
 			version, err := pick.find(command.Context(), a.client, args)
 			if err != nil {
 				return err
+			}
+			if download.path != "" {
+				return a.download(command.Context(), version, download)
 			}
 			if onlyURI && version.URI == "" {
 				return fmt.Errorf("version %s of %s has no uri", version.ID, version.Artifact)
@@ -41,6 +46,9 @@ func (a *app) getCommand() *cobra.Command {
 	pick.addFlags(command)
 	command.Flags().BoolVar(&pick.Deleted, "deleted", false, "show the VERSION even if it is deleted, with who, when and why")
 	command.Flags().BoolVar(&onlyURI, "uri", false, "print only the uri")
+	command.Flags().StringVar(&download.path, "download", "", "fetch the version's stored file to this `path`, and check it; - is stdout")
+	download.addForce(command)
+	command.MarkFlagsMutuallyExclusive("download", "uri")
 	return command
 }
 

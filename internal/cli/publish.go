@@ -14,6 +14,7 @@ import (
 type publishFlags struct {
 	events.Publish
 	values, texts, attrs, parents []string
+	fromFile                      string
 	dryRun                        bool
 }
 
@@ -27,6 +28,7 @@ becomes the latest, and older ones stay readable by id.
 
 Inside a command that 'ledgerctl work' started, the version cites that run.`,
 		Example: `  ledgerctl publish raw_events -p date=2026-08-02 -p region=us --uri s3://lake/raw/a.parquet
+  ledgerctl publish model --from-file model.onnx
   ledgerctl publish model --attr accuracy=0.93 --parent raw_events@01K1N6Y3T0QW8Z5V2C9XH4B7RD
   ledgerctl publish raw_events -p date=2026-08-02 -p region=mars --strict --dry-run`,
 		Args:              takes("ARTIFACT"),
@@ -35,6 +37,11 @@ Inside a command that 'ledgerctl work' started, the version cites that run.`,
 			publish, err := f.request(command, args[0])
 			if err != nil {
 				return err
+			}
+			if command.Flags().Changed("from-file") {
+				if err := a.attachFile(command.Context(), publish, f.fromFile, f.dryRun); err != nil {
+					return err
+				}
 			}
 			return a.submit(command.Context(), publish, f.dryRun, publish.Artifact)
 		},
@@ -52,6 +59,9 @@ Inside a command that 'ledgerctl work' started, the version cites that run.`,
 	flags.IntVar(&f.Attempt, "attempt", 0, "the run's attempt ($LEDGER_ATTEMPT)")
 	flags.BoolVar(&f.Strict, "strict", false, "reject a version that does not fit the keys, instead of flagging it")
 	flags.BoolVar(&f.Quiet, "quiet", false, "fire no trigger")
+	flags.StringVar(&f.fromFile, "from-file", "", "store this `file` in the ledger, and set the uri and digest to it; - reads stdin")
+	command.MarkFlagsMutuallyExclusive("from-file", "uri")
+	_ = command.MarkFlagFilename("from-file") // fails only for an unknown flag
 	dryRunFlag(command, &f.dryRun)
 	return command
 }

@@ -51,7 +51,12 @@ func (a *app) verbs() []verbGroup {
 			a.backfillCommand(),
 		}},
 		{"History and administration:", []*cobra.Command{
-			// administration
+			a.historyCommand(),
+			a.diffCommand(),
+			a.auditCommand(),
+			a.backupCommand(),
+			a.restoreCommand(),
+			a.filesCommand(),
 			a.tokenCommand(),
 		}},
 	}

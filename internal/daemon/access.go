@@ -41,23 +41,29 @@ func (d *Daemon) startAccess(ctx context.Context) error {
 }
 
 func (d *Daemon) bootstrapAdmin(ctx context.Context) error {
-	secret := d.config.AdminToken
-	switch file := d.config.AdminTokenFile; {
-	case file == "" && secret == "":
-		return nil
-	case file != "" && secret != "":
-		return errors.New("both --admin-token-file and LEDGER_ADMIN_TOKEN are set; give one")
-	case file != "":
-		content, err := os.ReadFile(file)
-		if err != nil {
-			return fmt.Errorf("--admin-token-file: %w", err)
-		}
-		secret = strings.TrimPrefix(string(content), "\ufeff")
+	secret, given, err := d.adminSecret()
+	if err != nil || !given {
+		return err
 	}
-	if err := d.keyring.Bootstrap(ctx, strings.TrimSpace(secret)); err != nil {
+	if err := d.keyring.Bootstrap(ctx, secret); err != nil {
 		return fmt.Errorf("the admin token: %w", err)
 	}
 	return nil
+}
+
+func (d *Daemon) adminSecret() (secret string, given bool, err error) {
+	file := d.config.AdminTokenFile
+	if file == "" {
+		return strings.TrimSpace(d.config.AdminToken), d.config.AdminToken != "", nil
+	}
+	if d.config.AdminToken != "" {
+		return "", true, errors.New("both --admin-token-file and LEDGER_ADMIN_TOKEN are set; give one")
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", true, fmt.Errorf("--admin-token-file: %w", err)
+	}
+	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), true, nil
 }
 
 func (d *Daemon) openGate(context.Context) error {

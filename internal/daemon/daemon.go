@@ -23,6 +23,7 @@ import (
 	"github.com/partledger/partledger/internal/api"
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/files"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/ledger"
 	"github.com/partledger/partledger/internal/natsapi"
@@ -48,7 +49,9 @@ type Config struct {
 	AdminToken, AdminTokenFile string
 	// TLSCert and TLSKey are PEM files. With them, HTTP and the embedded NATS demand TLS.
 	TLSCert, TLSKey string
-	Logger          *slog.Logger
+	// Replay, if set, names backups to serve read-only, with no NATS and no data folder.
+	Replay []string
+	Logger *slog.Logger
 }
 
 // Daemon is a running ledgerd.
@@ -58,11 +61,15 @@ type Daemon struct {
 	// Projector is nil with [Config.NoProjector].
 	Projector *projections.Projector
 	API       *api.Server
+	// Files is nil with [Config.Replay].
+	Files *files.Store
 
 	config       Config
 	name         string
 	broker       *broker.Broker
 	outside      *nats.Conn
+	bulk         *nats.Conn
+	readFile     api.FileReader
 	keyring      *access.Keyring
 	tls          *tls.Config
 	natsListener net.Listener
@@ -117,6 +124,15 @@ func (d *Daemon) background(run func(context.Context) error) {
 }
 
 func (d *Daemon) start(ctx context.Context) error {
+	steps := []func(context.Context) error{
+		d.loadCertificate, d.startBroker, d.startLedger, d.startAccess, d.startFiles, d.startProjector, d.startNATSAPI, d.openGate,
+	}
+	if len(d.config.Replay) > 0 {
+		if err := d.useTemporaryFolder(); err != nil {
+			return err
+		}
+		steps = []func(context.Context) error{d.loadCertificate, d.startReplayAccess, d.startReplay}
+	}
 	lock, err := lockFolder(d.config.Data)
 	if err != nil {
 		return err
@@ -129,9 +145,7 @@ func (d *Daemon) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{
-		d.loadCertificate, d.startBroker, d.startLedger, d.startAccess, d.startProjector, d.startNATSAPI, d.openGate,
-	} {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -223,7 +237,7 @@ func (d *Daemon) startProjector(ctx context.Context) error {
 		return err
 	}
 	d.Projector, err = projections.New(projections.Config{
-		Conn: conn, Namespace: d.config.Namespace, Log: d.Ledger.Log, Lease: lease, Registerer: d.registry, Logger: d.config.Logger,
+		Conn: conn, Namespace: d.config.Namespace, Log: yieldingLog{d.Ledger.Log, d.Ledger}, Lease: lease, Registerer: d.registry, Logger: d.config.Logger,
 	})
 	if err != nil {
 		return err
@@ -252,6 +266,7 @@ func (d *Daemon) serveHTTP(listener net.Listener) {
 	d.URL, listener = d.url("http", "https", listener), d.bound(listener)
 	d.API = api.New(api.Config{
 		Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+		Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
 	})
 	server := &http.Server{
 		Handler:           d.API,

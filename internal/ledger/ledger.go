@@ -4,6 +4,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -37,6 +38,8 @@ type Ledger struct {
 	metrics *metrics
 	// writer is set during this server's term.
 	writer atomic.Pointer[writer.Writer]
+	// restoring is set during a term spent on a restore.
+	restoring atomic.Bool
 }
 
 // New returns a server that has not begun to follow the log.
@@ -76,6 +79,9 @@ func (l *Ledger) Run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return nil
 		}
+		if err == errRestoreChanged {
+			continue
+		}
 		l.Logger.Warn("not the writer any more", "cause", err)
 		pause(ctx, retryPause)
 	}
@@ -112,12 +118,16 @@ func (l *Ledger) lead(ctx context.Context) error {
 		if err := l.CatchUp(ctx); err != nil {
 			return err
 		}
+		if err := l.sitOutRestore(ctx); err != nil {
+			return err
+		}
 		w := writer.New(writer.Config{Index: l.Index, Log: l.Log, Held: l.Lease.Held, Committed: l.metrics.committed})
 		stopServing, err := l.servePeers(ctx, w)
 		if err != nil {
 			return err
 		}
 		defer stopServing()
+		term.Go(func() error { return l.acceptRestores(ctx, w) })
 		l.writer.Store(w)
 		defer l.writer.Store(nil)
 		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
@@ -136,6 +146,9 @@ func (l *Ledger) Writer() *writer.Writer {
 
 // Ready returns why a write could not succeed now, or nil.
 func (l *Ledger) Ready(ctx context.Context) error {
+	if l.Replays() {
+		return nil
+	}
 	if err := l.Log.Check(ctx); err != nil {
 		return err
 	}
@@ -144,7 +157,7 @@ func (l *Ledger) Ready(ctx context.Context) error {
 	}
 	position, err := l.askPosition(ctx)
 	if err != nil {
-		return errors.New("no server is the writer")
+		return cmp.Or(l.checkWhole(ctx), errNoWriter)
 	}
 	if err := l.Index.WaitFor(ctx, position); err != nil {
 		return errors.New("the index is behind the log")

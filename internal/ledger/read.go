@@ -11,6 +11,9 @@ import (
 
 // Read returns a view that shows every write acknowledged before the call.
 func (l *Ledger) Read(ctx context.Context) (index.View, error) {
+	if l.Replays() {
+		return l.Index.Current(), nil
+	}
 	if w := l.Writer(); w != nil {
 		if position := w.Acknowledged(); l.Lease.Held() && l.Index.Head().Position >= position {
 			return l.Index.Current(), nil
@@ -20,6 +23,9 @@ func (l *Ledger) Read(ctx context.Context) (index.View, error) {
 	defer cancel()
 	position, err := l.acknowledged(waiting)
 	for err != nil && waiting.Err() == nil {
+		if err := l.checkWhole(waiting); err != nil {
+			return index.View{}, err
+		}
 		pause(waiting, retryPause)
 		position, err = l.acknowledged(waiting)
 	}

@@ -18,6 +18,9 @@ const (
 // Submit has validated requests judged by the writer, wherever it is, and
 // returns their verdicts once their events are durable.
 func (l *Ledger) Submit(ctx context.Context, s writer.Submission) ([]events.Verdict, error) {
+	if l.Replays() {
+		return nil, ErrReplay
+	}
 	verdicts, err := l.submit(ctx, s)
 	if !s.DryRun {
 		l.metrics.count(verdicts)
@@ -43,6 +46,9 @@ func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verd
 				claimRepeats(s.Requests, verdicts, unnamed)
 			}
 			return verdicts, err
+		}
+		if err := l.checkWhole(ctx); err != nil {
+			return nil, err
 		}
 		if time.Since(started) > patience || ctx.Err() != nil {
 			return nil, l.unavailable(ctx)

@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/partledger/partledger/client"
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// inquiry notes a server's answers as of one position.
+type inquiry struct {
+	*comparison
+	client   *client.Client
+	query    client.Query
+	progress Progress
+	answers  int
+}
+
+func (q *inquiry) answer(t table, key, value []byte) {
+	q.note(fromServer, t, key, value, 0)
+	if q.answers++; q.answers%1000 == 0 {
+		q.progress.tell("compare answers", uint64(q.answers), 0)
+	}
+}
+
+func forEach[T any](items iter.Seq2[T, error], visit func(T) error) error {
+	for item, err := range items {
+		if err == nil {
+			err = visit(item)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) askArtifacts(ctx context.Context) error {
+	return forEach(q.client.Artifacts(ctx, "", q.query), func(name string) error {
+		q.answer(artifactTable, []byte(name), present)
+		schema, err := q.client.Schema(ctx, name, client.Query{AsOf: q.query.AsOf})
+		if err != nil {
+			return err
+		}
+		q.answer(schemaTable, []byte(events.Token(name)), schemaValue(&schema))
+		return q.askPartitions(ctx, name)
+	})
+}
+
+func (q *inquiry) askPartitions(ctx context.Context, artifact string) error {
+	var key []byte
+	return forEach(q.client.Items(ctx, q.query, "artifacts", artifact, "partitions"), func(item jsontext.Value) error {
+		var version struct {
+			Partitions partition.Key `json:"partitions"`
+		}
+		if err := json.Unmarshal(item, &version, jsontext.AllowDuplicateNames(true)); err != nil {
+			return err
+		}
+		key = events.AppendViewKey(key[:0], artifact, version.Partitions)
+		q.answer(latestTable, key, item)
+		return nil
+	})
+}
+
+func (q *inquiry) askSets(ctx context.Context) error {
+	return forEach(q.client.Sets(ctx, q.query), func(set string) error {
+		return forEach(q.client.Keys(ctx, set, q.query), func(member string) error {
+			q.answer(memberTable, []byte(memberKey(set, member)), present)
+			return nil
+		})
+	})
+}
+
+func (q *inquiry) askTriggers(ctx context.Context) error {
+	return forEach(q.client.Triggers(ctx, q.query), func(trigger events.Trigger) error {
+		q.answer(triggerTable, []byte(trigger.Name), encode(&trigger))
+		return nil
+	})
+}
+
+func (q *inquiry) askRuns(ctx context.Context) error {
+	return forEach(q.client.Runs(ctx, client.RunFilter{}, q.query), func(run events.Run) error {
+		q.answer(runTable, []byte(run.ID), runValue(&run))
+		return nil
+	})
+}
+
+// checkHistory holds the server's history against the sums of the log's events.
+func (q *inquiry) checkHistory(ctx context.Context, logged *spool, last uint64) error {
+	sums, err := logged.rewind()
+	if err != nil {
+		return err
+	}
+	var position uint64
+	var want [8]byte
+	err = forEach(q.client.Items(ctx, q.query, "events"), func(item jsontext.Value) error {
+		if position++; position > last {
+			return differs("the server's history goes on past position %d, where the log ends", last)
+		}
+		if _, err := io.ReadFull(sums, want[:]); err != nil {
+			return err
+		}
+		if q.sum(item) != sum(binary.LittleEndian.Uint64(want[:])) {
+			return differs("position %d: the server's history shows another event than the log holds; %s", position, mendIndex)
+		}
+		if position%1000 == 0 {
+			q.progress.tell("compare history", position, last)
+		}
+		return nil
+	})
+	if err == nil && position < last {
+		return differs("position %d: the server's history ends before it; %s", position+1, mendIndex)
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package audit
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// present is the value of a key that is only there or not.
+var present = []byte{}
+
+// replay notes what each event of the log does.
+type replay struct {
+	*comparison
+	// history has a sum of each event, in order.
+	history    *spool
+	artifacts  map[string]bool
+	key, value []byte
+}
+
+func (r *replay) apply(e *events.Event) {
+	r.history.write(binary.LittleEndian.AppendUint64(r.key[:0], uint64(r.sum(e.Raw))))
+	set := func(t table, key string, value []byte) { r.note(fromLog, t, []byte(key), value, e.Position) }
+	if e.Artifact != "" && !r.artifacts[e.Artifact] {
+		r.artifacts[e.Artifact] = true
+		set(artifactTable, e.Artifact, present)
+	}
+	if e.Displaces {
+		r.setLatest(e, nil, nil)
+	}
+	if e.Schema != nil || e.Unfixes {
+		set(schemaTable, events.Token(e.Artifact), schemaValue(e.Schema))
+	}
+	switch {
+	case e.Landed():
+		r.setLatest(e, e.Partitions, &e.Version)
+	case e.WasLatest && e.Removed != nil:
+		r.setLatest(e, e.Removed.Partitions, e.Restored)
+	case e.Type == events.KindKeysAdd:
+		for _, member := range e.Keys {
+			set(memberTable, memberKey(e.Set, member), present)
+		}
+	case e.Type == events.KindKeysRemove:
+		for _, member := range e.Keys {
+			set(memberTable, memberKey(e.Set, member), nil)
+		}
+	case e.Type == events.KindTriggerRemove:
+		set(triggerTable, e.Trigger, nil)
+	case e.Definition != nil:
+		set(triggerTable, e.Trigger, encode(e.Definition))
+	case e.State != nil:
+		set(runTable, e.State.ID, runValue(e.State))
+	}
+}
+
+func (r *replay) setLatest(e *events.Event, key partition.Key, version *events.Version) {
+	r.key = events.AppendViewKey(r.key[:0], e.Artifact, key)
+	if version == nil {
+		r.note(fromLog, latestTable, r.key, nil, e.Position)
+		return
+	}
+	r.value = version.AppendJSON(r.value[:0])
+	r.note(fromLog, latestTable, r.key, r.value, e.Position)
+}
+
+func memberKey(set, member string) string { return fmt.Sprintf("%q of set %s", member, set) }
+
+// schemaValue is nil while nothing has fixed the keys.
+func schemaValue(schema *events.Schema) []byte {
+	if schema == nil || !schema.Declared && len(schema.Keys) == 0 {
+		return nil
+	}
+	return encode(schema)
+}
+
+// runValue is what a list of runs shows of the log's record.
+func runValue(run *events.Run) []byte {
+	return fmt.Appendf(nil, "%s %s %d %d", run.Trigger, run.State, run.Attempt, run.Position)
+}
+
+// encode takes a value that has been JSON before, and so cannot fail to be again.
+func encode(value any) []byte {
+	encoded, _ := json.Marshal(value, json.Deterministic(true))
+	return encoded
+}

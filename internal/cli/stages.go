@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"cmp"
+	"sync"
+)
+
+// stages draws one progress bar after another. It is safe for concurrent use.
+type stages struct {
+	app    *app
+	mutex  sync.Mutex
+	stage  string
+	bar    progress
+	closed bool
+}
+
+func (a *app) stages() *stages { return &stages{app: a} }
+
+// tell moves a stage's bar, which only counts where the total is 0.
+func (s *stages) tell(stage string, done, total uint64) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.closed {
+		return
+	}
+	if stage != s.stage {
+		const unknown = -1
+		s.bar.close()
+		s.stage, s.bar = stage, s.app.progress(cmp.Or(int(total), unknown), stage)
+	}
+	s.bar.set(int(done))
+}
+
+func (s *stages) close() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.bar.close()
+	s.bar, s.closed = progress{}, true
+}
