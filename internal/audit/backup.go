@@ -70,8 +70,10 @@ func verifyFor(ctx context.Context, status events.Restore, series backup.Series,
 	otherEvents := fmt.Errorf("the ledger holds other events: it ends at %s, which is not in this backup of ledger %s; restore into an empty ledger",
 		backup.Describe(held), head.Ledger)
 	switch {
-	case held.Position > 0 && held.Ledger != head.Ledger, held.Position > head.Position:
+	case held.Position > 0 && held.Ledger != head.Ledger:
 		return Report{}, otherEvents
+	case held.Position > head.Position:
+		return Report{}, fmt.Errorf("the ledger holds other events: it is at position %d, past this backup's end at %d; restore into an empty ledger", held.Position, head.Position)
 	case held.Position < after.Position:
 		return Report{}, fmt.Errorf("%s starts after position %d, and the ledger ends at %d; name the backups before it too", series[0].Path, after.Position, held.Position)
 	case status.Target.Ledger == head.Ledger && status.Target.Position > head.Position:

@@ -53,7 +53,7 @@ func (l *Lease) SetRestoreTarget(ctx context.Context, target events.Head) error 
 			jetstream.ExpectedLastSubjSeqSubjHeader: {l.subject},
 		}})
 		// A conflict is usually this process's own renewal.
-		if !isConflict(err) {
+		if !IsConflict(err) {
 			return err
 		}
 	}
