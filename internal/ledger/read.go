@@ -50,7 +50,7 @@ func (l *Ledger) acknowledged(ctx context.Context) (uint64, error) {
 	}
 	position, err := l.askPosition(ctx)
 	// A full store takes no lease, so there is no writer; nor can its log grow.
-	if err != nil && errors.Is(l.Log.Check(ctx), eventlog.ErrFull) {
+	if err != nil && errors.Is(l.Log.Check(ctx), eventlog.ErrFull) && l.checkWhole(ctx) == nil {
 		end, err := l.Log.End(ctx)
 		return end.Position, err
 	}
