@@ -118,7 +118,7 @@ func (t *Table) Place(k Key) (Cell, bool) {
 // move notes a new value of dimension i.
 func (t *Table) move(i int, c *Coord) {
 	t.placed[i] = *c
-	if texts, next := t.space.texts[i], t.ordinals[i]+1; next < int64(texts.Len()) && texts.keys[next] == c.Text {
+	if next := t.ordinals[i] + 1; t.space.valueIs(i, next, c) {
 		t.ordinals[i], t.exact[i] = next, true
 	} else {
 		t.ordinals[i], t.exact[i] = t.space.locate(i, *c)
@@ -129,6 +129,14 @@ func (t *Table) move(i int, c *Coord) {
 	if i == t.down {
 		t.row = findBand(t.Rows, t.row, t.ordinals[i])
 	}
+}
+
+// valueIs reports whether value n of dimension i is c, which costs less than a search.
+func (s *Space) valueIs(i int, n int64, c *Coord) bool {
+	if t := s.def.dims[i].time; t != nil {
+		return t.bounds.contains(n) && t.grid.start(n) == c.Window.Start.UnixMicro()
+	}
+	return n < int64(s.texts[i].Len()) && s.texts[i].keys[n] == c.Text
 }
 
 // findBand returns the band that holds n, trying the likely one first.
