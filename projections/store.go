@@ -39,7 +39,10 @@ func (v View) settings(namespace events.Namespace, replicas int) jetstream.Strea
 		DenyDelete: true, AllowAtomicPublish: true,
 	}
 	if v == Feed {
-		settings.Compression = jetstream.S2Compression
+		// NATS can ruin a compressed block of a replica that restarts.
+		if replicas == 1 {
+			settings.Compression = jetstream.S2Compression
+		}
 		return settings
 	}
 	settings.Subjects = append(settings.Subjects, v.checkpointSubject(namespace))
@@ -76,12 +79,17 @@ func openStore(ctx context.Context, js jetstream.JetStream, namespace events.Nam
 	return s, nil
 }
 
-// mendSettings undoes what a KV client's "create or update" does to a bucket.
+// mendSettings undoes what a KV client's "create or update" does to a bucket,
+// and drops what is safe only without replicas from a view that has gained some.
 func mendSettings(ctx context.Context, js jetstream.JetStream, found, want jetstream.StreamConfig) error {
-	if found.AllowAtomicPublish && len(found.Subjects) == len(want.Subjects) {
+	unsafe := found.Replicas > 1 && (found.AllowDirect || found.Compression != jetstream.NoCompression)
+	if found.AllowAtomicPublish && len(found.Subjects) == len(want.Subjects) && !unsafe {
 		return nil
 	}
-	found.AllowAtomicPublish, found.Subjects, found.AllowDirect = true, want.Subjects, want.AllowDirect
+	found.AllowAtomicPublish, found.Subjects = true, want.Subjects
+	if unsafe {
+		found.AllowDirect, found.Compression = false, jetstream.NoCompression
+	}
 	_, err := js.UpdateStream(ctx, found)
 	return err
 }

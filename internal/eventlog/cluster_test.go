@@ -53,6 +53,10 @@ func TestRacingWritersHaveOneWinnerOnACluster(t *testing.T) {
 		head = <-winners
 	}
 	wantReplay(t, logs[0], events.Head{}, head)
+
+	compressed := logs[0].settings(1)
+	compressed.Replicas = 3
+	wantError(t, logs[0].checkSettings(compressed), nil, "compression")
 }
 
 func TestLogOutlastsTheLossOfEachLeader(t *testing.T) {

@@ -38,11 +38,17 @@ func IsConflict(err error) bool { return hasCode(err, codeWrongLastSequence, cod
 func isFull(err error) bool { return hasCode(err, codeServerFull, codeAccountFull, codeStoreFailed) }
 
 func (l *Log) settings(replicas int) jetstream.StreamConfig {
-	return jetstream.StreamConfig{
+	settings := jetstream.StreamConfig{
 		Name: l.name, Description: "The ledger's commits. Only ledgerd writes here.", Subjects: []string{l.subject},
-		Storage: jetstream.FileStorage, Compression: jetstream.S2Compression, Replicas: replicas,
+		Storage: jetstream.FileStorage, Replicas: replicas,
 		Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true, AllowAtomicPublish: true,
 	}
+	// A replica that restarts truncates its last block while NATS compresses it,
+	// and then appends to what was compressed, which ruins the block.
+	if replicas == 1 || replicas == 0 && !l.clustered {
+		settings.Compression = jetstream.S2Compression
+	}
+	return settings
 }
 
 // checkSettings refuses settings under which an acknowledged commit could be
@@ -59,6 +65,7 @@ func (l *Log) checkSettings(c jetstream.StreamConfig) error {
 		"deny_delete or deny_purge is off":            !c.DenyDelete || !c.DenyPurge,
 		"allow_rollup_hdrs or allow_msg_ttl is on":    c.AllowRollup || c.AllowMsgTTL,
 		"persist_mode is async":                       c.PersistMode == jetstream.AsyncPersistMode,
+		"compression is on, which damages replicas":   c.Replicas > 1 && c.Compression != jetstream.NoCompression,
 		"allow_atomic is off":                         !c.AllowAtomicPublish,
 		"it is sealed, or no_ack is on":               c.Sealed || c.NoAck,
 		"it has sources or is a mirror":               len(c.Sources) > 0 || c.Mirror != nil,
