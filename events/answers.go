@@ -63,10 +63,11 @@ type CoverageBand struct {
 
 // Explanation says why one output partition waits, or why it ran.
 type Explanation struct {
-	Ready  bool               `json:"ready"`
-	Reason string             `json:"reason,omitzero"`
-	Inputs []InputExplanation `json:"inputs"`
-	Runs   []Run              `json:"runs"`
+	Partitions partition.Key      `json:"partitions"`
+	Ready      bool               `json:"ready"`
+	Reason     string             `json:"reason,omitzero"`
+	Inputs     []InputExplanation `json:"inputs"`
+	Runs       []Run              `json:"runs"`
 }
 
 // InputExplanation lists the first of an input's present and missing

@@ -123,7 +123,7 @@ func (h Head) Link(c *Commit) error {
 			return h.broken("time goes backwards at position %d", position)
 		case !slices.Contains(EventKinds, event.Type):
 			return h.broken("position %d has the unknown type %q", position, event.Type)
-		case event.Type == KindDelete && event.Removed == nil, event.Type == KindDeclare && event.Schema == nil:
+		case event.lacksOutcome():
 			return h.broken("the %s at position %d lacks its outcome", event.Type, position)
 		}
 		clock = event.Time

@@ -145,3 +145,8 @@ func (o object) value(name string, value any) object {
 	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return append(o.name(name), encoded...)
 }
+
+// KeyBytes is the length of a partition's JSON.
+func KeyBytes(key partition.Key) int {
+	return len(openObject(make([]byte, 0, 128)).key("", key)) - len(`{"":`)
+}

@@ -8,6 +8,25 @@ const (
 	MaxViewKeyBytes  = 2048
 )
 
+// Limits on triggers, runs and backfills.
+const (
+	MaxTriggerInputs = 100
+	MaxAttempts      = 1000
+	MaxConcurrency   = 100_000
+	MinLeaseSeconds  = 0.01
+	// MaxWaitSeconds bounds a lease and a backoff: a week.
+	MaxWaitSeconds = 7 * 86400
+	// MaxFanOut bounds the output partitions that read one input partition.
+	MaxFanOut = 100_000
+	// MaxBackfill bounds the partitions that a backfill, or a change of keys, looks at.
+	MaxBackfill = 1_000_000
+	// MaxRunPartitions and MaxRunKeyBytes bound one run, which each of its events holds whole.
+	MaxRunPartitions = 10_000
+	MaxRunKeyBytes   = 768 << 10
+	// MaxRunErrorBytes is how much of a failed attempt's error is kept.
+	MaxRunErrorBytes = 8 << 10
+)
+
 // Page sizes of every list.
 const (
 	DefaultLimit = 1000

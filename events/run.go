@@ -20,14 +20,27 @@ const (
 	Cancelled  RunState = "cancelled"
 )
 
+// RunStates lists the states. The index stores a state as its place here.
+var RunStates = [...]RunState{Waiting, Running, Succeeded, Failed, Superseded, Cancelled}
+
+// Open reports whether a run in this state has yet to end.
+func (s RunState) Open() bool { return s == Waiting || s == Running }
+
 // Run is one piece of downstream work. It executes at least once, under one id.
 type Run struct {
 	ID      string   `json:"id"`
 	Trigger string   `json:"trigger"`
 	State   RunState `json:"state"`
 	Attempt int      `json:"attempt"`
-	// Position is the cause's; inputs are pinned as of it.
-	Position   uint64           `json:"position"`
+	// Attempts is the number of the last attempt allowed. A retry raises it.
+	Attempts int `json:"attempts,omitzero"`
+	// Cause, Position and Time are the type, position and time of the event
+	// that caused the run. Inputs are pinned as of it.
+	Cause    Kind      `json:"cause,omitzero"`
+	Position uint64    `json:"position"`
+	Time     time.Time `json:"time,omitzero"`
+	// Created is the position of the run's first event.
+	Created    uint64           `json:"created,omitzero"`
 	Output     string           `json:"output,omitzero"`
 	Partitions []partition.Key  `json:"partitions"`
 	Window     partition.Window `json:"window,omitzero"`
@@ -35,9 +48,12 @@ type Run struct {
 	Inputs   []RunInput `json:"inputs,omitzero"`
 	Backfill string     `json:"backfill,omitzero"`
 	// LeaseSeconds is how long an attempt may go without a heartbeat.
-	LeaseSeconds float64   `json:"lease_seconds,omitzero"`
-	Error        string    `json:"error,omitzero"`
-	Updated      time.Time `json:"updated,omitzero"`
+	LeaseSeconds float64 `json:"lease_seconds,omitzero"`
+	// NotBefore is when the backoff after a failed attempt ends.
+	NotBefore time.Time `json:"not_before,omitzero"`
+	// Error is why the last attempt failed, or why the run ended without one.
+	Error   string    `json:"error,omitzero"`
+	Updated time.Time `json:"updated,omitzero"`
 }
 
 // RunInput is the versions of one input that a run reads. Next continues them

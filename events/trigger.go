@@ -48,6 +48,8 @@ type Trigger struct {
 	Paused bool `json:"paused"`
 	// Position is where it was last set. It sees the events after that.
 	Position uint64 `json:"position"`
+	// Created is where it was first set, or set again after a removal.
+	Created uint64 `json:"created"`
 }
 
 // TriggerSet creates or replaces a trigger.
@@ -64,8 +66,16 @@ func (t *TriggerSet) Validate() error {
 	if err := firstError(partition.CheckName("trigger", t.Name), checkOptionalName("output", t.Output)); err != nil {
 		return err
 	}
+	switch {
+	case len(t.Inputs) > MaxTriggerInputs:
+		return fmt.Errorf("inputs: %d is past the limit of %d", len(t.Inputs), MaxTriggerInputs)
+	case t.Output == "" && len(t.Inputs) != 1:
+		return fmt.Errorf("inputs: a trigger without an output has one input, not %d; name its output to join several, or to have none", len(t.Inputs))
+	case t.Output == "" && (t.Inputs[0].Mapping != nil || t.Inputs[0].Optional):
+		return errors.New("inputs[0]: mapping and optional need an output")
+	}
 	for i, input := range t.Inputs {
-		if err := partition.CheckName("artifact", input.Artifact); err != nil {
+		if err := input.check(); err != nil {
 			return fmt.Errorf("inputs[%d]: %w", i, err)
 		}
 	}
@@ -74,10 +84,30 @@ func (t *TriggerSet) Validate() error {
 	default:
 		return fmt.Errorf("on_republish: %q is not latest, each or ignore", t.OnRepublish)
 	}
-	if t.Attempts < 0 || t.Concurrency < 0 || t.LeaseSeconds < 0 || t.BackoffSeconds < 0 {
-		return errors.New("attempts, concurrency, lease_seconds and backoff_seconds cannot be negative")
+	return firstError(
+		checkRange("attempts", t.Attempts, 1, MaxAttempts),
+		checkRange("concurrency", t.Concurrency, 1, MaxConcurrency),
+		checkRange("lease_seconds", t.LeaseSeconds, MinLeaseSeconds, MaxWaitSeconds),
+		checkRange("backoff_seconds", t.BackoffSeconds, 0.001, MaxWaitSeconds),
+	)
+}
+
+func (i Input) check() error {
+	if err := partition.CheckName("artifact", i.Artifact); err != nil {
+		return err
+	}
+	if err := i.Where.Check(); err != nil {
+		return fmt.Errorf("where: %w", err)
 	}
 	return nil
+}
+
+// checkRange takes zero for "the default".
+func checkRange[N int | float64](field string, n, least, most N) error {
+	if n == 0 || least <= n && n <= most {
+		return nil
+	}
+	return fmt.Errorf("%s: %v is not between %v and the limit of %v", field, n, least, most)
 }
 
 // TriggerRef is the body of a request about one trigger.

@@ -91,6 +91,9 @@ func getCoverage(r *reading) error {
 	if err != nil {
 		return err
 	}
+	if err := q.TallyWork(r.ctx(), tally); err != nil {
+		return err
+	}
 	return r.reply(http.StatusOK, tally.Coverage())
 }
 

@@ -30,13 +30,18 @@ type page struct {
 
 var pages = sync.Pool{New: func() any { return new(page) }}
 
-func (r *reading) sendPage(fill func(*reading, *page) error) error {
+func (r *reading) limit() (uint64, error) {
 	limit, err := r.number("limit", events.DefaultLimit)
+	if err == nil && (limit < 1 || limit > events.MaxLimit) {
+		err = events.Malformed("limit: %d is not between 1 and the limit of 10,000", limit)
+	}
+	return limit, err
+}
+
+func (r *reading) sendPage(fill func(*reading, *page) error) error {
+	limit, err := r.limit()
 	if err != nil {
 		return err
-	}
-	if limit < 1 || limit > events.MaxLimit {
-		return events.Malformed("limit: %d is not between 1 and the limit of 10,000", limit)
 	}
 	p := pages.Get().(*page)
 	defer pages.Put(p)

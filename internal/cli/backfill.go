@@ -50,7 +50,7 @@ any live runs. A backfill lives in the ledger: it goes on if this command ends.`
 	selectionFlag(command, &spec.Where)
 	flags := command.Flags()
 	flags.StringVar(&spec.Only, "only", "", "which partitions: missing (default), stale, failed or all")
-	flags.StringVar(&spec.Strategy, "strategy", "", "per_partition (default), single_run, or per_key with --by")
+	flags.StringVar((*string)(&spec.Strategy), "strategy", "", "per_partition (default), single_run, or per_key with --by")
 	flags.StringSliceVar(&spec.By, "by", nil, "one run for each value of these `keys`")
 	flags.IntVar(&spec.Concurrency, "concurrency", 0, "how many of its runs go at once")
 	waitFlag(command, &wait)

@@ -4,9 +4,11 @@ package coverage
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -96,6 +98,26 @@ func (q *Question) Tally(ctx context.Context, spec partition.TableSpec) (*Tally,
 		return caller.waits()
 	})
 	return t, cmp.Or(err, caller.err)
+}
+
+// TallyWork adds the partitions that are stale, and those whose last run is running or has failed.
+func (q *Question) TallyWork(ctx context.Context, t *Tally) error {
+	var outside events.Counts
+	cell := func(key partition.Key) *events.Counts {
+		if place, defined := t.table.Place(key); defined {
+			return &t.cells[place.Row][place.Column]
+		}
+		return &outside
+	}
+	moment := pipeline.At(q.view)
+	return errors.Join(
+		moment.StaleVersions(ctx, q.artifact, q.defined.Filter(), nil, func(_ []byte, version *events.Version) bool {
+			cell(version.Partitions).Stale++
+			return true
+		}),
+		moment.LastRuns(q.artifact, events.Running, func(key partition.Key) { cell(key).Running++ }),
+		moment.LastRuns(q.artifact, events.Failed, func(key partition.Key) { cell(key).Failed++ }),
+	)
 }
 
 // Coverage adds the cells up by row, by column and in all.

@@ -22,6 +22,9 @@ func (tx *Tx) applyPublish(event *events.Event, entry *Entry) (err error) {
 	}
 	tx.versions[a.Name] = tx.Versions(a) + 1
 	tx.setNumber(tx.key(tableVersion).text(a.Name).text(event.ID), tx.position)
+	if err := tx.applyLineage(&event.Version); err != nil {
+		return err
+	}
 	if event.Flagged || !a.Fixed() {
 		tx.set(tx.key(tableFlagged).text(a.Name).position(tx.position), nil)
 	}

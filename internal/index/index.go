@@ -31,6 +31,7 @@ type Index struct {
 	tip       atomic.Pointer[tip]
 	artifacts sync.Map // name → newest *Artifact
 	members   memberCache
+	triggers  triggerRegistry
 	witness   *witness
 
 	// seen spares rewriting the values that most landings repeat. The applier owns it.
@@ -90,6 +91,9 @@ func (ix *Index) load(dir string) error {
 	if err := everything.loadArtifacts(); err != nil {
 		return err
 	}
+	if err := everything.loadTriggers(); err != nil {
+		return err
+	}
 	ix.witness, err = openWitness(dir)
 	return err
 }
@@ -104,8 +108,12 @@ func (ix *Index) Head() events.Head { return ix.tip.Load().head }
 
 // WaitFor returns once position has been applied.
 func (ix *Index) WaitFor(ctx context.Context, position uint64) error {
+	return waitForTip(ctx, &ix.tip, position)
+}
+
+func waitForTip(ctx context.Context, latest *atomic.Pointer[tip], position uint64) error {
 	for {
-		tip := ix.tip.Load()
+		tip := latest.Load()
 		if tip.head.Position >= position {
 			return nil
 		}

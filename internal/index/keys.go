@@ -12,18 +12,27 @@ import (
 // wrote it, newest first, and an empty value there says "gone".
 const (
 	tableArtifact  = 'A' // artifact @ → its keys
+	tableBackfill  = 'B' // backfill @ → its trigger
 	tableCommit    = 'C' // last position → the head there, and the owner of each event
+	tableDerived   = 'D' // artifact → a mark, once any version has parents or a run
 	tableEvent     = 'E' // owner, position → entry
 	tableFlagged   = 'F' // artifact, position → nothing; versions that are or may become flagged
+	tableTrigger   = 'G' // trigger @ → its JSON
+	tableChild     = 'H' // parent's position, child's position → child's artifact
 	tableRequest   = 'I' // request id → position and owner of its event
+	tableRunState  = 'J' // scope, run's creation @ → its state, cause's position and trigger
 	tableSeen      = 'K' // space, dimension, value @ → the value's text, and a partition that had it
 	tableLive      = 'L' // space, partition @ → the latest version's position
 	tableMember    = 'M' // set, key @ → the time from which it is expected
 	tableTally     = 'N' // artifact → tally
+	tableOpenRun   = 'O' // run's creation → what a queue needs of it, while it is open
 	tablePartition = 'P' // space, partition @ → the latest version's JSON
+	tableRunCounts = 'Q' // scope @ → its runs by state
+	tableRun       = 'R' // run id → position of its creation
 	tableSet       = 'S' // set @ → a mark for each change
 	tableTime      = 'T' // time, last position → nothing
 	tableVersion   = 'V' // artifact, version id → position
+	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
 )
 

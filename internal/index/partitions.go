@@ -67,8 +67,17 @@ func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, des
 // times cheaper than Partitions. The key is reused, and its time keys have
 // only the start of their window.
 func (v View) Landed(a *Artifact, filter partition.Filter, visit func(key partition.Key, position uint64) bool) error {
+	return v.LandedAfter(a, filter, nil, visit)
+}
+
+// LandedAfter is [View.Landed] from past one partition, which needs its windows.
+func (v View) LandedAfter(a *Artifact, filter partition.Filter, after partition.Key, visit func(partition.Key, uint64) bool) error {
+	var mark []byte
+	if after != nil {
+		mark = a.layout.append(key{}, after)
+	}
 	coords := make(partition.Key, len(a.layout))
-	return v.walk(tableLive, a, a.layout.plan(filter), nil, false, func(encoded []byte, r *rows) bool {
+	return v.walk(tableLive, a, a.layout.plan(filter), mark, false, func(encoded []byte, r *rows) bool {
 		if !r.present() {
 			return true
 		}

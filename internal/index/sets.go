@@ -56,16 +56,24 @@ func (v View) SetChanged(set string) (uint64, error) {
 type memberCache struct {
 	mutex sync.Mutex
 	sets  map[string]cachedMembers
+	// earlier holds a few past states, by the position that made them, for the inputs of older runs.
+	earlier map[uint64]*partition.Members
 }
+
+const earlierSetsKept = 16
 
 type cachedMembers struct {
 	changed uint64
 	members *partition.Members
 }
 
-func (c *memberCache) get(set string) cachedMembers {
+// get returns the set as it was changed at a position or, failing that, its newest state.
+func (c *memberCache) get(set string, changed uint64) cachedMembers {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if members := c.earlier[changed]; members != nil {
+		return cachedMembers{changed, members}
+	}
 	return c.sets[set]
 }
 
@@ -77,7 +85,12 @@ func (c *memberCache) put(set string, entry cachedMembers) {
 	}
 	if entry.changed >= c.sets[set].changed {
 		c.sets[set] = entry
+		return
 	}
+	if c.earlier == nil || len(c.earlier) == earlierSetsKept {
+		c.earlier = map[uint64]*partition.Members{}
+	}
+	c.earlier[entry.changed] = entry.members
 }
 
 // SetMembers returns a dynamic set.
@@ -86,7 +99,7 @@ func (v View) SetMembers(set string) (*partition.Members, error) {
 	if err != nil {
 		return nil, err
 	}
-	cached := v.ix.members.get(set)
+	cached := v.ix.members.get(set, changed)
 	if cached.members != nil && cached.changed == changed {
 		return cached.members, nil
 	}

@@ -21,6 +21,9 @@ type Tx struct {
 	artifacts map[string]*Artifact // those whose keys changed
 	versions  map[string]uint64    // changed counts of versions
 
+	triggers  map[string]*Trigger   // those that had an event, as it left them
+	runCounts map[string]*RunCounts // by scope
+
 	scratch, encoded key
 	value, version   []byte
 }
@@ -61,6 +64,8 @@ func (tx *Tx) Apply(event *events.Event) error {
 		_, err = tx.setKeys(event.Artifact, *event.Schema)
 	case events.KindKeysAdd, events.KindKeysRemove:
 		tx.applyKeys(event)
+	default:
+		err = tx.applyTriggerEvent(event)
 	}
 	if err != nil {
 		return fmt.Errorf("apply position %d: %w", event.Position, err)
@@ -90,8 +95,12 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 	for name, a := range tx.artifacts {
 		tx.ix.artifacts.Store(name, a)
 	}
+	tx.ix.triggers.store(tx.triggers)
 	head := commits[len(commits)-1].Head
 	close(tx.ix.tip.Swap(&tip{head, make(chan struct{})}).superseded)
+	for _, trigger := range tx.triggers {
+		trigger.activity.announce(head.Position)
+	}
 	if err := tx.ix.witness.record(head); err != nil {
 		return err
 	}

@@ -131,9 +131,20 @@ func (l *Ledger) lead(ctx context.Context) error {
 		l.writer.Store(w)
 		defer l.writer.Store(nil)
 		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
+		term.Go(func() error { return unlessOver(ctx, l.consume(ctx, w)) })
+		term.Go(func() error { return unlessOver(ctx, w.Tend(ctx)) })
 		return w.Run(ctx)
 	})
 	return term.Wait()
+}
+
+// unlessOver drops the error of a task that stopped only because the term did,
+// so that it cannot hide the reason.
+func unlessOver(term context.Context, err error) error {
+	if term.Err() != nil || errors.Is(err, writer.ErrDeposed) {
+		return nil
+	}
+	return err
 }
 
 // Writer returns the writer if this server is it, or else nil.

@@ -1,12 +1,14 @@
 package ledger
 
 import (
+	"math"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 )
 
 type metrics struct {
@@ -37,7 +39,28 @@ func newMetrics(l *Ledger) *metrics {
 		}
 		return 1
 	})
+	l.registerTriggerMetrics(register)
 	return m
+}
+
+func (l *Ledger) registerTriggerMetrics(register promauto.Factory) {
+	register.NewGaugeFunc(prometheus.GaugeOpts{Name: "ledger_trigger_lag_events", Help: "Events that triggers have yet to see; 0 except on the writer."}, func() float64 {
+		if w := l.Writer(); w != nil {
+			cursor := w.Cursor()
+			return float64(l.Index.Head().Position - cursor)
+		}
+		return 0
+	})
+	for _, state := range events.RunStates {
+		options := prometheus.GaugeOpts{Name: "ledger_runs", Help: "Runs by state.", ConstLabels: prometheus.Labels{"state": string(state)}}
+		register.NewGaugeFunc(options, func() float64 {
+			counts, err := l.Index.Current().RunCounts(index.AllRuns)
+			if err != nil {
+				return math.NaN()
+			}
+			return float64(counts.Of(state))
+		})
+	}
 }
 
 func (m *metrics) count(verdicts []events.Verdict) {

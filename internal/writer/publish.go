@@ -33,6 +33,11 @@ func (g *Group) publish(p *events.Publish) (events.Verdict, error) {
 	if err := g.resolve(artifact, p.Partitions, event); err != nil {
 		return events.Verdict{}, err
 	}
+	if straggler, err := g.checkCitation(p); err != nil {
+		return events.Verdict{}, err
+	} else if straggler != "" {
+		flag(event, straggler)
+	}
 	var scratch [256]byte
 	if size := len(events.AppendViewKey(scratch[:0], p.Artifact, event.Partitions)); size > events.MaxViewKeyBytes {
 		return events.Verdict{}, events.Malformed("publish %s: partitions: the encoded key is %d bytes, past the limit of 2,048",

@@ -25,6 +25,8 @@ type Group struct {
 	tx     *index.Tx
 	events []*events.Event
 	size   int
+	// queue follows the events, unless this is a dry run.
+	queue *queue
 	// requestID and requestHash go on the first event of the request being judged.
 	requestID, requestHash string
 	buffer                 []byte
@@ -64,6 +66,9 @@ func (g *Group) Emit(event *events.Event) error {
 	if err := g.tx.Apply(event); err != nil {
 		// Not a refusal, whatever its type: the index may hold half the event.
 		return errors.New(err.Error())
+	}
+	if g.queue != nil && !g.DryRun {
+		g.queue.apply(event)
 	}
 	g.buffer, g.requestID, g.requestHash = encoded, "", ""
 	g.events, g.size = append(g.events, event), g.size+len(event.Raw)
@@ -121,6 +126,38 @@ func (g *Group) decide(request events.Request) (events.Verdict, error) {
 		return g.addKeys(request)
 	case *events.KeysRemove:
 		return g.removeKeys(request)
+	default:
+		return g.decideAboutRuns(request)
+	}
+}
+
+func (g *Group) decideAboutRuns(request events.Request) (events.Verdict, error) {
+	if err := g.loadQueue(); err != nil {
+		return events.Verdict{}, err
+	}
+	switch request := request.(type) {
+	case *events.TriggerSet:
+		return g.setTrigger(request)
+	case *events.TriggerRemove:
+		return g.removeTrigger(request.Trigger)
+	case *events.TriggerPause:
+		return g.pauseTrigger(request.Kind(), request.Trigger)
+	case *events.TriggerResume:
+		return g.pauseTrigger(request.Kind(), request.Trigger)
+	case *events.RunClaim:
+		return g.claim(request.Trigger)
+	case *events.RunHeartbeat:
+		return g.heartbeat(request)
+	case *events.RunFinish:
+		return g.finish(request)
+	case *events.RunCancel:
+		return g.cancelRun(request.Run)
+	case *events.RunRetry:
+		return g.retryRun(request.Run)
+	case *events.BackfillStart:
+		return g.startBackfill(request)
+	case *events.BackfillCancel:
+		return g.cancelBackfill(request.Backfill)
 	default:
 		return events.Verdict{}, events.Malformed("type: %s is not a request", request.Kind())
 	}

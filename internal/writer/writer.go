@@ -53,6 +53,9 @@ type Writer struct {
 	stopped      chan struct{}
 	acknowledged atomic.Uint64
 	cursor       atomic.Uint64
+	// queue belongs to Run. It tells Tend through wake of a lease that ends sooner.
+	queue *queue
+	wake  chan struct{}
 }
 
 type job struct {
@@ -69,7 +72,8 @@ func New(config Config) *Writer {
 	if config.Clock == nil {
 		config.Clock = time.Now
 	}
-	w := &Writer{config: config, jobs: make(chan *job, maxWaitingJobs), stopped: make(chan struct{})}
+	w := &Writer{config: config, jobs: make(chan *job, maxWaitingJobs), stopped: make(chan struct{}), wake: make(chan struct{}, 1)}
+	w.cursor.Store(config.Index.Head().Cursor)
 	w.acknowledged.Store(config.Index.Head().Position)
 	return w
 }
@@ -81,6 +85,9 @@ func (w *Writer) Acknowledged() uint64 { return w.acknowledged.Load() }
 // SetCursor has the next commit record that triggers have made all their runs
 // for the events up to position.
 func (w *Writer) SetCursor(position uint64) { w.cursor.Store(position) }
+
+// Cursor is the position up to which triggers have made their runs.
+func (w *Writer) Cursor() uint64 { return w.cursor.Load() }
 
 // Submission is validated requests from one actor: judged one by one, stored together.
 type Submission struct {
@@ -137,6 +144,9 @@ func (w *Writer) do(ctx context.Context, dryRun bool, work func(*Group) error) e
 // Run commits groups until ctx ends or one fails. The writer is then spent.
 func (w *Writer) Run(ctx context.Context) error {
 	defer close(w.stopped)
+	if err := w.loadQueue(); err != nil {
+		return fmt.Errorf("%w: %w", ErrIndex, err)
+	}
 	var next *job
 	for {
 		if next == nil {
@@ -157,7 +167,7 @@ func (w *Writer) Run(ctx context.Context) error {
 // comes up is returned for the next.
 func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err error) {
 	g := NewGroup(w.config.Index, w.config.Clock())
-	g.DryRun = first.dryRun
+	g.DryRun, g.queue = first.dryRun, w.queue
 	var jobs []*job
 	for j := first; j != nil; j = w.waiting(g, len(jobs)) {
 		if j != first && j.dryRun {

@@ -1,0 +1,274 @@
+package index
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// Scope is a list of runs, in the order of their creation.
+type Scope string
+
+// AllRuns is the scope of every run.
+const AllRuns Scope = ""
+
+// TriggerRuns is the scope of one trigger's runs.
+func TriggerRuns(trigger string) Scope { return Scope("t" + trigger) }
+
+// BackfillRuns is the scope of one backfill's runs.
+func BackfillRuns(id string) Scope { return Scope("b" + id) }
+
+// PartitionRuns is the scope of one trigger's runs for one partition of its
+// output. It has no counts.
+func PartitionRuns(trigger, output string, k partition.Key) Scope {
+	return Scope(events.AppendViewKey(append(append(append(make([]byte, 0, 96), 'p'), trigger...), ':'), output, k))
+}
+
+// RunCounts is how many runs are in each of [events.RunStates].
+type RunCounts [len(events.RunStates)]uint64
+
+// Of returns the count of one state.
+func (c RunCounts) Of(state events.RunState) uint64 { return c[stateNumber(state)] }
+
+func stateNumber(state events.RunState) int { return slices.Index(events.RunStates[:], state) }
+
+// RunEntry is what can be known of a run without decoding it.
+type RunEntry struct {
+	Trigger string
+	State   events.RunState
+	// Position is its cause's; Created and Changed are its first and last event's.
+	Position, Created, Changed uint64
+}
+
+func readRunEntry(created, changed uint64, value fields) RunEntry {
+	state, position := events.RunStates[value.number()], value.number()
+	return RunEntry{Trigger: string(value), State: state, Position: position, Created: created, Changed: changed}
+}
+
+func (tx *Tx) applyRun(run *events.Run) error {
+	var before RunEntry
+	if run.Created == tx.position {
+		tx.setNumber(tx.key(tableRun).text(run.ID), tx.position)
+	} else {
+		var err error
+		if before, err = tx.View().RunEntry(run.Created); err != nil {
+			return err
+		}
+	}
+	scopes := []Scope{AllRuns, TriggerRuns(run.Trigger), BackfillRuns(run.Backfill)}
+	if run.Backfill == "" {
+		scopes = scopes[:2]
+	}
+	for _, scope := range scopes {
+		if err := tx.recount(scope, before.State, run.State); err != nil {
+			return err
+		}
+	}
+	queued := QueuedRunOf(run)
+	tx.value = binary.AppendUvarint(binary.AppendUvarint(tx.value[:0], uint64(stateNumber(run.State))), run.Position)
+	tx.value = append(tx.value, run.Trigger...)
+	for _, scope := range append(scopes, queued.Lanes...) {
+		tx.set(tx.key(tableRunState).text(string(scope)).position(run.Created).at(tx.position), tx.value)
+	}
+	k := tx.key(tableOpenRun).position(run.Created)
+	if !run.State.Open() {
+		return tx.batch.Delete(k, nil)
+	}
+	tx.value = queued.encode(tx.value[:0])
+	tx.set(k, tx.value)
+	return nil
+}
+
+// recount moves one run of a scope between states; from is empty for a new one.
+func (tx *Tx) recount(scope Scope, from, to events.RunState) error {
+	counts := tx.runCounts[string(scope)]
+	if counts == nil {
+		stored, err := tx.View().RunCounts(scope)
+		if err != nil {
+			return err
+		}
+		counts = &stored
+		tx.runCounts[string(scope)] = counts
+	}
+	if from != "" {
+		counts[stateNumber(from)]--
+	}
+	counts[stateNumber(to)]++
+	tx.value = tx.value[:0]
+	for _, count := range counts {
+		tx.value = binary.AppendUvarint(tx.value, count)
+	}
+	tx.set(tx.key(tableRunCounts).text(string(scope)).at(tx.position), tx.value)
+	return nil
+}
+
+// RunCounts counts the runs of a scope by state.
+func (v View) RunCounts(scope Scope) (counts RunCounts, err error) {
+	value, _, err := v.getVersioned(newKey(tableRunCounts).text(string(scope)))
+	stored := fields(value)
+	for i := range counts {
+		counts[i] = stored.number()
+	}
+	return counts, err
+}
+
+// RunCreation is the position that created a run, or 0.
+func (v View) RunCreation(id string) (uint64, error) { return v.getPosition(newKey(tableRun).text(id)) }
+
+// RunEntry returns the run that a position created.
+func (v View) RunEntry(created uint64) (RunEntry, error) {
+	value, changed, err := v.getVersioned(newKey(tableRunState).text(string(AllRuns)).position(created))
+	if err != nil {
+		return RunEntry{}, err
+	}
+	if len(value) == 0 {
+		return RunEntry{}, fmt.Errorf("index: position %d created no run", created)
+	}
+	return readRunEntry(created, changed, value), nil
+}
+
+// FindRun returns the entry of the run with this id, or a 404 [events.Problem].
+func (v View) FindRun(id string) (RunEntry, error) {
+	created, err := v.RunCreation(id)
+	if err != nil {
+		return RunEntry{}, err
+	}
+	if created == 0 {
+		return RunEntry{}, events.Unknown("there is no run %q", id)
+	}
+	return v.RunEntry(created)
+}
+
+// Run returns a run without its inputs, or a 404 [events.Problem].
+func (v View) Run(id string) (*events.Run, error) {
+	entry, err := v.FindRun(id)
+	if err != nil {
+		return nil, err
+	}
+	return v.LoadRun(entry)
+}
+
+// RunAt is Run for the one that a position created.
+func (v View) RunAt(created uint64) (*events.Run, error) {
+	entry, err := v.RunEntry(created)
+	if err != nil {
+		return nil, err
+	}
+	return v.LoadRun(entry)
+}
+
+// LoadRun decodes a run. Its keys have no windows.
+func (v View) LoadRun(entry RunEntry) (*events.Run, error) {
+	event, err := v.ownedEvent(triggerOwner(entry.Trigger), entry.Changed)
+	if err != nil {
+		return nil, err
+	}
+	return event.State, nil
+}
+
+// RunQuery picks runs.
+type RunQuery struct {
+	Scope Scope
+	// State, if set, takes only the runs in it. The scope must have counts.
+	State events.RunState
+	// After, if set, starts past the run created there, in the direction of travel.
+	After      uint64
+	Descending bool
+}
+
+// Runs visits runs in the order of their creation, until visit returns false.
+func (v View) Runs(q RunQuery, visit func(RunEntry) bool) error {
+	left := uint64(maxPosition)
+	if q.State != "" {
+		counts, err := v.RunCounts(q.Scope)
+		if left = counts.Of(q.State); left == 0 || err != nil {
+			return err
+		}
+	}
+	prefix := newKey(tableRunState).text(string(q.Scope))
+	return v.withRows(prefix, func(r *rows) error {
+		target, step := prefix.fork(), r.next
+		var ok bool
+		if q.Descending {
+			before := v.position + 1
+			if q.After > 0 {
+				before = q.After
+			}
+			ok = r.seekBefore(target.position(before))
+			step = func() bool { return r.seekBefore(append(target[:0], r.key()...)) }
+		} else {
+			ok = r.seek(target.position(q.After + 1))
+		}
+		for ; ok && left > 0; ok = step() {
+			if q.State != "" && events.RunStates[readNumber(r.it.Value())] != q.State {
+				continue
+			}
+			row, changed := splitVersion(r.it.Key())
+			if left--; !visit(readRunEntry(trailingPosition(row), changed, r.it.Value())) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// QueuedRun is what a queue needs to know of a run.
+type QueuedRun struct {
+	Trigger, Backfill string
+	State             events.RunState
+	Position, Created uint64
+	Lease             time.Duration
+	NotBefore         time.Time
+	// Lanes has a scope for each partition.
+	Lanes []Scope
+}
+
+// QueuedRunOf reduces a run.
+func QueuedRunOf(run *events.Run) QueuedRun {
+	q := QueuedRun{
+		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created,
+		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Lanes: make([]Scope, len(run.Partitions)),
+	}
+	for i, k := range run.Partitions {
+		q.Lanes[i] = PartitionRuns(run.Trigger, run.Output, k)
+	}
+	return q
+}
+
+func (q *QueuedRun) encode(dst []byte) []byte {
+	dst = appendField(appendField(dst, q.Trigger), q.Backfill)
+	for _, n := range []uint64{uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro())} {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	for _, lane := range q.Lanes {
+		dst = appendField(dst, lane)
+	}
+	return dst
+}
+
+// OpenRuns visits the waiting and running runs, oldest first. Their rows are
+// not versioned, so only the applier may ask.
+func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
+	table := newKey(tableOpenRun)
+	return tx.View().iterate(table, table.end(), func(it *pebble.Iterator) error {
+		for ok := it.First(); ok; ok = it.Next() {
+			stored := fields(it.Value())
+			q := QueuedRun{Created: trailingPosition(it.Key()), Trigger: string(stored.field()), Backfill: string(stored.field())}
+			q.State, q.Position = events.RunStates[stored.number()], stored.number()
+			q.Lease, q.NotBefore = time.Duration(stored.number()), time.UnixMicro(int64(stored.number())).UTC()
+			for len(stored) > 0 {
+				q.Lanes = append(q.Lanes, Scope(stored.field()))
+			}
+			if err := visit(q); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

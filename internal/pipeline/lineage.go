@@ -1,0 +1,188 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/partition"
+	"github.com/partledger/partledger/triggers"
+)
+
+// Lineage visits the versions within depth steps of one: those upstream, then
+// those downstream, each nearest first and once. It stops when visit returns false.
+func (m *Moment) Lineage(ctx context.Context, start *events.Version, depth int, visit func(pin index.Pin, downstream bool) bool) error {
+	for i, step := range []func(*events.Version) ([]index.Pin, error){m.upstream, m.downstream} {
+		level := []index.Pin{{Artifact: start.Artifact, Position: start.Position}}
+		seen := map[uint64]bool{start.Position: true}
+		for distance := 0; distance < depth && level != nil; distance++ {
+			var next []index.Pin
+			for _, pin := range level {
+				neighbours, err := m.neighbours(pin, step)
+				if err = cmp.Or(err, ctx.Err()); err != nil {
+					return err
+				}
+				for _, neighbour := range neighbours {
+					if seen[neighbour.Position] {
+						continue
+					}
+					seen[neighbour.Position], next = true, append(next, neighbour)
+					if !visit(neighbour, i == 1) {
+						return nil
+					}
+				}
+			}
+			level = next
+		}
+	}
+	return nil
+}
+
+func (m *Moment) neighbours(pin index.Pin, step func(*events.Version) ([]index.Pin, error)) ([]index.Pin, error) {
+	version, err := m.view.Pinned(pin)
+	if err != nil {
+		return nil, err
+	}
+	return step(version)
+}
+
+// upstream returns a version's parents, then what its run read for it.
+func (m *Moment) upstream(version *events.Version) (pins []index.Pin, err error) {
+	for _, ref := range version.Parents {
+		pin, err := m.view.PinOf(ref)
+		if err != nil {
+			return nil, err
+		}
+		pins = append(pins, pin)
+	}
+	trigger, entry, err := m.inherits(version)
+	if trigger == nil {
+		return pins, err
+	}
+	cited, err := m.cite(entry)
+	if err != nil {
+		return nil, err
+	}
+	for i, input := range cited.List() {
+		err := cited.scene.Pinned(i, cited.partitionsFor(version), 0, func(position uint64) bool {
+			pins = append(pins, index.Pin{Artifact: input.Artifact, Position: position})
+			return true
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return pins, nil
+}
+
+// downstream returns, oldest first, the versions that have this one upstream.
+func (m *Moment) downstream(version *events.Version) ([]index.Pin, error) {
+	pins, err := m.view.Children(version.Position)
+	if err != nil || version.Flagged && len(version.Partitions) > 0 {
+		return pins, err
+	}
+	runs, err := m.runsReading(version)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range runs {
+		heirs, err := m.heirs(entry, version)
+		if err != nil {
+			return nil, err
+		}
+		pins = append(pins, heirs...)
+	}
+	slices.SortFunc(pins, func(a, b index.Pin) int { return cmp.Compare(a.Position, b.Position) })
+	return pins, nil
+}
+
+// runsReading returns the runs that may read a version: those of the
+// partitions that it maps to, caused while it was the latest.
+func (m *Moment) runsReading(version *events.Version) (map[uint64]index.RunEntry, error) {
+	runs := map[uint64]index.RunEntry{}
+	for _, tenure := range m.view.ReadersSince(version.Artifact, version.Position) {
+		// Keys may have come or gone in between, so both ends are asked.
+		for _, position := range slices.Compact([]uint64{max(tenure.Position, version.Position), tenure.Until}) {
+			outputs, err := m.outputsAt(position, tenure.Trigger, version)
+			for i := 0; i < len(outputs) && err == nil; i++ {
+				err = m.collectRuns(tenure.Trigger, outputs[i], version, runs)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return runs, nil
+}
+
+func (m *Moment) outputsAt(position uint64, trigger *events.Trigger, version *events.Version) (outputs []partition.Key, err error) {
+	var scene *triggers.Scene
+	if scene, err = m.compiler.Scene(m.At(position, m.Now()), trigger); err == nil && m.fits(position, version) {
+		outputs, err = scene.Outputs(version.Artifact, version.Partitions)
+	}
+	if err != nil && events.StatusOf(err) != http.StatusInternalServerError {
+		return nil, nil // a trigger that could not be evaluated made no run
+	}
+	return outputs, err
+}
+
+// fits reports whether a version has the keys that its artifact had at a position.
+func (m *Moment) fits(position uint64, version *events.Version) bool {
+	names := m.view.Rewind(position, m.Now()).FindArtifact(version.Artifact).Keys.Names()
+	return slices.EqualFunc(names, version.Partitions, func(name string, c partition.Coord) bool { return name == c.Name })
+}
+
+func (m *Moment) collectRuns(trigger *events.Trigger, output partition.Key, version *events.Version, runs map[uint64]index.RunEntry) (failure error) {
+	since := index.RunQuery{Scope: index.PartitionRuns(trigger.Name, trigger.Output, output), After: version.Position}
+	err := m.view.Runs(since, func(entry index.RunEntry) bool {
+		if entry.Position < version.Position || !m.fits(entry.Position, version) {
+			return true
+		}
+		then := m.view.Rewind(entry.Position, m.Now())
+		a := then.FindArtifact(version.Artifact)
+		var latest uint64
+		if latest, failure = then.LivePosition(a, version.Partitions); latest == version.Position {
+			runs[entry.Created] = entry
+		}
+		// Once replaced, it can be the latest again only through a delete.
+		return failure == nil && (latest == version.Position || a.LastDelete() > entry.Position)
+	})
+	return cmp.Or(err, failure)
+}
+
+// heirs returns the versions that cite a run and inherit one of its inputs.
+func (m *Moment) heirs(entry index.RunEntry, input *events.Version) (heirs []index.Pin, err error) {
+	run, err := m.view.LoadRun(entry)
+	if err != nil {
+		return nil, err
+	}
+	citations, err := m.view.Citations(run.ID)
+	if err != nil || citations == nil {
+		return nil, err
+	}
+	cited, err := m.cite(entry)
+	if err != nil {
+		return nil, err
+	}
+	for _, pin := range citations {
+		if run.Output != "" && pin.Artifact != run.Output {
+			continue
+		}
+		version, err := m.view.Pinned(pin)
+		if err != nil {
+			return nil, err
+		}
+		for _, output := range cited.partitionsFor(version) {
+			if reads, err := cited.scene.Reads(output, input.Artifact, input.Partitions); err != nil {
+				return nil, err
+			} else if reads {
+				heirs = append(heirs, pin)
+				break
+			}
+		}
+	}
+	return heirs, nil
+}

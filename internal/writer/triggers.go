@@ -1,0 +1,111 @@
+package writer
+
+import (
+	"bytes"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/triggers"
+)
+
+// Why the ledger cancels runs by itself.
+const (
+	triggerRemoved    = "its trigger was removed"
+	backfillCancelled = "its backfill was cancelled"
+)
+
+// setTrigger leaves a replaced trigger paused if it was, and its open runs as they are.
+func (g *Group) setTrigger(request *events.TriggerSet) (events.Verdict, error) {
+	view := g.View()
+	trigger := &events.Trigger{TriggerSpec: request.WithDefaults(), Position: view.Position() + 1, Created: view.Position() + 1}
+	if old := view.FindTrigger(trigger.Name); old != nil {
+		if same, err := sameSpec(old.TriggerSpec, trigger.TriggerSpec); same || err != nil {
+			return events.Verdict{Status: events.Unchanged, Position: old.Position}, err
+		}
+		trigger.Paused, trigger.Created = old.Paused, old.Created
+	}
+	if err := triggers.Check(pipeline.At(view), trigger); err != nil {
+		return events.Verdict{}, err
+	}
+	return g.accept(triggerEvent(events.KindTriggerSet, trigger))
+}
+
+func sameSpec(a, b events.TriggerSpec) (bool, error) {
+	first, err := events.EncodeRequest(&events.TriggerSet{TriggerSpec: a})
+	if err != nil {
+		return false, err
+	}
+	second, err := events.EncodeRequest(&events.TriggerSet{TriggerSpec: b})
+	return bytes.Equal(first, second), err
+}
+
+func triggerEvent(kind events.Kind, trigger *events.Trigger) *events.Event {
+	return &events.Event{Type: kind, Detail: events.Detail{Trigger: trigger.Name, Definition: trigger}}
+}
+
+func (g *Group) removeTrigger(name string) (events.Verdict, error) {
+	trigger, err := g.View().Trigger(name)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	return g.acceptAndSweep(triggerEvent(events.KindTriggerRemove, trigger))
+}
+
+// pauseTrigger pauses or resumes.
+func (g *Group) pauseTrigger(kind events.Kind, name string) (events.Verdict, error) {
+	trigger, err := g.View().Trigger(name)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	next := *trigger
+	if next.Paused = kind == events.KindTriggerPause; next.Paused == trigger.Paused {
+		return events.Verdict{Status: events.Unchanged, Position: g.View().TriggerChanged(name)}, nil
+	}
+	return g.accept(triggerEvent(kind, &next))
+}
+
+// startBackfill records the wish. The consumer plans it when it gets there.
+func (g *Group) startBackfill(request *events.BackfillStart) (events.Verdict, error) {
+	if request.DryRun {
+		return events.Verdict{}, events.Malformed("backfill.start: dry_run has no verdict to give; post it to /v1/backfills")
+	}
+	view := g.View()
+	backfill := &events.Backfill{ID: events.NewID(), BackfillSpec: request.WithDefaults(), State: events.BackfillPlanning, Position: view.Position() + 1}
+	scene, err := pipeline.At(view).Scene(request.Trigger)
+	if err == nil {
+		err = scene.CheckBackfill(backfill.BackfillSpec)
+	}
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	return g.accept(backfillEvent(events.KindBackfillStart, backfill))
+}
+
+func (g *Group) cancelBackfill(id string) (events.Verdict, error) {
+	backfill, err := g.View().BackfillProgress(id)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	switch backfill.State {
+	case events.BackfillCancelled:
+		return events.Verdict{Status: events.Unchanged, Backfill: id}, nil
+	case events.BackfillDone, events.BackfillFailed:
+		return events.Verdict{}, events.Conflict("backfill %s has ended already, as %s", id, backfill.State)
+	}
+	backfill.State, backfill.Progress = events.BackfillCancelled, nil
+	return g.acceptAndSweep(backfillEvent(events.KindBackfillCancel, backfill))
+}
+
+func backfillEvent(kind events.Kind, backfill *events.Backfill) *events.Event {
+	return &events.Event{Type: kind, Detail: events.Detail{Trigger: backfill.Trigger, Backfill: backfill}}
+}
+
+// acceptAndSweep accepts an event that dooms runs, and cancels the first of
+// them with it. None of the others can start, and [Writer.Tend] cancels them.
+func (g *Group) acceptAndSweep(event *events.Event) (events.Verdict, error) {
+	verdict, err := g.accept(event)
+	if err == nil && !g.DryRun {
+		err = g.cancelDoomed()
+	}
+	return verdict, err
+}

@@ -1,0 +1,231 @@
+package triggers
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+const notReadySampleSize = 100
+
+// CheckBackfill refuses, without planning it, a backfill that could not be planned.
+func (s *Scene) CheckBackfill(spec events.BackfillSpec) error {
+	_, err := s.newPlanner(s.at, events.Backfill{BackfillSpec: spec})
+	return err
+}
+
+// DryRun returns what a backfill would do at this moment.
+func (s *Scene) DryRun(spec events.BackfillSpec) (*events.Backfill, error) {
+	head := s.at
+	// As for a real one, whose own event would come next.
+	next := *s
+	next.at = ahead{head}
+	p, err := next.newPlanner(head, events.Backfill{BackfillSpec: spec, Position: head.Position()})
+	if err != nil {
+		return nil, err
+	}
+	return &p.plan, p.choose()
+}
+
+// ahead is a moment that counts every run as caused before it.
+type ahead struct{ Moment }
+
+func (a ahead) Position() uint64 { return a.Moment.Position() + 1 }
+
+func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events.Event) ([]Decision, error) {
+	if now, err := head.Backfill(event.Backfill.ID); err != nil || now.State != events.BackfillPlanning {
+		return nil, err
+	}
+	s, err := e.compiler.Scene(head.At(event.Position, event.Time), trigger)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.newPlanner(head, *event.Backfill)
+	if err == nil {
+		err = p.choose()
+	}
+	if err != nil {
+		return nil, err
+	}
+	decisions := make([]Decision, 0, len(p.groups)+1)
+	for _, g := range p.groups {
+		run := newRun(trigger, event, g.name, g.partitions...)
+		run.Backfill = p.plan.ID
+		decisions = append(decisions, Decision{Create: run, OnRepublish: events.RunEach})
+	}
+	p.plan.State = events.BackfillRunning
+	return append(decisions, Decision{Plan: &p.plan}), nil
+}
+
+// planner chooses a backfill's partitions and shares them out among runs.
+type planner struct {
+	*Scene
+	head   Moment
+	plan   events.Backfill
+	filter partition.Filter
+	// defined is nil for a trigger without an output, which goes by what has landed.
+	defined *partition.Space
+	groups  []group
+	named   map[string]int
+}
+
+// group is the partitions of one run.
+type group struct {
+	name       string
+	partitions []partition.Key
+	bytes      int
+}
+
+func (s *Scene) newPlanner(head Moment, plan events.Backfill) (p *planner, err error) {
+	p = &planner{Scene: s, head: head, plan: plan, named: map[string]int{}}
+	for _, name := range plan.By {
+		if s.Definition().Index(name) < 0 {
+			return nil, events.Malformed("backfill %s: by: there is no key %q among %s", s.Name, name, s.Definition())
+		}
+	}
+	if p.filter, err = s.Definition().Select(plan.Where); err != nil {
+		return nil, events.Malformed("backfill %s: where: %v", s.Name, err)
+	}
+	if s.Output == "" {
+		return p, nil
+	}
+	if p.defined, err = s.Definition().Defined(p.filter, outputWorld{s.output, s}); err != nil {
+		return nil, err
+	}
+	if plan.Only == events.OnlyMissing {
+		p.defined = p.defined.Ended(s.at.Now())
+	}
+	if count := p.defined.Count(); count > events.MaxBackfill {
+		return nil, p.tooMany(fmt.Sprint(count))
+	}
+	return p, nil
+}
+
+func (p *planner) tooMany(count string) error {
+	return events.TooLarge(`backfill %s: it selects %s partitions, past the limit of 1,000,000; narrow "where"`, p.Name, count)
+}
+
+func (p *planner) choose() error {
+	return p.probing(func() error {
+		if p.defined == nil {
+			return p.chooseLanded()
+		}
+		return p.output.Probe(func(live func(partition.Key) uint64) error {
+			for output := range p.defined.Keys(nil) {
+				if err := p.consider(output, live(output)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func (p *planner) chooseLanded() (failure error) {
+	selected := 0
+	err := p.output.Latest(p.filter, func(version *events.Version) bool {
+		if !p.passes(version.Partitions) {
+			return true
+		}
+		if selected++; selected > events.MaxBackfill {
+			failure = p.tooMany("more")
+		} else {
+			failure = p.consider(version.Partitions, 0)
+		}
+		return failure == nil
+	})
+	return cmp.Or(err, failure)
+}
+
+// consider plans a partition if it is wanted. built is the position of its output's latest version.
+func (p *planner) consider(output partition.Key, built uint64) error {
+	wanted, last, err := p.wants(output, built)
+	if !wanted || err != nil {
+		return err
+	}
+	if ready, err := p.ready(output); err != nil {
+		return err
+	} else if !ready {
+		if p.plan.NotReady++; p.plan.NotReady <= notReadySampleSize {
+			p.plan.NotReadySample = append(p.plan.NotReadySample, output.Clone())
+		}
+		return nil
+	}
+	if last.State.Open() {
+		if underway, err := p.upToDate(p.head, last, output); underway || err != nil {
+			p.plan.Underway++
+			return err
+		}
+	}
+	return p.add(output.Clone())
+}
+
+// wants applies the backfill's Only. It also returns the partition's last run, where that matters.
+func (p *planner) wants(output partition.Key, built uint64) (wanted bool, last PastRun, err error) {
+	only := p.plan.Only
+	switch {
+	case only == events.OnlyAll:
+		return true, last, nil
+	case p.Output != "" && only == events.OnlyMissing:
+		wanted = built == 0
+	case p.Output != "" && only == events.OnlyStale:
+		wanted, err = p.outputIsStale(built)
+	case only == events.OnlyFailed:
+		wanted = true
+	default:
+		wanted, err = p.wantsByRuns(output)
+	}
+	if wanted && err == nil {
+		last, err = p.lastRun(p.head, output, notWithdrawn)
+	}
+	return wanted && (only != events.OnlyFailed || last.State == events.Failed), last, err
+}
+
+func (p *planner) outputIsStale(built uint64) (bool, error) {
+	if built == 0 {
+		return false, nil
+	}
+	version, err := p.output.Version(built)
+	if err != nil {
+		return false, err
+	}
+	return p.at.Stale(version)
+}
+
+// wantsByRuns lets the last run that succeeded stand in for an output.
+func (p *planner) wantsByRuns(key partition.Key) (bool, error) {
+	done, err := p.lastRun(p.head, key, func(past PastRun) bool { return past.State == events.Succeeded })
+	if missing := done.State == ""; missing || p.plan.Only == events.OnlyMissing || err != nil {
+		return missing && p.plan.Only == events.OnlyMissing, err
+	}
+	current, err := p.upToDate(p.head, done, key)
+	return !current, err
+}
+
+// add puts a partition into the run that the strategy gives it.
+func (p *planner) add(output partition.Key) error {
+	p.plan.Partitions++
+	if p.plan.Strategy == events.PerPartition {
+		p.plan.Runs++
+		p.groups = append(p.groups, group{name: events.ViewKey("", output), partitions: []partition.Key{output}})
+		return nil
+	}
+	var name []byte
+	for _, key := range p.plan.By {
+		name = events.AppendToken(append(name, '.'), output.Get(key))
+	}
+	n, known := p.named[string(name)]
+	if !known {
+		n, p.named[string(name)] = p.plan.Runs, p.plan.Runs
+		p.plan.Runs++
+		p.groups = append(p.groups, group{name: string(name)})
+	}
+	g := &p.groups[n]
+	g.partitions, g.bytes = append(g.partitions, output), g.bytes+events.KeyBytes(output)+len(",")
+	if len(g.partitions) > events.MaxRunPartitions || g.bytes > events.MaxRunKeyBytes {
+		return events.TooLarge(`backfill %s: one run would be past the limit of 10,000 partitions and 768 KiB of keys; narrow "where", or make a run for each value of more keys`, p.Name)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package triggers
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+const (
+	explainedPartitions = 1000
+	explainedRuns       = 100
+)
+
+// Explain says why the one partition that a selection names waits, or why it ran.
+func (s *Scene) Explain(selection partition.Selection) (*events.Explanation, error) {
+	output, err := s.selectOne(selection)
+	if err != nil {
+		return nil, err
+	}
+	e := &events.Explanation{Partitions: output, Inputs: make([]events.InputExplanation, len(s.Inputs))}
+	var obstacles []string
+	err = s.probing(func() error {
+		for i := range s.Inputs {
+			obstacle, err := s.explainInput(i, output, &e.Inputs[i])
+			if err != nil {
+				return err
+			}
+			if obstacle != "" && !s.Inputs[i].Optional {
+				obstacles = append(obstacles, obstacle)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if e.Runs, err = s.recentRuns(output); err != nil {
+		return nil, err
+	}
+	if e.Ready = obstacles == nil; e.Ready {
+		e.Reason, err = s.explainReady(output, e.Runs)
+	} else {
+		e.Reason = strings.Join(obstacles, "; ")
+	}
+	return e, err
+}
+
+func (s *Scene) selectOne(selection partition.Selection) (partition.Key, error) {
+	definition := s.Definition()
+	filter, err := definition.Select(selection)
+	if err != nil {
+		return nil, events.Malformed("explain %s: %v", s.Name, err)
+	}
+	values := partition.Values{}
+	for _, dim := range definition.Dims() {
+		texts := selection[dim.Name()].Values
+		if len(texts) != 1 {
+			return nil, events.Malformed("explain %s: give one value for each key of %s", s.Name, definition)
+		}
+		values[dim.Name()] = partition.Value{Text: texts[0]}
+	}
+	output, err := definition.Resolve(values, nil)
+	if err != nil || !filter.Contains(output) {
+		return nil, events.Malformed("explain %s: that is not one partition of %s: %v", s.Name, definition, err)
+	}
+	return append(partition.Key{}, output...), nil
+}
+
+// explainInput fills in e, and returns how the input would hold the partition up.
+func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplanation) (obstacle string, err error) {
+	e.Artifact, e.Optional = s.Inputs[i].Artifact, s.Inputs[i].Optional
+	if s.Output == "" {
+		switch {
+		case !s.passes(output):
+			return `the trigger's "where" leaves this partition out`, nil
+		case s.live[0](output) == 0:
+			e.Missing, e.MissingCount = []partition.Key{output}, 1
+			return "it waits for " + e.Artifact, nil
+		}
+		e.Present, e.PresentCount = []partition.Key{output}, 1
+		return "", nil
+	}
+	space, err := s.edges[i].Inputs(output, s.sources[i])
+	if err != nil {
+		return "", err
+	}
+	if space.Empty() {
+		if s.mayBeEmpty(i, output) {
+			return "", nil
+		}
+		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
+	}
+	if err := s.listInputs(i, space, e); err != nil || e.MissingCount == 0 {
+		return "", err
+	}
+	obstacle = fmt.Sprintf("it waits for %d of %d partitions of %s", e.MissingCount, space.Count(), e.Artifact)
+	if first := e.Missing[0]; len(first) > 0 {
+		obstacle += ", first " + first.String()
+	}
+	return obstacle, nil
+}
+
+// listInputs takes time by what has landed, however large the space.
+func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplanation) error {
+	for key := range space.Keys(nil) {
+		if s.live[i](key) == 0 {
+			if e.Missing = append(e.Missing, key.Clone()); len(e.Missing) == explainedPartitions {
+				break
+			}
+		}
+	}
+	err := s.sources[i].Latest(space.Filter(), func(version *events.Version) bool {
+		if space.Contains(version.Partitions) {
+			e.Present = append(e.Present, version.Partitions)
+		}
+		return len(e.Present) < explainedPartitions
+	})
+	if err != nil {
+		return err
+	}
+	err = s.sources[i].Landed(space.Filter(), nil, func(key partition.Key, _ uint64) bool {
+		if space.Contains(key) {
+			e.PresentCount++
+		}
+		return true
+	})
+	e.MissingCount = space.Count() - e.PresentCount
+	return err
+}
+
+// recentRuns returns a partition's last runs, newest first.
+func (s *Scene) recentRuns(output partition.Key) (runs []events.Run, failure error) {
+	err := s.at.Runs(s.Trigger, output, func(past PastRun) bool {
+		var run *events.Run
+		if run, failure = s.at.Run(past.Created); failure == nil {
+			runs = append(runs, *run)
+		}
+		return failure == nil && len(runs) < explainedRuns
+	})
+	return runs, cmp.Or(err, failure)
+}
+
+func (s *Scene) explainReady(output partition.Key, runs []events.Run) (string, error) {
+	if len(runs) == 0 {
+		return "it is ready, but has had no cause since the trigger was set; a backfill would run it", nil
+	}
+	last := runs[0]
+	reason := fmt.Sprintf("run %s, caused by the %s at position %d, ", last.ID, last.Cause, last.Position)
+	switch {
+	case last.State == events.Succeeded:
+		reason += "succeeded"
+	case last.State == events.Running:
+		reason += fmt.Sprintf("is on attempt %d of %d", last.Attempt, last.Attempts)
+	case last.State != events.Waiting:
+		reason += fmt.Sprintf("ended as %s: %s", last.State, last.Error)
+	case s.Paused:
+		reason += "waits because the trigger is paused"
+	case len(runs) > 1 && runs[1].State.Open():
+		reason += "waits behind run " + runs[1].ID
+	case last.NotBefore.After(s.at.Now()):
+		reason += fmt.Sprintf("waits to try again after attempt %d failed", last.Attempt)
+	default:
+		reason += fmt.Sprintf("waits for a worker, or for one of the trigger's %d slots", s.Concurrency)
+	}
+	current, err := s.upToDate(s.at, PastRun{State: last.State, Created: last.Created}, output)
+	if !current {
+		reason += "; its inputs have changed since"
+	}
+	return reason, err
+}
