@@ -30,7 +30,7 @@ func start(t testing.TB) server {
 
 // startPair runs two servers on one NATS. The first is the writer.
 func startPair(t testing.TB) (first, second server) {
-	config := daemon.Config{NATS: broker.Outside{URL: brokertest.Start(t).ConnectedUrl()}, NoProjector: true}
+	config := daemon.Config{NATS: broker.Outside{URL: brokertest.Serve(t, broker.Config{}).URL()}, NoProjector: true}
 	first = server{ledgertest.StartWith(t, config), t}
 	ledgertest.Eventually(t, "a writer", func() bool { return first.Ledger.Writer() != nil })
 	return first, server{ledgertest.StartWith(t, config), t}
