@@ -1,11 +1,12 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST      ?= dist
+FAULTS    ?= 105
 
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: help build test lint release
+.PHONY: help build test faults lint release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,6 +16,9 @@ build: ## Build ledgerd, ledgerctl and projector into bin/
 
 test: ## Run the tests
 	go test ./...
+
+faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
+	go test ./internal/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
 
 lint: ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -201,6 +201,7 @@ func (d *Daemon) startLedger(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.registry.MustRegister(log)
 	lease, err := log.Lease(ctx, "writer", d.name)
 	if err != nil {
 		return err

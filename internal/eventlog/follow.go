@@ -82,6 +82,7 @@ func (f *follower) run(ctx context.Context) error {
 				f.log.logger.Warn("a replica of the log cannot be followed; trying another", "server", fault.replica, "error", fault.err)
 			}
 			damaged[fault.replica] = true
+			f.log.damagedReads.Add(1)
 			if attempts++; len(damaged) >= f.log.replicas || attempts == maxDamagedReads {
 				return fault.err
 			}

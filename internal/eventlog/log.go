@@ -57,7 +57,8 @@ type Log struct {
 	// failing is why the latest append did not land, until one does.
 	failing atomic.Pointer[failure]
 	// listeners is the set of followers' queues.
-	listeners sync.Map
+	listeners    sync.Map
+	damagedReads atomic.Uint64
 }
 
 type failure struct {
@@ -162,13 +163,17 @@ func hasQuorum(info *jetstream.StreamInfo) bool {
 	if info.Cluster == nil || info.Cluster.Leader == "" {
 		return false
 	}
-	inTouch := 1
+	votes := 1
 	for _, peer := range info.Cluster.Replicas {
-		if !peer.Offline && peer.Active > 0 && peer.Active < 3*time.Second {
-			inTouch++
+		if inTouch(peer) {
+			votes++
 		}
 	}
-	return inTouch > info.Config.Replicas/2
+	return votes > info.Config.Replicas/2
+}
+
+func inTouch(peer *jetstream.PeerInfo) bool {
+	return !peer.Offline && peer.Active > 0 && peer.Active < 3*time.Second
 }
 
 // reach returns the stream's last sequence, waiting out passing failures. A

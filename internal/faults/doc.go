@@ -1,0 +1,6 @@
+// Package faults holds only tests. They run the services of docker-compose.yml
+// as plain processes on loopback, break them under load, and check that the
+// ledger's guarantees held.
+//
+// `go test` injects a few faults; `make faults` injects over a hundred.
+package faults
