@@ -12,6 +12,7 @@ import (
 // events of one term, and is loaded from the index at its start. The index
 // remains the truth about every run.
 type queue struct {
+	loadedAt uint64
 	runs     map[uint64]*openRun // by the position that created them
 	triggers map[string]*triggerQueue
 	lanes    map[index.Scope]*lane
@@ -70,6 +71,7 @@ type lane struct {
 func loadQueue(tx *index.Tx, now time.Time, wake chan struct{}) (*queue, error) {
 	q := &queue{runs: map[uint64]*openRun{}, triggers: map[string]*triggerQueue{}, lanes: map[index.Scope]*lane{}, wake: wake}
 	view, cancelled := tx.View(), map[string]bool{"": false}
+	q.loadedAt = view.Position()
 	// A retried run may be older than the one that is running in its lane, so those go in first.
 	for _, state := range []events.RunState{events.Running, events.Waiting} {
 		err := tx.OpenRuns(func(run index.QueuedRun) error {

@@ -19,8 +19,8 @@ func (g *Group) asLedger(emit func() error) error {
 	return emit()
 }
 
-// Record emits what the trigger consumer has decided. A decision that has been
-// recorded before has no second effect.
+// Record emits what the trigger consumer has decided. A decision that an
+// earlier term has recorded has no second effect.
 func (g *Group) Record(decisions []triggers.Decision) error {
 	if err := g.loadQueue(); err != nil {
 		return err
@@ -47,8 +47,11 @@ func (g *Group) Record(decisions []triggers.Decision) error {
 }
 
 func (g *Group) createRun(run events.Run, policy events.OnRepublish) error {
-	if created, err := g.View().RunCreation(run.ID); created > 0 || err != nil {
-		return err
+	// Only an earlier term can have judged the same cause.
+	if run.Position <= g.queue.loadedAt {
+		if created, err := g.View().RunCreation(run.ID); created > 0 || err != nil {
+			return err
+		}
 	}
 	switch {
 	case run.State != events.Waiting:
