@@ -34,10 +34,11 @@ type Plan struct {
 	// Notes are the source's, and what else the user should know.
 	Notes []string
 
-	client  *client.Client
-	source  *Source
-	options Options
-	items   []item
+	client   *client.Client
+	source   *Source
+	options  Options
+	resolver *resolver
+	items    []item
 }
 
 // Prepare checks every record against the artifact's keys, then has the ledger
@@ -53,11 +54,11 @@ func Prepare(ctx context.Context, c *client.Client, source *Source, options Opti
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Notes: source.Notes, client: c, source: source, options: options}
+	p := &Plan{Notes: source.Notes, client: c, source: source, options: options, resolver: resolver}
 	if resolver.inferred {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s has no keys yet; this import fixes them as %s", options.Artifact, resolver.definition))
 	}
-	if p.resolve(resolver); source.faults.Err() == nil {
+	if p.resolve(); source.faults.Err() == nil {
 		err = p.judge(ctx)
 	}
 	return p, cmp.Or(err, source.faults.Err())
@@ -75,13 +76,13 @@ func (p *Plan) fault(it *item, err error) { p.source.faults.Add(p.source.place(i
 
 // resolve makes the items, and holds them against each other: the ledger
 // judges only one batch at a time.
-func (p *Plan) resolve(resolver *resolver) {
+func (p *Plan) resolve() {
 	records := p.source.records
 	p.items = make([]item, 0, len(records))
 	byVersion, byPartition := make(map[string]*item, len(records)), make(map[string]*item, len(records))
 	var repeats, rewrites tally
 	for i := range records {
-		it, err := resolver.resolve(&records[i])
+		it, err := p.resolver.resolve(&records[i])
 		if err != nil {
 			p.fault(&it, err)
 			continue
@@ -115,7 +116,7 @@ func (p *Plan) requests() iter.Seq[events.Request] {
 	return func(yield func(events.Request) bool) {
 		for _, it := range p.items {
 			if !yield(&events.Publish{
-				Artifact: p.options.Artifact, Partitions: it.key.Values(), Version: it.version,
+				Artifact: p.options.Artifact, Partitions: p.resolver.values(it.key), Version: it.version,
 				URI: it.record.uri, Attrs: it.attrs, Strict: true, Quiet: !p.options.Fire,
 			}) {
 				return

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
@@ -61,6 +62,10 @@ func (r *resolver) infer(first *record) (partition.Schema, error) {
 	values := partition.Values{}
 	for _, f := range fields {
 		values[f.name] = partition.Value{Text: f.value}
+		// Spark writes month=8, so a --map gives 2026-8-2.
+		if date, err := time.Parse("2006-1-2", f.value); err == nil {
+			values[f.name] = partition.Value{Text: date.Format(time.DateOnly)}
+		}
 	}
 	if err := values.Check(); err != nil {
 		return nil, err
@@ -71,6 +76,22 @@ func (r *resolver) infer(first *record) (partition.Schema, error) {
 func (r *resolver) has(set, key string) bool {
 	_, found := slices.BinarySearch(r.sets[set], key)
 	return found
+}
+
+// values is what to publish for key. While the artifact has no keys, each value
+// carries its kind, so that the ledger infers what was inferred here.
+func (r *resolver) values(key partition.Key) partition.Values {
+	values := key.Values()
+	if !r.inferred {
+		return values
+	}
+	for i, dim := range r.definition.Dims() {
+		values[dim.Name()] = partition.Value{Text: key[i].Text, Literal: true}
+		if dim.IsTime() {
+			values[dim.Name()] = partition.Value{Text: key[i].Window.Start.Format(time.RFC3339), Granularity: dim.Kind()}
+		}
+	}
+	return values
 }
 
 // item is one version to publish.

@@ -1,0 +1,89 @@
+package applyfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/partledger/partledger/events"
+)
+
+func parse(text string) ([]Entry, error) {
+	var p Parser
+	p.Add("f", []byte(text))
+	return p.Entries()
+}
+
+func TestRequests(t *testing.T) {
+	for text, want := range map[string]string{
+		"artifacts: {2024: {keys: {k: {kind: static, keys: [007, 1.10, no, 0x1F, 2026-08-02, True]}}, amend: yes}}": `"artifact":"2024","keys":{"k":{"kind":"static","keys":["007","1.10","no","0x1F","2026-08-02","True"]}},"amend":true`,
+		"artifacts: {a: {keys: {t: {kind: interval, seconds: 0.5, start: 2026-08-02T09:00:00Z}}}}":                  `"seconds":0.5,"start":"2026-08-02T09:00:00Z"`,
+		"x-day: &d {kind: day, start: 2026-01-01}\nartifacts: {a: {keys: {d: {<<: *d, start: 2026-02-01}}}}":        `{"kind":"day","start":"2026-02-01"}`,
+		"triggers: {t: {inputs: [{artifact: 1, where: {n: {from: 01}}, mapping: {kind: overlap, from: -6}}]}}":      `{"artifact":"1","where":{"n":{"from":"01"}},"mapping":{"kind":"overlap","from":-6}}`,
+		"---\n---\nsets: {s: {keys: [a], from: 2026-08-01}}":                                                        `"keys":["a"],"from":"2026-08-01"`,
+		"{\n\t\"sets\": {\"s\": [\"\\ud83d\\ude00\", \"null\", 1.0]}\n}":                                            `"keys":["😀","null","1.0"]`,
+	} {
+		entries, err := parse(text)
+		if err != nil {
+			t.Errorf("%s: %v", text, err)
+			continue
+		}
+		if got, _ := events.EncodeRequest(entries[0].Requests[0]); !strings.Contains(string(got), want) {
+			t.Errorf("%s:\ngot  %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestFaultsNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                    "f holds no sets",
+		"\nartefacts: {}":                     `f:2: unknown section "artefacts"`,
+		"sets:\n\ts: [a]":                     "line 2",
+		"sets:\n  s: [~]":                     "f:2: set s: ~ means no value",
+		"- type: declare":                     "f:1: the file must be a mapping",
+		"sets:\n  s: [a]\n  s: [b]":           `f:3: "s" is already given on line 2`,
+		"sets: {s: [a]}\n---\nsets: {s: [b]}": "f:3: set s is already given at f:1",
+		"artifacts:\n  a:\n    keys:\n      x: string\n      d: dya":                "f:5: artifact a: ",
+		"artifacts:\n  a:\n    keys:\n      d:\n        kind: day\n        sart: x": "f:6: artifact a: ",
+		"triggers:\n  t:\n    inputs:\n      - artifact: a\n        optinal: true":  `f:5: trigger t: unknown field "inputs.0.optinal"`,
+		"{\"triggers\": {\"t\": {\n\"attempts\": \"many\"}}}":                       "f:2: trigger t: attempts must be a number",
+		"triggers:\n  t: &t\n    inputs: [*t]":                                      "holds itself",
+		"triggers:\n  t: &t\n    <<: *t":                                            "merges itself",
+	} {
+		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestTriggersAreJudgedWithTheirDeclarations(t *testing.T) {
+	var text strings.Builder
+	for i := range 700 {
+		fmt.Fprintf(&text, "---\nartifacts: {a%d: {keys: {}}}\ntriggers: {t%[1]d: {output: a%[1]d}}\n", i)
+	}
+	entries, err := parse(text.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	triggers := 0
+	for _, batch := range trials(entries) {
+		if len(batch) > events.MaxBatchRequests {
+			t.Errorf("a batch of %d", len(batch))
+		}
+		var declared []string
+		for _, request := range batch {
+			switch request := request.(type) {
+			case *events.Declare:
+				declared = append(declared, request.Artifact)
+			case *events.TriggerSet:
+				if triggers++; !slices.Contains(declared, request.Output) {
+					t.Fatalf("%s comes without its output", request.Name)
+				}
+			}
+		}
+	}
+	if triggers != 700 {
+		t.Errorf("%d triggers are judged", triggers)
+	}
+}
