@@ -116,7 +116,8 @@ func (r *resolver) resolve(rec *record) (item, error) {
 		return it, err
 	}
 	if at := findField(rest, versionColumn); at >= 0 {
-		it.version, rest = rest[at].value, slices.Delete(rest, at, at+1)
+		it.version = rest[at].value
+		rest = slices.Delete(rest, at, at+1)
 	}
 	for _, f := range rest {
 		if f.value == "" {
