@@ -94,7 +94,7 @@ func (a *app) apply(ctx context.Context, files []string, dryRun bool) error {
 	return a.printChanges(changes, summary)
 }
 
-func nothingWritten(err error) error { return fmt.Errorf("%w\nNothing was written", err) }
+func nothingWritten(err error) error { return fmt.Errorf("nothing was written: %w", err) }
 
 func (a *app) describeChange(ctx context.Context, c *change, requests []events.Request) (err error) {
 	var before, after []string
