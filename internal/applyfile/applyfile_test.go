@@ -37,13 +37,14 @@ func TestRequests(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                    "f holds no sets",
-		"\nartefacts: {}":                     `f:2: unknown section "artefacts"`,
-		"sets:\n\ts: [a]":                     "line 2",
-		"sets:\n  s: [~]":                     "f:2: set s: ~ means no value",
-		"- type: declare":                     "f:1: the file must be a mapping",
-		"sets:\n  s: [a]\n  s: [b]":           `f:3: "s" is already given on line 2`,
-		"sets: {s: [a]}\n---\nsets: {s: [b]}": "f:3: set s is already given at f:1",
+		"":                                     "f holds no sets",
+		"\nartefacts: {}":                      `f:2: unknown section "artefacts"`,
+		"sets:\n\ts: [a]":                      "f:2: malformed YAML",
+		"{\"sets\": {\n\"a\": [\"x\" \"y\"]}}": "f:2: malformed JSON",
+		"sets:\n  s: [~]":                      "f:2: set s: ~ means no value",
+		"- type: declare":                      "f:1: the file must be a mapping",
+		"sets:\n  s: [a]\n  s: [b]":            `f:3: "s" is already given on line 2`,
+		"sets: {s: [a]}\n---\nsets: {s: [b]}":  "f:3: set s is already given at f:1",
 		"artifacts:\n  a:\n    keys:\n      x: string\n      d: dya":                "f:5: artifact a: ",
 		"artifacts:\n  a:\n    keys:\n      d:\n        kind: day\n        sart: x": "f:6: artifact a: ",
 		"triggers:\n  t:\n    inputs:\n      - artifact: a\n        optinal: true":  `f:5: trigger t: unknown field "inputs.0.optinal"`,

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
@@ -44,10 +46,30 @@ func parseDocuments(text []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, err
+			return nil, syntaxError(text, err)
 		}
 		documents = append(documents, document.Content...)
 	}
+}
+
+var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+// syntaxError puts the YAML parser's error in the terms of the file.
+func syntaxError(text []byte, err error) error {
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](json.Unmarshal(text, new(any))); ok {
+			return atLine((&textfile.LineCounter{Text: text}).At(syntax.ByteOffset), fmt.Errorf("malformed JSON: %w", syntax.Err))
+		}
+	}
+	match := yamlError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return err
+	}
+	err = fmt.Errorf("malformed YAML: %s; indent with plain spaces, not tabs, and quote a value that holds ': ' or starts with punctuation", match[2])
+	if line, _ := strconv.Atoi(match[1]); line > 0 {
+		return atLine(line, err)
+	}
+	return err
 }
 
 func jsonNode(decoder *jsontext.Decoder, lines *textfile.LineCounter) (*yaml.Node, error) {

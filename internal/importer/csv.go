@@ -88,7 +88,7 @@ func (s *Source) readCSV(text []byte) error {
 func (s *Source) addCells(line int, names, cells []string) error {
 	// A short row may be a cut-off file, or have its cells under the wrong names.
 	if len(cells) < len(names) && strings.Join(names[len(cells):], "") != "" {
-		s.fault(line, fmt.Errorf("the row has %d cells and the header %d", len(cells), len(names)))
+		s.fault(line, fmt.Errorf("the row has only %d of the header's %d cells", len(cells), len(names)))
 		return nil
 	}
 	fields := make([]field, 0, len(cells))

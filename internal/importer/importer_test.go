@@ -69,7 +69,7 @@ func TestFiles(t *testing.T) {
 	}
 	for file, want := range map[string]string{
 		"date,tag,uri\n2026-08-02,a,b,u\n":                         `f:2: cell 4, "u", is under no column name`,
-		"date,tag,uri,n\n2026-08-02,a,u\n":                         "f:2: the row has 3 cells and the header 4",
+		"date,tag,uri,n\n2026-08-02,a,u\n":                         "f:2: the row has only 3 of the header's 4 cells",
 		"title\ndate,tag,uri\n2026-08-02,\"a,u\n":                  "f:3: ",
 		"date,tag,tag,uri\n":                                       `f:1: two columns are named "tag"`,
 		"date,tag,uri\n2026-08-02,Z\xfcrich,u\n":                   "line 2 is not UTF-8",
@@ -83,6 +83,13 @@ func TestFiles(t *testing.T) {
 		if got := describe(t, c, file); !strings.HasPrefix(got, want) {
 			t.Errorf("%q: got %q, want %q", file, got, want)
 		}
+	}
+}
+
+func TestLimitsAreCheckedBeforeWriting(t *testing.T) {
+	got := describe(t, newLedger(t), "date,tag,uri\n2026-08-02,a,u\n2026-08-02,"+strings.Repeat("*", 700)+",u\n2026-08-02,b,"+strings.Repeat("u", 70_000))
+	if !strings.HasPrefix(got, "2 faults:") || !strings.Contains(got, "f:3: ") || !strings.Contains(got, "f:4: ") {
+		t.Errorf("got %.500s", got)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/partledger/partledger/client"
@@ -38,7 +39,7 @@ type Plan struct {
 	source   *Source
 	options  Options
 	resolver *resolver
-	items    []item
+	items    []*item
 }
 
 // Prepare checks every record against the artifact's keys, then has the ledger
@@ -78,7 +79,7 @@ func (p *Plan) fault(it *item, err error) { p.source.faults.Add(p.source.place(i
 // judges only one batch at a time.
 func (p *Plan) resolve() {
 	records := p.source.records
-	p.items = make([]item, 0, len(records))
+	p.items = make([]*item, 0, len(records))
 	byVersion, byPartition := make(map[string]*item, len(records)), make(map[string]*item, len(records))
 	var repeats, rewrites tally
 	for i := range records {
@@ -100,8 +101,8 @@ func (p *Plan) resolve() {
 			if rival != nil {
 				rewrites.add(p.source.place(it.record))
 			}
-			p.items = append(p.items, it)
-			byVersion[it.version], byPartition[id] = &p.items[len(p.items)-1], &p.items[len(p.items)-1]
+			p.items = append(p.items, &it)
+			byVersion[it.version], byPartition[id] = &it, &it
 		}
 	}
 	repeats.note(&p.Notes, "skipped rows that repeat an earlier one")
@@ -112,9 +113,9 @@ func (it *item) sameAs(other *item) bool {
 	return it.key.Equal(other.key) && it.record.uri == other.record.uri && maps.Equal(it.attrs, other.attrs)
 }
 
-func (p *Plan) requests() iter.Seq[events.Request] {
+func (p *Plan) requests(items []*item) iter.Seq[events.Request] {
 	return func(yield func(events.Request) bool) {
-		for _, it := range p.items {
+		for _, it := range items {
 			if !yield(&events.Publish{
 				Artifact: p.options.Artifact, Partitions: p.resolver.values(it.key), Version: it.version,
 				URI: it.record.uri, Attrs: it.attrs, Strict: true, Quiet: !p.options.Fire,
@@ -125,35 +126,67 @@ func (p *Plan) requests() iter.Seq[events.Request] {
 	}
 }
 
-func (p *Plan) report(stage string, done int) {
+func (p *Plan) report(stage string, done, total int) {
 	if p.options.Progress != nil {
-		p.options.Progress(stage, done, len(p.items))
+		p.options.Progress(stage, done, total)
 	}
 }
 
 // judge keeps the items that would land.
 func (p *Plan) judge(ctx context.Context) error {
-	var fresh []item
+	doubtful, err := p.doubtful(ctx)
+	if err != nil {
+		return err
+	}
+	settled := map[*item]bool{}
 	done := 0
-	for verdict, err := range p.client.JudgeAll(ctx, p.requests()) {
+	for verdict, err := range p.client.JudgeAll(ctx, p.requests(doubtful)) {
 		if err != nil {
 			return err
 		}
-		switch it := &p.items[done]; {
+		switch it := doubtful[done]; {
 		case verdict.Status == events.Unchanged:
-			p.Present++
-		case verdict.Status != events.Rejected:
-			fresh = append(fresh, *it)
+			p.Present, settled[it] = p.Present+1, true
 		case verdict.Code == http.StatusConflict && p.wasDeleted(ctx, it):
-			p.Deleted++
-		default:
+			p.Deleted, settled[it] = p.Deleted+1, true
+		case verdict.Status == events.Rejected:
 			p.fault(it, verdict.Err())
 		}
 		done++
-		p.report("checking", done)
+		p.report("checking", done, len(doubtful))
 	}
-	p.items = fresh
+	p.items = slices.DeleteFunc(p.items, func(it *item) bool { return settled[it] })
 	return nil
+}
+
+// doubtful lists the items that only the ledger can judge. Where it has never
+// had a version of the artifact, no id can clash: that leaves the first, for
+// the right to write, and any that might pass a size limit.
+func (p *Plan) doubtful(ctx context.Context) ([]*item, error) {
+	for _, err := range p.client.Versions(ctx, p.options.Artifact, client.Query{Deleted: true, PageSize: 1}) {
+		if !client.IsNotFound(err) {
+			return p.items, err
+		}
+	}
+	const safeBytes = events.MaxViewKeyBytes / 4 // an encoded key is at most three times its text
+	doubtful := []*item{p.items[0]}
+	for _, it := range p.items[1:] {
+		if len(p.options.Artifact)+it.textBytes() > safeBytes {
+			doubtful = append(doubtful, it)
+		}
+	}
+	return doubtful, nil
+}
+
+func (it *item) textBytes() int {
+	size := len(it.record.uri)
+	for _, coord := range it.key {
+		size += len(coord.Name) + len(coord.Text)
+	}
+	for name, value := range it.attrs {
+		size += len(name) + len(value)
+	}
+	return size
 }
 
 // wasDeleted reports whether this very version was imported before, and withdrawn.
@@ -170,7 +203,7 @@ func (p *Plan) New() int { return len(p.items) }
 func (p *Plan) Write(ctx context.Context) (written int, err error) {
 	var faults textfile.Faults
 	done := 0
-	for verdict, err := range p.client.SendAll(ctx, p.requests()) {
+	for verdict, err := range p.client.SendAll(ctx, p.requests(p.items)) {
 		if err != nil {
 			return written, err
 		}
@@ -180,7 +213,7 @@ func (p *Plan) Write(ctx context.Context) (written int, err error) {
 			written++
 		}
 		done++
-		p.report("importing", done)
+		p.report("importing", done, len(p.items))
 	}
 	return written, faults.Err()
 }
