@@ -22,9 +22,10 @@ const maxFailureBytes = 4096
 // Claim starts the next waiting run of a trigger, waiting up to wait for one.
 // It returns nil if none came. Most workers want [Client.Work] instead.
 func (c *Client) Claim(ctx context.Context, trigger string, wait time.Duration) (*events.Run, error) {
+	// With an id, a retry after a lost answer gets the same run.
 	response, body, err := c.read(ctx, call{
 		method: http.MethodPost, path: route("triggers", trigger, "claim"),
-		query: url.Values{"wait": {wait.String()}}, timeout: wait + c.timeout,
+		query: url.Values{"wait": {wait.String()}, "id": {events.NewID()}}, timeout: wait + c.timeout,
 	})
 	if err != nil || response.StatusCode == http.StatusNoContent {
 		return nil, err

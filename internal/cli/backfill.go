@@ -120,13 +120,17 @@ func (a *app) showBackfill(ctx context.Context, b events.Backfill, wait bool) (e
 	}
 	fields := []string{
 		"backfill", b.ID, "trigger", b.Trigger, "state", state, "selection", words(b.Where.Args()...), "only", b.Only,
-		"partitions", fmt.Sprint(b.Partitions), "runs", fmt.Sprint(b.Runs), "progress", progressText(b), "not ready", numberText(b.NotReady),
+		"partitions", fmt.Sprint(b.Partitions), "runs", fmt.Sprint(b.Runs), "progress", progressText(b),
+		"underway", numberText(b.Underway), "not ready", numberText(b.NotReady),
 	}
 	for _, key := range b.NotReadySample[:min(len(b.NotReadySample), explainedMissing)] {
 		fields = append(fields, "  such as", key.String())
 	}
 	if err := a.printFields(b, fields...); err != nil {
 		return err
+	}
+	if b.Error != "" {
+		return fmt.Errorf("the backfill failed: %s", b.Error)
 	}
 	if wait && (b.State == "cancelled" || b.Progress[events.Failed]+b.Progress[events.Cancelled] > 0) {
 		return fmt.Errorf("not every run succeeded; see 'ledgerctl runs --backfill %s'", b.ID)
@@ -138,7 +142,7 @@ func (a *app) followBackfill(ctx context.Context, b events.Backfill) (_ events.B
 	id, total := b.ID, b.Runs
 	bar := a.progress(total, b.Trigger)
 	defer func() { bar.close() }()
-	for b.State != "done" && b.State != "cancelled" {
+	for b.State == "planning" || b.State == "running" {
 		if b.Runs != total { // still being planned
 			bar.close()
 			total, bar = b.Runs, a.progress(b.Runs, b.Trigger)

@@ -52,7 +52,7 @@ func explanationFields(e events.Explanation) []string {
 		}
 	}
 	for _, run := range e.Runs {
-		fields = append(fields, "run", words(run.ID, string(run.State), fmt.Sprintf("(caused at position %d)", run.Position), lastLine(run.Error)))
+		fields = append(fields, "run", words(run.ID, string(run.State), "("+causeText(run)+")", lastLine(run.Error)))
 	}
 	return fields
 }

@@ -86,7 +86,7 @@ func runFields(run events.Run) []string {
 	fields := []string{
 		"run", run.ID, "trigger", run.Trigger, "state", string(run.State), "attempt", numberText(run.Attempt),
 		"output", run.Output, "partition", partitionsText(run.Partitions), "window", windowText(run.Window),
-		"position", numberText(run.Position), "backfill", run.Backfill, "updated", timeText(run.Updated),
+		"cause", causeText(run), "backfill", run.Backfill, "updated", timeText(run.Updated), "not before", timeText(run.NotBefore),
 	}
 	for _, input := range run.Inputs {
 		for _, version := range input.Versions {
@@ -97,6 +97,10 @@ func runFields(run events.Run) []string {
 		fields = append(fields, "error", harmlessLines(strings.TrimRight(line, "\r\n")))
 	}
 	return fields
+}
+
+func causeText(run events.Run) string {
+	return words(string(run.Cause), "at position", numberText(run.Position))
 }
 
 func (a *app) runsChangeCommand(verb, short string, request func(events.RunRef) events.Request) *cobra.Command {
