@@ -66,7 +66,7 @@ const USUAL_COLUMNS = ['Partition', 'Version', 'Location', 'Published'];
 const LISTS = new Map([
   ['landed', ['Landed', versionList('partitions', { order: 'desc' }, USUAL_COLUMNS, 'Nothing has landed here.')]],
   ['missing', ['Missing', async (view, { name, selection }) => {
-    const { items, next } = await view.page(['artifacts', name, 'missing'], selection);
+    const { items, next } = await view.page(['artifacts', name, 'missing'], selection, { order: 'desc' });
     const row = ({ partitions, window }) => ({ key: JSON.stringify(partitions), cells: [partitionLink(name, partitions), muted(windowText(window) ?? '–')] });
     return [table(['Partition', 'Window'], items.map(row), 'Nothing is missing here.'), pager(view, next)];
   }]],

@@ -72,7 +72,7 @@ async function waits(view, { trigger, output }) {
     keys.length > 0 && h('div.toolbar', selectionForm(view, keys, 'Explain')),
     view.later(async () => {
       if (keys.every(key => isPinned(selection, key.name))) return explanation(view, await explain(view, trigger, selection));
-      const { items, next } = await view.get(['artifacts', output, 'missing'], selection, { limit: EXPLAINED_GAPS });
+      const { items, next } = await view.get(['artifacts', output, 'missing'], selection, { order: 'desc', limit: EXPLAINED_GAPS });
       const row = async ({ partitions }) => ({
         key: JSON.stringify(partitions),
         cells: [partitionLink(output, partitions), verdict(await explainPartition(view, trigger, partitions))],
