@@ -51,6 +51,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var level slog.Level
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	flags.Func("pprof-port", "serve Go profiles on this loopback `port`", serveProfiles)
+	demo := flags.Bool("demo", false, "run an example pipeline in a throwaway ledger, to look around")
 	version := flags.Bool("version", false, "print the version")
 	switch err := envflag.Parse(flags, args); {
 	case errors.Is(err, flag.ErrHelp):
@@ -64,6 +65,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		_, _ = fmt.Fprintln(stdout, "ledgerd", buildinfo.Version())
 		return 0
 	}
+	serve := serve
+	if *demo {
+		if err := checkDemoFlags(flags); err != nil {
+			_, _ = fmt.Fprintln(stderr, "ledgerd:", err)
+			return 2
+		}
+		serve = serveDemo
+	}
 	config.Logger = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: level}))
 	slog.SetDefault(config.Logger)
 	if err := serve(ctx, config, stdout); err != nil && !errors.Is(err, context.Canceled) {
@@ -74,18 +83,26 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func serve(ctx context.Context, config daemon.Config, stdout io.Writer) error {
-	d, err := daemon.Start(ctx, config)
+	d, err := start(ctx, config, stdout)
 	if err != nil {
 		return err
-	}
-	if len(config.Replay) > 0 {
-		_, _ = fmt.Fprintf(stdout, "partledger is ready, read-only at position %d\n  HTTP  %s\n", d.Ledger.Index.Head().Position, d.URL)
-	} else {
-		_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, d.NATSURL, config.Data)
 	}
 	select {
 	case <-ctx.Done():
 	case err = <-d.Failed():
 	}
 	return errors.Join(err, d.Close())
+}
+
+func start(ctx context.Context, config daemon.Config, stdout io.Writer) (*daemon.Daemon, error) {
+	d, err := daemon.Start(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if len(config.Replay) > 0 {
+		_, _ = fmt.Fprintf(stdout, "partledger is ready, read-only at position %d\n  HTTP  %s\n", d.Ledger.Index.Head().Position, d.URL)
+	} else {
+		_, _ = fmt.Fprintf(stdout, "partledger is ready\n  HTTP  %s\n  NATS  %s\n  data  %s\n", d.URL, d.NATSURL, config.Data)
+	}
+	return d, nil
 }
