@@ -83,7 +83,7 @@ func (p *Pipeline) backfill(ctx context.Context, trigger string) error {
 	group.Go(func() error {
 		defer stop()
 		backfill, err := p.client.StartBackfill(ctx, events.BackfillSpec{Trigger: trigger})
-		for err == nil && (backfill.State == "planning" || backfill.State == "running") {
+		for err == nil && (backfill.State == events.BackfillPlanning || backfill.State == events.BackfillRunning) {
 			if err = retry.Sleep(ctx, pollInterval); err == nil {
 				backfill, err = p.client.Backfill(ctx, backfill.ID)
 			}

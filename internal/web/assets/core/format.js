@@ -13,7 +13,7 @@ export const utc = time => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
 /** How long before `now` a time was. */
 export function ago(time, now) {
   const seconds = (now - Date.parse(time)) / 1000;
-  const unit = [[86400, 'd'], [3600, 'h'], [60, 'min'], [1, 's']].find(([length]) => seconds >= length);
+  const unit = [[86400, 'd'], [3600, 'h'], [60, 'min']].find(([length]) => seconds >= length);
   return unit ? `${number(Math.floor(seconds / unit[0]))} ${unit[1]} ago` : 'just now';
 }
 

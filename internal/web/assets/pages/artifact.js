@@ -13,7 +13,7 @@ import { chooser, heading, linkTo, muted, nothing, pager, table, tabs } from '..
 import { partitionSections } from './partition.js';
 
 export async function artifactPage(view, name) {
-  const [schema, triggers] = await Promise.all([view.get(['artifacts', name, 'schema']), view.all(['triggers'])]);
+  const [schema, triggers] = await Promise.all([view.get(['artifacts', name, 'schema']), visibleTriggers(view)]);
   const artifact = {
     name, keys: keysOf(schema), declared: schema.declared, selection: selectionOf(view.params),
     makers: triggers.filter(trigger => trigger.output === name),
@@ -26,6 +26,9 @@ export async function artifactPage(view, name) {
     free.length > 0 ? [coverageCard(view, artifact, free), listsCard(view, artifact)] : await partitionSections(view, artifact),
   ];
 }
+
+/** A token that is held to some artifacts may be refused the triggers, and still see its artifacts. */
+const visibleTriggers = view => view.all(['triggers']).catch(problem => problem.status === 403 ? [] : Promise.reject(problem));
 
 function summary({ keys, declared, makers, readers }) {
   const related = (label, triggers) => triggers.length > 0 &&

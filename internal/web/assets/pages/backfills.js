@@ -48,7 +48,9 @@ export async function backfillPage(view, id) {
       ['Covers', scope(backfill)],
       ['Planned', `${plural(backfill.partitions, 'partition')} in ${plural(backfill.runs, 'run')}`],
       ['Started at', backfill.position && position(backfill.position)],
+      ['Error', backfill.error && h('pre.error', backfill.error)],
       ['Progress', progress(backfill)],
+      ['Under way', backfill.underway > 0 && `${plural(backfill.underway, 'partition')} left to runs that were already open`],
       ['Not ready', backfill.not_ready > 0 && [`${plural(backfill.not_ready, 'partition')} left out for lack of inputs`, folded((backfill.not_ready_sample ?? []).map(why))]])),
     runsCard(view, { backfill: id }),
   ];

@@ -34,15 +34,15 @@ export async function runPage(view, id) {
     card('Run',
       run.state === 'waiting' && view.later(async () => {
         const [trigger, running] = await Promise.all([view.get(['triggers', run.trigger]), view.all(['runs'], { trigger: run.trigger, state: 'running' })]);
-        return h('p.notice', h('strong', 'Why it waits'), whyWaiting(run, trigger, running));
+        return h('p.notice', h('strong', 'Why it waits'), whyWaiting(run, trigger, running, view.asOf ? Date.parse(view.head.time) : Date.now()));
       }),
       fields(
         ['Trigger', linkTo('triggers', run.trigger)],
         ['Makes', run.output && linkTo('artifacts', run.output)],
         ['Partition', runPartitions(run)],
         ['Window', windowText(run.window)],
-        ['Attempts', run.attempt || 'none yet'],
-        ['Inputs as of', position(run.position)],
+        ['Attempts', `${run.attempt} of at most ${run.attempts}`],
+        ['Caused by', [`${run.cause} at `, position(run.position)]],
         ['Backfill', run.backfill && linkTo('backfills', run.backfill, code(run.backfill))],
         ['Updated', run.updated && utc(run.updated)],
         ['Error', run.error && h('pre.error', run.error)],

@@ -29,10 +29,11 @@ export function completeness({ landed, missing }) {
 
 /** The attributes that paint an element of class "cell". One gap in thousands still shows. */
 export function paint(counts) {
-  const { landed, missing } = counts;
+  const { landed, defined } = counts;
   const state = stateOf(counts);
-  const filled = Math.min(65, Math.max(15, Math.round(100 * landed / (landed + missing))));
-  return { 'data-state': state, style: state === 'missing' && landed > 0 && `--filled: ${filled}%` };
+  const filled = Math.min(65, Math.max(15, Math.round(100 * landed / defined)));
+  const isPartial = (state === 'missing' || state === 'landed') && landed > 0 && landed < defined;
+  return { 'data-state': state, style: isPartial && `--filled: ${filled}%` };
 }
 
 /** The totals, which are also the heat map's legend. */

@@ -8,6 +8,7 @@ import { completeness, describe, paint } from './counts.js';
 
 const NARROWEST_CELL_PX = 11;
 const LABEL_PX = 110;
+const PERIODS = ['hour', 'day', 'week', 'month', 'year'];
 const HINT = 'Choose a cell to look closer. Arrow keys move, Enter opens, Backspace goes back.';
 
 // Where the keyboard is, kept from one redraw of the same map to the next.
@@ -44,7 +45,7 @@ export function heatMap(coverage) {
       onpointerover: event => readOut(event.target.closest('.cell')),
       onpointerleave: () => readOut(null),
     }, hasTime ? grid(coverage, cells) : tiles(coverage, cells)),
-    h('p.readout', { id: 'readout' }, spots[shown]?.text ?? HINT),
+    h('div.caption', h('p', { id: 'readout' }, spots[shown]?.text ?? HINT), coverage.bucket && h('p', `One column: one ${PERIODS.includes(coverage.bucket) ? coverage.bucket : 'window'}`)),
   ];
 }
 

@@ -1,7 +1,7 @@
 // Runs as rows, and why work waits.
 
 import { h } from '../core/dom.js';
-import { number, plural } from '../core/format.js';
+import { number, plural, utc } from '../core/format.js';
 import { exactly } from '../core/selection.js';
 import { folded } from './lineage.js';
 import { partitionLink } from './versions.js';
@@ -26,15 +26,15 @@ export function runTable(view, runs, none) {
 }
 
 /** What holds up a waiting run, as far as the ledger can know. */
-export function whyWaiting(run, trigger, running) {
+export function whyWaiting(run, trigger, running, now) {
   const key = partitions => JSON.stringify(partitions);
   const own = new Set(run.partitions.map(key));
   if (trigger.paused) return 'Its trigger is paused.';
+  if (Date.parse(run.not_before) > now) return `Attempt ${run.attempt} failed, and the next may start at ${utc(run.not_before)}.`;
   if (running.some(other => other.partitions.some(partitions => own.has(key(partitions))))) {
     return 'An earlier run of the same partition is still going.';
   }
   if (running.length >= trigger.concurrency) return `Its trigger allows ${plural(trigger.concurrency, 'run')} at once, and that many are going.`;
-  if (run.error) return `Attempt ${run.attempt} failed. After a back-off, the next free worker tries again.`;
   if (run.backfill) return 'It belongs to a backfill, which yields to live runs and has its own limit, or no worker is free.';
   return `No worker has claimed it yet. One starts with: ledgerctl work ${trigger.trigger} -- COMMAND`;
 }

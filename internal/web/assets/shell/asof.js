@@ -17,7 +17,7 @@ export function showMoment({ head, asOf }, latest) {
   slider.ariaValueText = `position ${head.position} of ${latest.position}`;
   moment.textContent = asOf
     ? `#${number(head.position)} of ${number(latest.position)}${head.time ? ` · ${utc(head.time)}` : ''}`
-    : `#${number(head.position)}`;
+    : `#${number(head.position)}${head.position > 0 ? ' · drag to rewind' : ''}`;
 }
 
 /** Says whether the page is live. */
