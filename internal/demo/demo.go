@@ -47,9 +47,9 @@ func Seed(ctx context.Context, c *client.Client) (*Pipeline, error) {
 	p := &Pipeline{client: c, calendar: newCalendar(now)}
 	p.next = p.start
 	return p, steps(
-		func() error { return p.send(ctx, slices.Concat(p.declarations(), p.arrivals(now), sideTables(), triggers())) },
-		func() error { return p.backfill(ctx, reportTrigger) },
-		func() error { return p.backfill(ctx, rollupTrigger) },
+		func() error { return p.send(ctx, slices.Concat(p.declarations(), p.arrivals(now), sideTables())) },
+		func() error { return p.adopt(ctx, reportTrigger) },
+		func() error { return p.adopt(ctx, rollupTrigger) },
 		func() error { return p.send(ctx, p.mishaps()) },
 	)
 }
@@ -58,7 +58,7 @@ func Seed(ctx context.Context, c *client.Client) (*Pipeline, error) {
 // does the runs that follow, slowly enough to watch. It goes on until ctx ends.
 func (p *Pipeline) Play(ctx context.Context, beat time.Duration) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, trigger := range []string{reportTrigger, rollupTrigger} {
+	for _, trigger := range []string{reportTrigger.Name, rollupTrigger.Name} {
 		group.Go(func() error { return p.work(ctx, trigger, 3*beat) })
 	}
 	group.Go(func() error {
@@ -75,14 +75,17 @@ func (p *Pipeline) Play(ctx context.Context, beat time.Duration) error {
 	return group.Wait()
 }
 
-// backfill runs a trigger over the past at full speed. A worker serves it meanwhile.
-func (p *Pipeline) backfill(ctx context.Context, trigger string) error {
+// adopt sets a trigger and backfills its past at full speed. A worker serves it meanwhile.
+func (p *Pipeline) adopt(ctx context.Context, trigger events.TriggerSpec) error {
+	if _, err := p.client.SetTrigger(ctx, trigger); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	working, stop := context.WithCancel(ctx)
-	group.Go(func() error { return p.work(working, trigger, 0) })
+	group.Go(func() error { return p.work(working, trigger.Name, 0) })
 	group.Go(func() error {
 		defer stop()
-		backfill, err := p.client.StartBackfill(ctx, events.BackfillSpec{Trigger: trigger})
+		backfill, err := p.client.StartBackfill(ctx, events.BackfillSpec{Trigger: trigger.Name})
 		for err == nil && (backfill.State == events.BackfillPlanning || backfill.State == events.BackfillRunning) {
 			if err = retry.Sleep(ctx, pollInterval); err == nil {
 				backfill, err = p.client.Backfill(ctx, backfill.ID)

@@ -15,9 +15,7 @@ const (
 	profiles = "customer_profiles"
 	model    = "churn_model"
 
-	reportTrigger = "report"
-	rollupTrigger = "rollup"
-	customerSet   = "customers"
+	customerSet = "customers"
 )
 
 var regions = []string{"us-east", "us-west", "eu-west", "eu-north", "ap-south", "ap-east", "sa-east", "af-south"}
@@ -38,19 +36,17 @@ func (c calendar) declarations() []events.Request {
 	}
 }
 
-func triggers() []events.Request {
-	return []events.Request{
-		&events.TriggerSet{TriggerSpec: events.TriggerSpec{
-			Name: reportTrigger, Output: report, Concurrency: parallelRuns, Attempts: 2, BackoffSeconds: 0.1,
-			Inputs: []events.Input{
-				{Artifact: clicks},
-				// A weekend reads Friday's rates; the first days may have none before them.
-				{Artifact: rates, Mapping: &partition.Mapping{Kind: partition.MapTimeWindow}, Optional: true},
-			},
-		}},
-		&events.TriggerSet{TriggerSpec: events.TriggerSpec{Name: rollupTrigger, Output: rollup, Inputs: []events.Input{{Artifact: report}}}},
+var (
+	reportTrigger = events.TriggerSpec{
+		Name: "report", Output: report, Concurrency: parallelRuns, Attempts: 2, BackoffSeconds: 0.1,
+		Inputs: []events.Input{
+			{Artifact: clicks},
+			// A weekend reads Friday's rates; the first days may have none before them.
+			{Artifact: rates, Mapping: &partition.Mapping{Kind: partition.MapTimeWindow}, Optional: true},
+		},
 	}
-}
+	rollupTrigger = events.TriggerSpec{Name: "rollup", Output: rollup, Inputs: []events.Input{{Artifact: report}}}
+)
 
 // sideTables are artifacts without a time key.
 func sideTables() []events.Request {

@@ -82,12 +82,12 @@ func (c calendar) mishaps() (requests []events.Request) {
 		}
 	}
 	yesterday := c.today.Add(-day)
-	doubled := publish(model)
-	doubled.Version = events.NewID()
+	leaky := publish(model)
+	leaky.Version = events.NewID()
 	return append(requests,
 		publishClicks(yesterday, "us_east"),
 		publish(rates, "date", "02/01/"+yesterday.Format("2006")),
-		doubled, &events.Delete{Artifact: model, Version: doubled.Version, Reason: "trained on the test set"})
+		leaky, &events.Delete{Artifact: model, Version: leaky.Version, Reason: "trained on the test set"})
 }
 
 // correction republishes a past hour that has no part in any incident, so that those stay on show.

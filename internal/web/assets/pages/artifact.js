@@ -3,7 +3,7 @@
 import { h } from '../core/dom.js';
 import { plural } from '../core/format.js';
 import { href } from '../core/route.js';
-import { isPinned, keysOf, selectionOf } from '../core/selection.js';
+import { constraintText, isPinned, keysOf, selectionOf } from '../core/selection.js';
 import { totals } from '../parts/counts.js';
 import { eventTable } from '../parts/events.js';
 import { selectionForm } from '../parts/filters.js';
@@ -22,13 +22,18 @@ export async function artifactPage(view, name) {
   const free = artifact.keys.filter(key => !isPinned(view.params, key.name));
   const trail = [['Artifacts', href(['artifacts'])], ...artifact.selection.size > 0 ? [[name, href(['artifacts', name])]] : []];
   return [
-    heading({ trail, title: name, note: summary(artifact) }),
+    heading({ trail, title: title(artifact), note: summary(artifact) }),
     free.length > 0 ? [coverageCard(view, artifact, free), listsCard(view, artifact)] : await partitionSections(view, artifact),
   ];
 }
 
 /** A token that is held to some artifacts may be refused the triggers, and still see its artifacts. */
 const visibleTriggers = view => view.all(['triggers']).catch(problem => problem.status === 403 ? [] : Promise.reject(problem));
+
+function title({ name, keys, selection }) {
+  const text = key => isPinned(selection, key.name) ? selection.get(`p.${key.name}`) : constraintText(selection, key.name).replace(/(?<=[^\\])\.\.(?=.)/, ' to ');
+  return keys.map(text).filter(Boolean).join(' · ') || name;
+}
 
 function summary({ keys, declared, makers, readers }) {
   const related = (label, triggers) => triggers.length > 0 &&

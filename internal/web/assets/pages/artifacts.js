@@ -5,11 +5,10 @@ import { number, plural } from '../core/format.js';
 import { here, href, replace } from '../core/route.js';
 import { keysOf } from '../core/selection.js';
 import { completeness, strip, troubles } from '../parts/counts.js';
-import { badge, heading, linkTo, muted, table, when } from '../parts/widgets.js';
+import { badge, heading, linkTo, muted, paged, table, when } from '../parts/widgets.js';
 import { welcome } from './welcome.js';
 
 const PAGE_SIZE = 20;
-const STRIP_CELLS = 48;
 const COUNTED_FLAGS = 99;
 
 // Typing in the search box asks for the names again only if the ledger has moved.
@@ -27,9 +26,7 @@ export async function artifactsPage(view) {
   const search = view.params.get('q') ?? '';
   const words = search.toLowerCase().split(/\s+/);
   const found = names.filter(name => words.every(word => name.toLowerCase().includes(word)));
-  const pages = Math.max(1, Math.ceil(found.length / PAGE_SIZE));
-  const page = Math.min(pages, Math.max(1, parseInt(view.params.get('page'), 10) || 1));
-  const shown = found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+  const { shown, links } = paged(view, found, PAGE_SIZE);
   return [
     heading({
       title: 'Artifacts',
@@ -43,19 +40,17 @@ export async function artifactsPage(view) {
     h('section.card.artifacts',
       table(['Artifact', 'Partitions', 'Complete', 'Attention', 'Last publish'], shown.map(name => row(view, name)),
         search ? `No artifact’s name holds “${search}”.` : 'There were no artifacts at this moment.'),
-      pages > 1 && h('nav.pager', { 'aria-label': 'Pages' },
-        muted(`Page ${number(page)} of ${number(pages)}`),
-        page > 1 && h('a.button', { href: here({ page: page - 1 }), 'data-key': 'previous' }, 'Previous'),
-        page < pages && h('a.button', { href: here({ page: page + 1 }), 'data-key': 'next' }, 'Next page'))),
+      links),
   ];
 }
 
 function row(view, name) {
   const get = (what, parameters) => view.get(['artifacts', name, what], parameters);
   const later = draw => view.later(draw, h('span.loading', '…'));
+  const cells = innerWidth > 1100 ? 92 : 45;
   const coverage = get('schema').then(async schema => {
     const keys = keysOf(schema);
-    return { keys, counts: await get('coverage', { columns: STRIP_CELLS, rows: keys[0]?.isTime ? 1 : STRIP_CELLS }) };
+    return { keys, counts: await get('coverage', { columns: cells, rows: keys[0]?.isTime ? 1 : cells }) };
   });
   // The first cell to need the coverage says why it failed; the others stay blank.
   const withCoverage = draw => later(() => coverage.then(draw, () => null));

@@ -5,9 +5,10 @@ import { number, plural } from '../core/format.js';
 import { href } from '../core/route.js';
 import { exactly, whereText } from '../core/selection.js';
 import { folded } from '../parts/lineage.js';
-import { badge, card, code, fields, heading, linkTo, muted, pager, pairs, position, table } from '../parts/widgets.js';
+import { badge, card, code, fields, heading, linkTo, muted, paged, pairs, position, table } from '../parts/widgets.js';
 import { runsCard } from './runs.js';
 
+const PAGE_SIZE = 25;
 const STATES = ['succeeded', 'failed', 'running', 'waiting', 'superseded', 'cancelled'];
 
 function progress({ progress: runs = {} }) {
@@ -22,7 +23,7 @@ function progress({ progress: runs = {} }) {
 const scope = ({ only, where }) => [`${only ?? 'missing'} partitions `, where && code(whereText(where))];
 
 export async function backfillsPage(view) {
-  const { items, next } = await view.page(['backfills'], { order: 'desc' });
+  const { shown, links } = paged(view, (await view.all(['backfills'])).reverse(), PAGE_SIZE);
   const row = backfill => ({
     key: backfill.id,
     cells: [
@@ -33,8 +34,8 @@ export async function backfillsPage(view) {
   return [
     heading({ title: 'Backfills', note: 'A backfill runs a trigger over past partitions.' }),
     h('section.card',
-      table(['State', 'Backfill', 'Trigger', 'Covers', 'Progress', 'Not ready'], items.map(row), ['No backfills yet. ', code('ledgerctl backfill --help'), ' shows how to start one.']),
-      pager(view, next)),
+      table(['State', 'Backfill', 'Trigger', 'Covers', 'Progress', 'Not ready'], shown.map(row), ['No backfills yet. ', code('ledgerctl backfill --help'), ' shows how to start one.']),
+      links),
   ];
 }
 

@@ -43,19 +43,16 @@ export const explain = (view, trigger, selection) => view.get(['triggers', trigg
 
 export const explainPartition = (view, trigger, partitions) => explain(view, trigger, exactly(partitions));
 
-/** One line that says what an output partition lacks. */
-export function verdict({ ready, reason, inputs, runs }) {
-  const lacking = inputs.filter(input => input.missing_count > 0 && !input.optional)
-    .map(input => `${plural(input.missing_count, 'partition')} of ${input.artifact}`);
-  const newest = runs.reduce((a, b) => a.position > b.position ? a : b, runs[0]);
-  const state = ready ? badge(newest?.state ?? 'ready') : badge('waiting', 'not ready');
-  return h('span.verdict', state, h('span', reason || (lacking.length > 0 ? `Waits for ${lacking.join(' and ')}.` : 'Every input has landed.')));
+/** One line that says why an output partition waits, or how its newest run went. */
+export function verdict({ ready, reason, runs }) {
+  const state = ready ? badge(runs[0]?.state ?? 'ready') : badge('waiting', 'not ready');
+  return h('span.verdict', state, h('span.reason', `${reason[0].toUpperCase()}${reason.slice(1)}.`));
 }
 
 /** The verdict, each input's gaps, and the runs so far. */
 export function explanation(view, answer) {
   const input = ({ artifact, optional, missing, present_count: present, missing_count: lacking }) => h('div.node',
-    h('div.row', h('strong', linkTo('artifacts', artifact)), optional && muted('optional'),
+    h('div.row', h('span', h('strong', linkTo('artifacts', artifact)), optional && muted(' optional')),
       badge(lacking > 0 ? 'missing' : 'landed', `${number(present)} of ${number(present + lacking)}`)),
     lacking > 0 && [h('h3', 'Missing'), folded(missing.map(partitions => h('li', partitionLink(artifact, partitions))))],
     lacking > missing.length && muted(`and ${number(lacking - missing.length)} not listed`));

@@ -61,10 +61,23 @@ export function position(at) {
 
 /** Links to the first and the next page of a list. */
 export function pager(view, next) {
-  const paged = view.params.has('cursor');
-  return (paged || next) && h('nav.pager', { 'aria-label': 'Pages' },
-    paged && h('a.button', { href: here() }, 'First page'),
+  const isLater = view.params.has('cursor');
+  return (isLater || next) && h('nav.pager', { 'aria-label': 'Pages' },
+    isLater && h('a.button', { href: here() }, 'First page'),
     next && h('a.button', { href: here({ cursor: next }), 'data-key': 'next' }, 'Next page'));
+}
+
+/** The page of a whole list that the address names, and links to its neighbours. */
+export function paged(view, items, size) {
+  const pages = Math.max(1, Math.ceil(items.length / size));
+  const page = Math.min(pages, Math.max(1, parseInt(view.params.get('page'), 10) || 1));
+  return {
+    shown: items.slice((page - 1) * size, page * size),
+    links: pages > 1 && h('nav.pager', { 'aria-label': 'Pages' },
+      muted(`Page ${number(page)} of ${number(pages)}`),
+      page > 1 && h('a.button', { href: here({ page: page - 1 }), 'data-key': 'previous' }, 'Previous'),
+      page < pages && h('a.button', { href: here({ page: page + 1 }), 'data-key': 'next' }, 'Next page')),
+  };
 }
 
 /** Links that set one parameter. Each choice is [value, label]. */
