@@ -8,7 +8,11 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-const notReadySampleSize = 100
+// The sample is part of an event, so it is bounded both ways.
+const (
+	notReadySampleSize     = 100
+	notReadySampleKeyBytes = 4096
+)
 
 // CheckBackfill refuses, without planning it, a backfill that could not be planned.
 func (s *Scene) CheckBackfill(spec events.BackfillSpec) error {
@@ -148,7 +152,7 @@ func (p *planner) consider(output partition.Key, built uint64) error {
 	if ready, err := p.ready(output); err != nil {
 		return err
 	} else if !ready {
-		if p.plan.NotReady++; p.plan.NotReady <= notReadySampleSize {
+		if p.plan.NotReady++; p.plan.NotReady <= notReadySampleSize && events.KeyBytes(output) <= notReadySampleKeyBytes {
 			p.plan.NotReadySample = append(p.plan.NotReadySample, output.Clone())
 		}
 		return nil

@@ -66,10 +66,11 @@ func (s *Scene) waitingOn(head Moment, version *events.Version) (runs []*events.
 			if past.State != events.Waiting || found[past.Created] {
 				return true, nil
 			}
-			pinned, err := s.pins(head, past, outputs[i], version)
-			if pinned {
-				found[past.Created], runs = true, append(runs, s.recalled)
+			if pinned, err := s.pins(head, past, outputs[i], version); !pinned {
+				return true, err
 			}
+			run, err := head.Run(past.Created)
+			found[past.Created], runs = true, append(runs, run)
 			return true, err
 		})
 	}
@@ -79,14 +80,15 @@ func (s *Scene) waitingOn(head Moment, version *events.Version) (runs []*events.
 
 // pins reports whether a run reads a version for one of its partitions.
 func (s *Scene) pins(head Moment, past PastRun, output partition.Key, version *events.Version) (pinned bool, err error) {
-	err = head.At(past.Position, s.at.Now()).Artifact(version.Artifact).Probe(func(live func(partition.Key) uint64) error {
+	cause := head.At(past.Position, past.Time)
+	err = cause.Artifact(version.Artifact).Probe(func(live func(partition.Key) uint64) error {
 		pinned = live(version.Partitions) == version.Position
 		return nil
 	})
 	if !pinned || err != nil {
 		return false, err
 	}
-	_, then, err := s.recall(head, past)
+	then, err := s.compiler.SceneOf(cause, s.Name)
 	if err != nil {
 		return false, err
 	}

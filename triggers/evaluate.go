@@ -1,6 +1,7 @@
 package triggers
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,6 +46,9 @@ func Concerned(head Moment, event *events.Event) []*events.Trigger {
 // before it. A trigger that cannot be evaluated gets a failed run that says why.
 func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events.Event) []Decision {
 	decisions, err := e.evaluate(head, trigger, event)
+	if err == nil && slices.ContainsFunc(decisions, tooLarge) {
+		err = errors.New("a partition's values are past the limit of 768 KiB for one run")
+	}
 	if err == nil {
 		return decisions
 	}
@@ -56,6 +60,11 @@ func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events
 	run := newRun(trigger, event, "failure")
 	run.State, run.Error = events.Failed, fmt.Sprintf("the %s at position %d could not be evaluated: %v", event.Type, event.Position, err)
 	return []Decision{{Create: run}}
+}
+
+// tooLarge finds a run that no event could hold, which would stop the consumer for good.
+func tooLarge(d Decision) bool {
+	return d.Create != nil && events.KeyBytes(d.Create.Partitions[0]) > events.MaxRunKeyBytes
 }
 
 func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events.Event) (decisions []Decision, err error) {
@@ -76,7 +85,10 @@ func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events
 			position-- // the keys by which to find its runs have just gone
 		}
 	case events.KindDeclare, events.KindKeysAdd, events.KindKeysRemove:
-		e.memory.forget(trigger)
+		// Keys that have always been expected take nothing from any space.
+		if event.Type != events.KindKeysAdd || !event.From.IsZero() {
+			e.memory.forget(trigger)
+		}
 	}
 	s, err := e.compiler.Scene(head.At(position, event.Time), trigger)
 	if err != nil {

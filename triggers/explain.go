@@ -165,7 +165,7 @@ func (s *Scene) explainReady(output partition.Key, runs []events.Run) (string, e
 	default:
 		reason += fmt.Sprintf("waits for a worker, or for one of the trigger's %d slots", s.Concurrency)
 	}
-	current, err := s.upToDate(s.at, PastRun{State: last.State, Created: last.Created}, output)
+	current, err := s.upToDate(s.at, PastRun{State: last.State, Position: last.Position, Time: last.Time}, output)
 	if !current {
 		reason += "; its inputs have changed since"
 	}

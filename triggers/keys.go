@@ -44,7 +44,7 @@ func (s *Scene) keysChanged(head Moment, event *events.Event) (decisions []Decis
 			if !defined.Contains(output) {
 				continue
 			}
-			if due, err := s.completed(head, before, output); err != nil {
+			if due, err := s.completed(head, before, event, output); err != nil {
 				return err
 			} else if due {
 				decisions = append(decisions, s.runFor(event, output.Clone()))
@@ -80,7 +80,12 @@ func (s *Scene) affectedBy(event *events.Event) partition.Filter {
 }
 
 // completed reports whether a partition has become ready, on inputs that are news to the trigger.
-func (s *Scene) completed(head Moment, before *Scene, output partition.Key) (bool, error) {
+func (s *Scene) completed(head Moment, before *Scene, event *events.Event, output partition.Key) (bool, error) {
+	if event.Set != "" {
+		if waited, err := before.waitsForMembers(event, output); !waited {
+			return false, err
+		}
+	}
 	if ready, err := s.ready(output); !ready {
 		return false, err
 	}
@@ -98,6 +103,30 @@ func (s *Scene) completed(head Moment, before *Scene, output partition.Key) (boo
 		known, err = s.wasThePast(output)
 	}
 	return !known, err
+}
+
+// waitsForMembers reports whether a partition lacks an input under one of the
+// keys that an event changes, or has an input that maps to nothing. No other
+// can be completed by it, and this reads only the inputs under those keys.
+func (s *Scene) waitsForMembers(event *events.Event, output partition.Key) (bool, error) {
+	for i, input := range s.Inputs {
+		dims := s.definitions[i].Dims()
+		for n, dim := range dims {
+			if input.Optional || dim.Spec().Set != event.Set {
+				continue
+			}
+			space, err := s.edges[i].Inputs(output, s.sources[i])
+			if err != nil || space.Empty() {
+				return err == nil, err
+			}
+			changed := make(partition.Filter, len(dims))
+			changed[n].Values = event.Keys
+			if _, complete := s.advance(i, space.Narrow(changed), progress{}); !complete {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 // wasThePast reports whether a partition was ready, on these same inputs, when

@@ -63,8 +63,9 @@ type Artifact interface {
 // PastRun is the little that is usually needed of a run.
 type PastRun struct {
 	State events.RunState
-	// Position is its cause's; Created and Changed are its first and last event's.
+	// Position and Time are its cause's; Created and Changed are its first and last event's.
 	Position, Created, Changed uint64
+	Time                       time.Time
 }
 
 // Decision is one thing to record. One of its first three fields is set.

@@ -37,7 +37,7 @@ func (s *Scene) complete(i int, output partition.Key, space *partition.Space) bo
 	from := s.memory.recall(s.Trigger, i, output)
 	reached, complete := s.advance(i, space, from)
 	if complete && from.found > 0 && reached.found != space.Count() {
-		// Time has added partitions before the place that was remembered.
+		// Time, or a new key, has added partitions before the place that was remembered.
 		reached, complete = s.advance(i, space, progress{})
 	}
 	s.memory.keep(s.Trigger, i, output, reached)
@@ -62,7 +62,7 @@ type progress struct {
 }
 
 // memory holds progress through large spaces. That stays true until a delete
-// leaves a gap or keys change. A nil memory holds nothing.
+// leaves a gap or a space shrinks. A nil memory holds nothing.
 type memory struct {
 	triggers map[uint64]map[place]progress // by the position that set the trigger
 	size     int

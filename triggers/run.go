@@ -90,23 +90,9 @@ func (s *Scene) upToDate(head Moment, past PastRun, output partition.Key) (bool,
 	if past.State == "" {
 		return false, nil
 	}
-	_, then, err := s.recall(head, past)
+	then, err := s.compiler.SceneOf(head.At(past.Position, past.Time), s.Name)
 	if err != nil {
 		return false, err
 	}
 	return s.sameInputs(then, output)
-}
-
-// recall returns a run and its scene. It keeps the last, which may have thousands of partitions.
-func (s *Scene) recall(head Moment, past PastRun) (run *events.Run, then *Scene, err error) {
-	if s.recalled == nil || s.recalled.Created != past.Created {
-		if run, err = head.Run(past.Created); err != nil {
-			return nil, nil, err
-		}
-		if then, err = s.compiler.SceneOf(head, run); err != nil {
-			return nil, nil, err
-		}
-		s.recalled, s.recalledScene = run, then
-	}
-	return s.recalled, s.recalledScene, nil
 }

@@ -22,9 +22,6 @@ type Scene struct {
 	live []func(partition.Key) uint64
 	// memory, if set, spares reading again the inputs that were found before.
 	memory *memory
-	// recalled is the earlier run that was last looked into.
-	recalled      *events.Run
-	recalledScene *Scene
 }
 
 // rule is a trigger compiled against the keys of its artifacts.
@@ -81,12 +78,11 @@ func (c *Compiler) Scene(at Moment, trigger *events.Trigger) (*Scene, error) {
 	return s, nil
 }
 
-// SceneOf returns a run's trigger as of its cause.
-func (c *Compiler) SceneOf(ledger Moment, run *events.Run) (*Scene, error) {
-	at := ledger.At(run.Position, run.Time)
-	trigger := at.Trigger(run.Trigger)
+// SceneOf is Scene for a trigger by name. At a run's cause, it tells what that run reads.
+func (c *Compiler) SceneOf(at Moment, name string) (*Scene, error) {
+	trigger := at.Trigger(name)
 	if trigger == nil {
-		return nil, fmt.Errorf("run %s: trigger %s was not set at position %d", run.ID, run.Trigger, run.Position)
+		return nil, fmt.Errorf("trigger %s was not set at position %d", name, at.Position())
 	}
 	return c.Scene(at, trigger)
 }

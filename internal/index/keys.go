@@ -20,7 +20,7 @@ const (
 	tableTrigger   = 'G' // trigger @ → its JSON
 	tableChild     = 'H' // parent's position, child's position → child's artifact
 	tableRequest   = 'I' // request id → position and owner of its event
-	tableRunState  = 'J' // scope, run's creation @ → its state, cause's position and trigger
+	tableRunState  = 'J' // scope, run's creation @ → its RunEntry
 	tableSeen      = 'K' // space, dimension, value @ → the value's text, and a partition that had it
 	tableLive      = 'L' // space, partition @ → the latest version's position
 	tableMember    = 'M' // set, key @ → the time from which it is expected

@@ -42,13 +42,24 @@ func stateNumber(state events.RunState) int { return slices.Index(events.RunStat
 type RunEntry struct {
 	Trigger string
 	State   events.RunState
-	// Position is its cause's; Created and Changed are its first and last event's.
+	Attempt int
+	// Position and Time are its cause's; Created and Changed are its first and last event's.
 	Position, Created, Changed uint64
+	Time                       time.Time
+}
+
+func appendRunEntry(dst []byte, run *events.Run) []byte {
+	for _, n := range []uint64{uint64(stateNumber(run.State)), uint64(run.Attempt), run.Position, uint64(run.Time.UnixMicro())} {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return append(dst, run.Trigger...)
 }
 
 func readRunEntry(created, changed uint64, value fields) RunEntry {
-	state, position := events.RunStates[value.number()], value.number()
-	return RunEntry{Trigger: string(value), State: state, Position: position, Created: created, Changed: changed}
+	entry := RunEntry{State: events.RunStates[value.number()], Attempt: int(value.number()), Position: value.number(), Created: created, Changed: changed}
+	entry.Time = time.UnixMicro(int64(value.number())).UTC()
+	entry.Trigger = string(value)
+	return entry
 }
 
 func (tx *Tx) applyRun(run *events.Run) error {
@@ -71,8 +82,7 @@ func (tx *Tx) applyRun(run *events.Run) error {
 		}
 	}
 	queued := QueuedRunOf(run)
-	tx.value = binary.AppendUvarint(binary.AppendUvarint(tx.value[:0], uint64(stateNumber(run.State))), run.Position)
-	tx.value = append(tx.value, run.Trigger...)
+	tx.value = appendRunEntry(tx.value[:0], run)
 	for _, scope := range append(scopes, queued.Lanes...) {
 		tx.set(tx.key(tableRunState).text(string(scope)).position(run.Created).at(tx.position), tx.value)
 	}
@@ -131,6 +141,12 @@ func (v View) RunEntry(created uint64) (RunEntry, error) {
 		return RunEntry{}, fmt.Errorf("index: position %d created no run", created)
 	}
 	return readRunEntry(created, changed, value), nil
+}
+
+// InScope reports whether the run that a position created belongs to a scope.
+func (v View) InScope(scope Scope, created uint64) (bool, error) {
+	value, _, err := v.getVersioned(newKey(tableRunState).text(string(scope)).position(created))
+	return len(value) > 0, err
 }
 
 // FindRun returns the entry of the run with this id, or a 404 [events.Problem].

@@ -48,9 +48,9 @@ func (l *Ledger) consume(ctx context.Context, w *writer.Writer) error {
 // verdict names no run if none came. Waiting costs nothing: the writer is asked
 // again only when something has happened to the trigger, or a backoff has ended.
 func (l *Ledger) Claim(ctx, patience context.Context, actor string, claim events.RunClaim) (events.Verdict, error) {
+	events.Identify(&claim)
 	for {
-		request := claim
-		verdict, err := l.SubmitOne(ctx, actor, &request, false)
+		verdict, err := l.SubmitOne(ctx, actor, &claim, false)
 		if err != nil || verdict.Status == events.Rejected || verdict.Run != "" || !l.awaitWork(patience, claim.Trigger, verdict) {
 			return verdict, err
 		}

@@ -138,3 +138,23 @@ func BenchmarkClaim(b *testing.B) {
 		s.finish(s.claim("load"), true)
 	}
 }
+
+// BenchmarkStale finds one stale partition among 100,000, built by runs of 10,000.
+func BenchmarkStale(b *testing.B) {
+	s := start(b)
+	keys := seconds(100_000)
+	s.declare("raw", bySecond)
+	s.declare("clean", bySecond)
+	s.publishAll("raw", keys)
+	s.set("clean", `"output":"clean","inputs":[{"artifact":"raw"}]`)
+	for part := range slices.Chunk(keys, events.MaxRunPartitions) {
+		s.backfill(fmt.Sprintf(`"trigger":"clean","strategy":"single_run","where":{"at":{"from":%q,"to":%q}}`, part[0][3:], part[len(part)-1][3:]))
+		run := s.claim("clean")
+		s.publishAll("clean", part, cite(run))
+		s.finish(run, true)
+	}
+	s.publish("raw", keys[0])
+	for b.Loop() {
+		s.hasStale("clean", "clean "+keys[0])
+	}
+}

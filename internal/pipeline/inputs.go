@@ -15,15 +15,17 @@ type Inputs struct {
 	moment     *Moment
 	scene      *triggers.Scene
 	partitions []partition.Key
+	// created is the run's position, where these are all its inputs.
+	created uint64
 }
 
 // InputsOf returns what a run reads. One that records a trigger's failure reads nothing.
 func (m *Moment) InputsOf(run *events.Run) (in *Inputs, err error) {
-	in = &Inputs{moment: m}
+	in = &Inputs{moment: m, created: run.Created}
 	if len(run.Partitions) == 0 {
 		return in, nil
 	}
-	if in.scene, err = m.compiler.SceneOf(m, run); err != nil {
+	if in.scene, err = m.compiler.SceneOf(m.At(run.Position, run.Time), run.Trigger); err != nil {
 		return nil, err
 	}
 	in.partitions, err = in.scene.Partitions(run)
@@ -80,64 +82,48 @@ func (m *Moment) DeletedInput(run *events.Run) (*events.Version, error) {
 	return nil, nil
 }
 
-// citedRun is a run's inputs, as the versions that cite it inherit them.
-type citedRun struct {
-	*Inputs
-	places map[string]int
-	// stale, once known, is for versions that inherit all of them.
-	stale *bool
-}
-
-const citedRunsKept = 256
-
-// inherits returns the trigger of the run that a version cites, or nil if
-// that run's inputs are not the version's lineage.
+// inherits returns the run that a version cites, and its trigger as it then
+// was. That is nil if the run's inputs are not the version's lineage.
 func (m *Moment) inherits(version *events.Version) (*events.Trigger, index.RunEntry, error) {
 	if version.Run == "" {
 		return nil, index.RunEntry{}, nil
 	}
-	created, err := m.view.RunCreation(version.Run)
-	if created == 0 {
-		return nil, index.RunEntry{}, err
-	}
-	entry, err := m.view.RunEntry(created)
+	entry, err := m.view.FindRun(version.Run)
 	if err != nil {
 		return nil, entry, err
 	}
-	trigger := m.view.Rewind(entry.Position, m.Now()).FindTrigger(entry.Trigger)
+	trigger := m.view.Rewind(entry.Position, entry.Time).FindTrigger(entry.Trigger)
 	if trigger.Output != "" && trigger.Output != version.Artifact {
 		return nil, entry, nil
 	}
 	return trigger, entry, nil
 }
 
-func (m *Moment) cite(entry index.RunEntry) (*citedRun, error) {
-	if cited := m.cited[entry.Created]; cited != nil {
-		return cited, nil
-	}
-	run, err := m.view.LoadRun(entry)
+// inherited returns what a version has from its run: the inputs of its own
+// partition if that is one of the run's, and else all of them.
+func (m *Moment) inherited(version *events.Version, trigger *events.Trigger, entry index.RunEntry) (*Inputs, error) {
+	own, err := m.view.InScope(index.PartitionRuns(trigger.Name, trigger.Output, version.Partitions), entry.Created)
 	if err != nil {
 		return nil, err
 	}
-	cited := &citedRun{places: make(map[string]int, len(run.Partitions))}
-	if cited.Inputs, err = m.InputsOf(run); err != nil {
-		return nil, err
+	if own {
+		scene, err := m.compiler.Scene(m.At(entry.Position, entry.Time), trigger)
+		if err != nil {
+			return nil, err
+		}
+		// Without an output, the version may be of any artifact, whose keys only look the same.
+		if key, other := scene.Definition().Parse(version.Partitions); other == nil {
+			return &Inputs{moment: m, scene: scene, partitions: []partition.Key{key}}, nil
+		}
 	}
-	for n, key := range run.Partitions {
-		cited.places[events.ViewKey("", key)] = n
+	if m.whole == nil || m.whole.created != entry.Created {
+		run, err := m.view.LoadRun(entry)
+		if err != nil {
+			return nil, err
+		}
+		if m.whole, err = m.InputsOf(run); err != nil {
+			return nil, err
+		}
 	}
-	if m.cited == nil || len(m.cited) == citedRunsKept {
-		m.cited = map[uint64]*citedRun{}
-	}
-	m.cited[entry.Created] = cited
-	return cited, nil
-}
-
-// partitionsFor returns the run's partitions whose inputs a version inherits:
-// its own if that is one of them, and else all.
-func (c *citedRun) partitionsFor(version *events.Version) []partition.Key {
-	if n, own := c.places[events.ViewKey("", version.Partitions)]; own && c.partitions[n].Equal(version.Partitions) {
-		return c.partitions[n : n+1]
-	}
-	return c.partitions
+	return m.whole, nil
 }

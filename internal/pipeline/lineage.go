@@ -62,12 +62,12 @@ func (m *Moment) upstream(version *events.Version) (pins []index.Pin, err error)
 	if trigger == nil {
 		return pins, err
 	}
-	cited, err := m.cite(entry)
+	inputs, err := m.inherited(version, trigger, entry)
 	if err != nil {
 		return nil, err
 	}
-	for i, input := range cited.List() {
-		err := cited.scene.Pinned(i, cited.partitionsFor(version), 0, func(position uint64) bool {
+	for i, input := range inputs.List() {
+		err := inputs.scene.Pinned(i, inputs.partitions, 0, func(position uint64) bool {
 			pins = append(pins, index.Pin{Artifact: input.Artifact, Position: position})
 			return true
 		})
@@ -160,29 +160,31 @@ func (m *Moment) heirs(entry index.RunEntry, input *events.Version) (heirs []ind
 		return nil, err
 	}
 	citations, err := m.view.Citations(run.ID)
-	if err != nil || citations == nil {
-		return nil, err
-	}
-	cited, err := m.cite(entry)
 	if err != nil {
 		return nil, err
 	}
 	for _, pin := range citations {
-		if run.Output != "" && pin.Artifact != run.Output {
-			continue
-		}
-		version, err := m.view.Pinned(pin)
-		if err != nil {
+		if inherits, err := m.inheritsInput(pin, input); err != nil {
 			return nil, err
-		}
-		for _, output := range cited.partitionsFor(version) {
-			if reads, err := cited.scene.Reads(output, input.Artifact, input.Partitions); err != nil {
-				return nil, err
-			} else if reads {
-				heirs = append(heirs, pin)
-				break
-			}
+		} else if inherits {
+			heirs = append(heirs, pin)
 		}
 	}
 	return heirs, nil
+}
+
+func (m *Moment) inheritsInput(heir index.Pin, input *events.Version) (reads bool, err error) {
+	version, err := m.view.Pinned(heir)
+	if err != nil {
+		return false, err
+	}
+	trigger, entry, err := m.inherits(version)
+	if trigger == nil {
+		return false, err
+	}
+	inputs, err := m.inherited(version, trigger, entry)
+	for n := 0; err == nil && !reads && n < len(inputs.partitions); n++ {
+		reads, err = inputs.scene.Reads(inputs.partitions[n], input.Artifact, input.Partitions)
+	}
+	return reads, err
 }

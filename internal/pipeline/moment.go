@@ -20,9 +20,11 @@ import (
 type Moment struct {
 	view     index.View
 	compiler triggers.Compiler
-	// changes is each artifact's last change, and cited the runs that versions have cited.
+	// changes is each artifact's last change.
 	changes map[string]uint64
-	cited   map[uint64]*citedRun
+	// whole is the last run of which a version inherited every input; stale says, of such runs, which are.
+	whole *Inputs
+	stale map[uint64]bool
 }
 
 // At returns the moment that a view shows.
@@ -67,7 +69,7 @@ func (m *Moment) Backfill(id string) (*events.Backfill, error) { return m.view.B
 func (m *Moment) Runs(trigger *events.Trigger, key partition.Key, visit func(triggers.PastRun) bool) error {
 	q := index.RunQuery{Scope: index.PartitionRuns(trigger.Name, trigger.Output, key), Descending: true}
 	return m.view.Runs(q, func(e index.RunEntry) bool {
-		return visit(triggers.PastRun{State: e.State, Position: e.Position, Created: e.Created, Changed: e.Changed})
+		return visit(triggers.PastRun{State: e.State, Position: e.Position, Created: e.Created, Changed: e.Changed, Time: e.Time})
 	})
 }
 

@@ -51,22 +51,21 @@ func (m *Moment) Stale(version *events.Version) (bool, error) {
 	if changed, err := m.mayHaveChanged(now, entry.Position); !changed {
 		return false, err
 	}
-	cited, err := m.cite(entry)
-	if err != nil || cited.scene == nil {
+	inputs, err := m.inherited(version, then, entry)
+	if err != nil || inputs.scene == nil {
 		return false, err
 	}
-	outputs := cited.partitionsFor(version)
-	if len(outputs) == 1 {
-		return m.differs(cited, now, outputs)
+	stale, known := m.stale[inputs.created]
+	if !known {
+		stale, err = m.differs(inputs, now)
 	}
-	if cited.stale == nil {
-		stale, err := m.differs(cited, now, outputs)
-		if err != nil {
-			return false, err
+	if len(inputs.partitions) > 1 && err == nil {
+		if m.stale == nil {
+			m.stale = map[uint64]bool{}
 		}
-		cited.stale = &stale
+		m.stale[inputs.created] = stale
 	}
-	return *cited.stale, nil
+	return stale, err
 }
 
 func (m *Moment) parentReplaced(child *events.Version, ref events.Ref) (bool, error) {
@@ -116,19 +115,19 @@ func (m *Moment) lastChange(artifact string) (uint64, error) {
 	return changed, err
 }
 
-func (m *Moment) differs(cited *citedRun, trigger *events.Trigger, outputs []partition.Key) (bool, error) {
+func (m *Moment) differs(inputs *Inputs, trigger *events.Trigger) (bool, error) {
 	now, err := m.compiler.Scene(m, trigger)
 	if err != nil && events.StatusOf(err) == http.StatusInternalServerError {
 		return false, err
 	}
-	if err != nil || !slices.Equal(now.Definition().Schema().Names(), cited.scene.Definition().Schema().Names()) {
+	if err != nil || !slices.Equal(now.Definition().Schema().Names(), inputs.scene.Definition().Schema().Names()) {
 		return true, nil // keys have changed so that the same inputs cannot even be named
 	}
-	before, err := cited.scene.Fingerprint(outputs...)
+	before, err := inputs.scene.Fingerprint(inputs.partitions...)
 	if err != nil {
 		return false, err
 	}
-	after, err := now.Fingerprint(outputs...)
+	after, err := now.Fingerprint(inputs.partitions...)
 	return before != after, err
 }
 

@@ -220,6 +220,24 @@ func TestAChangeOfKeysIsNeverASurpriseBackfill(t *testing.T) {
 	s.hasRuns("invoice", "waiting day=2026-08-01 tenant=acme")
 }
 
+func TestKeysAddedWhileARollupFills(t *testing.T) {
+	s := start(t)
+	var tenants, keys []string
+	for n := range 50 {
+		tenants, keys = append(tenants, fmt.Sprintf(`"t%02d"`, n)), append(keys, fmt.Sprintf("day=2026-08-01 tenant=t%02d", n))
+	}
+	s.Post(`{"type":"keys.add","set":"tenants","keys":[` + strings.Join(tenants, ",") + "]}")
+	s.declare("usage", `{"day":"day","tenant":{"kind":"dynamic","set":"tenants"}}`)
+	s.declare("bill", `{"day":"day"}`)
+	s.set("bill", `"output":"bill","inputs":[{"artifact":"usage"}]`)
+	s.publishAll("usage", keys[:49])
+	s.Post(`{"type":"keys.add","set":"tenants","keys":["first"]}`)
+	s.publish("usage", keys[49])
+	s.hasRuns("bill")
+	s.Post(`{"type":"keys.add","set":"tenants","keys":["first"],"from":"2026-09-01"}`)
+	s.hasRuns("bill", "waiting day=2026-08-01")
+}
+
 func TestAnAmendmentCompletesAPartition(t *testing.T) {
 	s := start(t)
 	s.declare("sales", `{"day":"day","region":{"kind":"static","keys":["us","eu"]}}`)

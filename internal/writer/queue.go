@@ -12,7 +12,7 @@ import (
 // events of one term, and is loaded from the index at its start. The index
 // remains the truth about every run.
 type queue struct {
-	loadedAt uint64
+	loadedAt uint64              // the position at which the term began
 	runs     map[uint64]*openRun // by the position that created them
 	triggers map[string]*triggerQueue
 	lanes    map[index.Scope]*lane
@@ -33,6 +33,7 @@ type openRun struct {
 	lanes     []*lane
 	ahead     int // in how many lanes it is not the first
 	state     events.RunState
+	lease     time.Duration
 	notBefore time.Time
 	doomedBy  string
 
@@ -136,12 +137,12 @@ func (q *queue) update(run index.QueuedRun, now time.Time) *openRun {
 		r.trigger.running--
 		r.share.running--
 	}
-	r.state, r.notBefore = run.State, run.NotBefore
+	r.state, r.lease, r.notBefore = run.State, run.Lease, run.NotBefore
 	switch run.State {
 	case events.Running:
 		r.trigger.running++
 		r.share.running++
-		q.renew(r, now.Add(run.Lease))
+		q.renew(r, now)
 	case events.Waiting:
 		r.file()
 	default:
@@ -169,14 +170,14 @@ func (q *queue) add(run index.QueuedRun) *openRun {
 			l = &lane{scope: scope}
 			q.lanes[scope] = l
 		}
-		if run.Backfill == "" {
-			l.live++
-		}
 		if len(l.runs) > 0 {
 			r.ahead++
-			l.runs[0].file()
 		}
 		l.runs, r.lanes[i] = append(l.runs, r), l
+		if run.Backfill == "" {
+			l.live++
+			l.runs[0].file()
+		}
 	}
 	return r
 }
@@ -206,7 +207,9 @@ func (q *queue) remove(r *openRun) {
 		if wasFirst {
 			l.runs[0].ahead--
 		}
-		l.runs[0].file()
+		if wasFirst || r.share.backfill == "" {
+			l.runs[0].file()
+		}
 	}
 	r.lanes = nil
 }
@@ -249,7 +252,8 @@ func (t *triggerQueue) endBackoffs(now time.Time) time.Time {
 	return time.Time{}
 }
 
-func (q *queue) renew(r *openRun, deadline time.Time) {
+func (q *queue) renew(r *openRun, now time.Time) {
+	deadline := now.Add(r.lease)
 	r.moveTo(&q.leases, deadline.UnixMicro())
 	q.wakeBy(deadline)
 }

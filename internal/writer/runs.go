@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/triggers"
 )
@@ -90,47 +91,52 @@ func (g *Group) nextRun(trigger *events.Trigger) (run *events.Run, due time.Time
 	return run, due, nil
 }
 
-// held returns a run if an attempt holds its lease, and else a 409.
-func (g *Group) held(attempt events.AttemptRef) (*events.Run, error) {
-	run, err := g.View().Run(attempt.Run)
-	if err == nil && (run.State != events.Running || run.Attempt != attempt.Attempt) {
-		err = events.Conflict("%s", lostLease(run, attempt.Attempt))
+// held returns a run's entry, with a 409 unless the attempt holds its lease.
+func (g *Group) held(attempt events.AttemptRef) (index.RunEntry, error) {
+	entry, err := g.View().FindRun(attempt.Run)
+	if err == nil && (entry.State != events.Running || entry.Attempt != attempt.Attempt) {
+		err = events.Conflict("%s", lostLease(attempt.Run, attempt.Attempt, entry))
 	}
-	return run, err
+	return entry, err
 }
 
-func lostLease(run *events.Run, attempt int) string {
-	now := fmt.Sprintf("the run is %s", run.State)
-	if run.State == events.Running {
-		now = fmt.Sprintf("attempt %d is running", run.Attempt)
+func lostLease(run string, attempt int, entry index.RunEntry) string {
+	now := fmt.Sprintf("the run's state is %s", entry.State)
+	if entry.State == events.Running {
+		now = fmt.Sprintf("attempt %d is running", entry.Attempt)
 	}
-	return fmt.Sprintf("attempt %d of run %s does not hold its lease: %s", attempt, run.ID, now)
+	return fmt.Sprintf("attempt %d of run %s does not hold its lease: %s", attempt, run, now)
 }
 
 func (g *Group) heartbeat(request *events.RunHeartbeat) (events.Verdict, error) {
-	run, err := g.held(request.AttemptRef)
+	entry, err := g.held(request.AttemptRef)
 	if err != nil {
 		return events.Verdict{}, err
 	}
 	if !g.DryRun {
-		g.queue.renew(g.queue.runs[run.Created], g.Now.Add(seconds(run.LeaseSeconds)))
+		g.queue.renew(g.queue.runs[entry.Created], g.Now)
 	}
-	return standing(run), nil
+	return standing(request.Run, entry.Attempt), nil
 }
 
 // standing answers a request that leaves a run as it is.
-func standing(run *events.Run) events.Verdict {
-	return events.Verdict{Status: events.Unchanged, Run: run.ID, Attempt: run.Attempt}
+func standing(run string, attempt int) events.Verdict {
+	return events.Verdict{Status: events.Unchanged, Run: run, Attempt: attempt}
 }
 
 func (g *Group) finish(request *events.RunFinish) (events.Verdict, error) {
-	run, err := g.held(request.AttemptRef)
-	switch {
-	case run != nil && request.OK && run.State == events.Succeeded && run.Attempt == request.Attempt:
-		return standing(run), nil
-	case err != nil:
+	entry, err := g.held(request.AttemptRef)
+	if request.OK && entry.State == events.Succeeded && entry.Attempt == request.Attempt {
+		return standing(request.Run, entry.Attempt), nil
+	}
+	if err != nil {
 		return events.Verdict{}, err
-	case request.OK:
+	}
+	run, err := g.View().LoadRun(entry)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	if request.OK {
 		return g.end(events.KindRunFinish, run, events.Succeeded, "")
 	}
 	failure := cmp.Or(request.Error, "the worker gave no reason")
@@ -159,7 +165,7 @@ func (g *Group) cancelRun(id string) (events.Verdict, error) {
 	case err != nil:
 		return events.Verdict{}, err
 	case run.State == events.Cancelled:
-		return standing(run), nil
+		return standing(id, run.Attempt), nil
 	case !run.State.Open():
 		return events.Verdict{}, events.Conflict("run %s has ended already, as %s", id, run.State)
 	}
@@ -173,7 +179,7 @@ func (g *Group) retryRun(id string) (events.Verdict, error) {
 		return events.Verdict{}, err
 	}
 	if run.State.Open() {
-		return standing(run), nil
+		return standing(id, run.Attempt), nil
 	}
 	if obstacle, err := g.obstacleToRetry(run); err != nil {
 		return events.Verdict{}, err
@@ -188,7 +194,7 @@ func (g *Group) obstacleToRetry(run *events.Run) (string, error) {
 	moment := pipeline.At(g.View())
 	switch {
 	case run.State != events.Failed && run.State != events.Cancelled:
-		return "it is " + string(run.State), nil
+		return "its state is " + string(run.State), nil
 	case len(run.Partitions) == 0:
 		return "it only records that its trigger could not be evaluated", nil
 	case orphaned(g.View(), run.Trigger, run.Position):
@@ -225,18 +231,18 @@ func (g *Group) checkCitation(p *events.Publish) (straggler string, err error) {
 	if p.Run == "" {
 		return "", nil
 	}
-	run, err := g.View().Run(p.Run)
+	run, err := g.View().FindRun(p.Run)
 	if err != nil {
 		return "", fmt.Errorf("publish %s: run: %w", p.Artifact, err)
 	}
 	switch attempt := cmp.Or(p.Attempt, run.Attempt); {
 	case attempt > run.Attempt:
-		return "", events.Unknown("publish %s: attempt: run %s has had no attempt %d", p.Artifact, run.ID, attempt)
+		return "", events.Unknown("publish %s: attempt: run %s has had no attempt %d", p.Artifact, p.Run, attempt)
 	case attempt == 0 && run.State == events.Waiting, attempt == run.Attempt && (run.State == events.Running || run.State == events.Succeeded):
 		return "", nil
 	case attempt == 0:
-		return fmt.Sprintf("run %s is %s", run.ID, run.State), nil
+		return fmt.Sprintf("run %s is %s", p.Run, run.State), nil
 	default:
-		return lostLease(run, attempt), nil
+		return lostLease(p.Run, attempt, run), nil
 	}
 }
