@@ -1,0 +1,21 @@
+"""Client of partledger, a ledger of data partitions. The rules stay in the server."""
+
+from ._errors import LedgerError, NotFound, Rejected, Unavailable
+from ._ledger import Ledger
+from ._records import Run, Slot, Verdict, Version, Window
+from ._values import Range, TimePartition
+
+__all__ = [
+    "Ledger",
+    "LedgerError",
+    "NotFound",
+    "Range",
+    "Rejected",
+    "Run",
+    "Slot",
+    "TimePartition",
+    "Unavailable",
+    "Verdict",
+    "Version",
+    "Window",
+]

@@ -1,0 +1,21 @@
+"""What can go wrong."""
+
+
+class LedgerError(Exception):
+    """A call that failed. `status` is the HTTP status, or 0 if no server answered."""
+
+    def __init__(self, detail: str, status: int = 0) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+class NotFound(LedgerError):
+    """A read of something that the ledger does not hold, or has deleted."""
+
+
+class Rejected(LedgerError):
+    """A write that the ledger refused. Nothing was logged."""
+
+
+class Unavailable(LedgerError):
+    """No server could answer in time. A write may have landed: repeat it with the same version or id."""

@@ -1,0 +1,12 @@
+"""Ids that make a request safe to send twice."""
+
+import os
+import time
+
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+def new_id() -> str:
+    """Return a ULID, as the server would."""
+    bits = (time.time_ns() // 1_000_000) << 80 | int.from_bytes(os.urandom(10), "big")
+    return "".join(_CROCKFORD[bits >> shift & 31] for shift in range(125, -1, -5))

@@ -1,0 +1,90 @@
+"""Python values as the ledger's partition values, keys and selections."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, Literal
+
+Granularity = Literal["hour", "day", "week", "month"]
+
+
+@dataclass(frozen=True)
+class TimePartition:
+    """The hour, day, week or month that holds a date or time."""
+
+    value: date
+    granularity: Granularity
+
+
+Value = str | int | float | date | TimePartition
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values from `first` to `last`, both included. None leaves an end open."""
+
+    first: Value | None = None
+    last: Value | None = None
+
+
+Where = Mapping[str, Value | Range | Iterable[Value]]
+Dimension = type[str] | type[date] | str | Mapping[str, Any] | list[str] | tuple[str, ...]
+
+_KINDS: dict[type, str] = {str: "string", date: "day", datetime: "hour"}
+
+
+def encode_dimension(name: str, dimension: Dimension) -> Any:
+    if isinstance(dimension, type) and dimension in _KINDS:
+        return _KINDS[dimension]
+    if isinstance(dimension, list | tuple):
+        return {"kind": "static", "keys": dimension}
+    if isinstance(dimension, str | Mapping):
+        return dimension
+    raise TypeError(f'key {name}: use date, datetime, str, a list of values, a kind such as "month", or a dict')
+
+
+def encode_value(name: str, value: Value) -> Any:
+    if isinstance(value, TimePartition):
+        return {"time": value.value.isoformat(), "granularity": value.granularity}
+    if isinstance(value, str):
+        return {"string": value}
+    return _text(name, value)
+
+
+def encode_where(where: Where | None) -> list[tuple[str, str]]:
+    """Write a selection as query parameters."""
+    query: list[tuple[str, str]] = []
+    for name, wanted in (where or {}).items():
+        if isinstance(wanted, Range):
+            ends = (("from", wanted.first), ("to", wanted.last))
+            query += [(f"{end}.{name}", _text(name, value)) for end, value in ends if value is not None]
+            continue
+        values = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes) else [wanted]
+        if not values:
+            # Left out of the query, the key would select everything.
+            raise ValueError(f"key {name}: the list of values is empty; leave the key out to take all")
+        query += [(f"p.{name}", _text(name, value)) for value in values]
+    return query
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, TimePartition):
+        return _window_text(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and value == value:  # NaN is how data frames say "no value"
+        return str(value)
+    raise TypeError(f"key {name}: {value!r} is not a str, number, date, datetime or TimePartition")
+
+
+def _window_text(window: TimePartition) -> str:
+    if window.granularity == "hour":
+        return window.value.isoformat()
+    if window.granularity == "week":
+        year, week, _ = window.value.isocalendar()
+        return f"{year:04}-W{week:02}"
+    return window.value.isoformat()[: len("2026-08" if window.granularity == "month" else "2026-08-02")]
