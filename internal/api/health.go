@@ -13,6 +13,7 @@ func (s *Server) healthRoutes() []Route {
 	return []Route{
 		{"GET /healthz", Public, nil, sayOK},
 		{"GET /readyz", Public, nil, s.ready},
+		{"GET /openapi.json", Public, nil, getOpenAPI},
 		{"GET /metrics", Read, nil, func(c *call) error {
 			s.Metrics.ServeHTTP(c.response, c.request)
 			return nil

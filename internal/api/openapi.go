@@ -1,0 +1,35 @@
+package api
+
+import (
+	_ "embed"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	//go:embed openapi/paths.yaml
+	openAPIPaths string
+	//go:embed openapi/components.yaml
+	openAPIComponents string
+)
+
+var openAPIDocument = sync.OnceValues(func() ([]byte, error) {
+	var document map[string]any
+	if err := yaml.Unmarshal([]byte(openAPIPaths+openAPIComponents), &document); err != nil {
+		return nil, err
+	}
+	return json.Marshal(document, json.Deterministic(true))
+})
+
+func getOpenAPI(c *call) error {
+	document, err := openAPIDocument()
+	if err != nil {
+		return err
+	}
+	// Sending appends to the body, which other calls share.
+	return c.replyRaw(http.StatusOK, slices.Clip(document))
+}
