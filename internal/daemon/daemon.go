@@ -271,7 +271,7 @@ func (d *Daemon) serveHTTP(listener net.Listener) {
 	})
 	server := &http.Server{
 		Handler:           d.API,
-		MaxHeaderBytes:    MaxHeaderBytes,
+		MaxHeaderBytes:    MaxHeaderBytes - 4096, // net/http adds as much
 		ReadTimeout:       api.StallTimeout,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,

@@ -1,0 +1,125 @@
+//go:build linux
+
+// Package limits_test holds a real ledgerd, under a memory cap, to its stated limits.
+package limits_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// memoryCapKiB is enforced by the kernel: a server that needs more dies.
+const memoryCapKiB = 768 << 10
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+type server struct{ http, nats string }
+
+func startCapped(t *testing.T) server {
+	program := filepath.Join(t.TempDir(), "ledgerd")
+	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", program, "../../cmd/ledgerd").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	command := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB), "sh",
+		program, "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
+	// Each thread's stack counts towards the cap, so their number must not follow the machine.
+	command.Env, command.Stderr = []string{"GOMAXPROCS=4"}, t.Output()
+	lines := bufio.NewScanner(must(command.StdoutPipe()))
+	must(0, command.Start())
+	t.Cleanup(func() { _ = command.Process.Kill(); _ = command.Wait() })
+	var s server
+	for s.nats == "" && lines.Scan() {
+		if _, address, found := strings.Cut(lines.Text(), "http://"); found {
+			s.http = address
+		}
+		_, s.nats, _ = strings.Cut(lines.Text(), "nats://")
+	}
+	if s.nats == "" {
+		t.Fatal("ledgerd did not start")
+	}
+	return s
+}
+
+// connection is a bare socket, so that a test decides how much is sent and read.
+type connection struct {
+	net.Conn
+	*bufio.Reader
+}
+
+func dial(t *testing.T, address string) connection {
+	conn := must(net.Dial("tcp", address))
+	t.Cleanup(func() { _ = conn.Close() })
+	must(0, conn.SetDeadline(time.Now().Add(2*time.Minute)))
+	return connection{conn, bufio.NewReaderSize(conn, 512)}
+}
+
+// head is a request up to its body.
+func head(target string, length int, headers ...string) string {
+	return fmt.Sprintf("%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n%s\r\n", target, length, strings.Join(append(headers, ""), "\r\n"))
+}
+
+func whole(target, body string) string { return head(target, len(body)) + body }
+
+// send does not wait, since a refusal may come before the server has read it all.
+func (c connection) send(text string) connection {
+	go func() { _, _ = io.WriteString(c.Conn, text) }()
+	return c
+}
+
+// begun reads an answer up to its body.
+func (c connection) begun() *http.Response { return must(http.ReadResponse(c.Reader, nil)) }
+
+func (c connection) answer() (*http.Response, string) {
+	response := c.begun()
+	body, _ := io.ReadAll(response.Body) // a refusal may be cut short by the close that follows it
+	return response, string(body)
+}
+
+func (s server) do(t *testing.T, request string) (int, string) {
+	c := dial(t, s.http)
+	defer func() { _ = c.Close() }()
+	response, body := c.send(request).answer()
+	return response.StatusCode, body
+}
+
+func (s server) post(t *testing.T, request string) {
+	t.Helper()
+	if status, answer := s.do(t, whole("POST /v1/events", request)); status != http.StatusCreated {
+		t.Fatalf("%.200s: %d %s", request, status, answer)
+	}
+}
+
+// expectServing fails if a small write or read is held up.
+func (s server) expectServing(t *testing.T) {
+	t.Helper()
+	s.post(t, `{"type":"publish","artifact":"small"}`)
+	if status, answer := s.do(t, head("GET /v1/artifacts/small/partitions", 0)); status != http.StatusOK {
+		t.Fatalf("a small read: %d %s", status, answer)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	s := startCapped(t)
+	for _, part := range []struct {
+		name string
+		test func(*testing.T, server)
+	}{
+		{"sizes", testSizes}, {"sizes over NATS", testNATSSizes}, {"seats", testSeats}, {"slow senders", testSlowSenders},
+		{"slow readers", testSlowReaders}, {"connections", testConnections}, {"tokens", testTokens},
+	} {
+		t.Run(part.name, func(t *testing.T) { part.test(t, s) })
+	}
+}

@@ -1,0 +1,155 @@
+//go:build linux
+
+package limits_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/access"
+	"github.com/partledger/partledger/partition"
+)
+
+// joined is n copies of a format that takes each one's number, with commas.
+func joined(n int, format string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(items, ",")
+}
+
+func padded(request string, size int) string { return request + strings.Repeat(" ", size-len(request)) }
+
+func chunked(target, body string) string {
+	return fmt.Sprintf("%s HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", target, len(body), body)
+}
+
+func testSizes(t *testing.T, s server) {
+	const publish, one, batch = `{"type":"publish","artifact":"a"}`, "POST /v1/events?dry_run=true", "POST /v1/events/batch?dry_run=true"
+	judged := func(format string, args ...any) string { return whole(one, fmt.Sprintf(format, args...)) }
+	text := func(n int) string { return strings.Repeat("x", n) }
+	s.post(t, `{"type":"declare","artifact":"days","keys":{"date":"day"}}`)
+	s.post(t, `{"type":"declare","artifact":"report","keys":{"date":"day"}}`)
+	s.post(t, `{"type":"publish","artifact":"days","partitions":{"date":"2026-08-02"},"version":"v"}`)
+	s.post(t, `{"type":"declare","artifact":"tick","keys":{}}`)
+	s.post(t, `{"type":"declare","artifact":"seconds","keys":{"t":{"kind":"interval","seconds":1,"start":"2000-01-01","end":"2020-01-01"}}}`)
+	s.post(t, `{"type":"trigger.set","trigger":"seconds","output":"seconds","inputs":[]}`)
+	for _, c := range []struct {
+		what    string
+		limit   int
+		named   string
+		request func(n int) string
+		// costly marks a limit whose largest allowed request is not tried.
+		costly bool
+	}{
+		{"request", events.MaxRequestBytes, "64 KiB", func(n int) string { return whole(one, padded(publish, n)) }, false},
+		{"request in chunks", events.MaxRequestBytes, "64 KiB", func(n int) string { return chunked(one, padded(publish, n)) }, false},
+		{"batch bytes", events.MaxBatchBytes, "512 KiB", func(n int) string { return whole(batch, padded(publish, n)) }, false},
+		{"batch in chunks", events.MaxBatchBytes, "512 KiB", func(n int) string { return chunked(batch, padded(publish, n)) }, false},
+		{"batch requests", events.MaxBatchRequests, "1,000", func(n int) string { return whole(batch, strings.Repeat("{}\n", n)) }, false},
+		{"name", partition.MaxNameLength, "255", func(n int) string { return judged(`{"type":"publish","artifact":%q}`, text(n)) }, false},
+		{"version", partition.MaxNameLength, "255", func(n int) string { return judged(`{"type":"publish","artifact":"a","version":%q}`, text(n)) }, false},
+		{"key name", partition.MaxKeyNameLength, "64", func(n int) string {
+			return judged(`{"type":"declare","artifact":"a","keys":{%q:"day"}}`, text(n))
+		}, false},
+		{"encoded key", events.MaxViewKeyBytes, "2,048", func(n int) string {
+			return judged(`{"type":"publish","artifact":"a","partitions":{"k":%q}}`, text(n-len("a.")))
+		}, false},
+		{"time keys", 64, "64", func(n int) string { return judged(`{"type":"declare","artifact":"a","keys":{%s}}`, joined(n, `"k%d":"day"`)) }, false},
+		{"format", partition.MaxFormatLength, "128", func(n int) string {
+			return judged(`{"type":"declare","artifact":"a","keys":{"d":{"kind":"day","format":"%%Y%%m%%d%s"}}}`, text(n-len("%Y%m%d")))
+		}, false},
+		{"offset", partition.MaxOffset, "1000000", func(n int) string {
+			return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[{"artifact":"days","mapping":{"kind":"time_window","offset":%d}}]}`, n)
+		}, false},
+		{"inputs", events.MaxTriggerInputs, fmt.Sprint(events.MaxTriggerInputs), func(n int) string {
+			return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[%s]}`, joined(n, `{"artifact":"a%d"}`))
+		}, true},
+		{"fan-out", 100_000, "100,000", func(n int) string {
+			return judged(`{"type":"trigger.set","trigger":"t","output":"fan%d","inputs":[{"artifact":"tick"}]}`, declareFan(t, s, n))
+		}, false},
+		{"backfill", 1_000_000, "1,000,000", func(n int) string {
+			return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}}}`, second(n-1)))
+		}, true},
+		{"page", events.MaxLimit, "10,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts?limit=", n), 0) }, false},
+		{"coverage", 100_000, "100,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts/days/coverage?rows=1&columns=", n), 0) }, false},
+		{"lineage", 1000, "1,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts/days/versions/v/lineage?depth=", n), 0) }, false},
+		{"claim", 600, "10m", func(n int) string { return head(fmt.Sprintf("POST /v1/triggers/seconds/claim?wait=%ds", n), 0) }, true},
+		{"file", events.MaxFileBytes, "GiB", func(n int) string { return head("PUT /v1/files/sha256:"+events.Hash(nil), n) }, true},
+		{"prefixes", access.MaxPrefixes, "32", func(n int) string {
+			return whole("POST /v1/tokens", fmt.Sprintf(`{"name":"a","role":"read","prefixes":[%s]}`, joined(n, `"p%d"`)))
+		}, true},
+		{"headers", 64 << 10, "Too Large", func(n int) string {
+			return head("GET /healthz", 0, "A: "+text(n-len(head("GET /healthz", 0, "A: "))))
+		}, false},
+	} {
+		if !c.costly {
+			if status, answer := s.do(t, c.request(c.limit)); status >= http.StatusBadRequest {
+				t.Errorf("%s at its limit: %d %.200s", c.what, status, answer)
+			}
+		}
+		for _, size := range []int{c.limit + 1, c.limit * 100} {
+			status, answer := s.do(t, c.request(size))
+			// A hundred times over may be past the size of any request too.
+			named := strings.Contains(answer, c.named) || size > c.limit+1 && status == http.StatusRequestEntityTooLarge
+			if status/100 != 4 || !named || len(answer) > 2048 {
+				t.Errorf("%s of %d: %d %.300s", c.what, size, status, answer)
+			}
+		}
+	}
+	s.expectServing(t)
+}
+
+func second(n int) string {
+	return time.Date(2000, 1, 1, 0, 0, n, 0, time.UTC).Format(time.RFC3339)
+}
+
+// declareFan declares an artifact of n partitions, and returns n.
+func declareFan(t *testing.T, s server, n int) int {
+	s.post(t, fmt.Sprintf(`{"type":"declare","artifact":"fan%d","keys":{"t":{"kind":"interval","seconds":1,"start":"2000-01-01","end":%q}}}`, n, second(n)))
+	return n
+}
+
+func testNATSSizes(t *testing.T, s server) {
+	conn := must(nats.Connect(s.nats))
+	defer conn.Close()
+	for named, request := range map[string]string{
+		"64 KiB": padded("{}", events.MaxRequestBytes+1), "512 KiB": padded("[]", events.MaxBatchBytes+1),
+		"1,000": strings.Repeat("{}\n", events.MaxBatchRequests+1), "1,000 requests": strings.Repeat("{}\n", events.MaxBatchRequests*100),
+	} {
+		if reply := must(conn.RequestWithContext(t.Context(), "ledger.events.p", []byte(request))); !strings.Contains(string(reply.Data), named) {
+			t.Errorf("past %s: %.300s", named, reply.Data)
+		}
+	}
+	for _, line := range []string{fmt.Sprint("PUB a ", 1<<20+1), fmt.Sprint("PUB a ", 100<<20), "HPUB a 65537 65537"} {
+		c := dial(t, s.nats).send("CONNECT {}\r\n" + line + "\r\n")
+		must(c.ReadString('\n'))
+		if said := must(c.ReadString('\n')); !strings.Contains(said, "Maximum Payload") {
+			t.Errorf("%s: %s", line, said)
+		}
+	}
+	s.expectServing(t)
+}
+
+// testTokens comes last, as it turns tokens on.
+func testTokens(t *testing.T, s server) {
+	const secret = "the-first-admin-secret"
+	c := dial(t, s.http)
+	create := func(body string) (*http.Response, string) {
+		return c.send(head("POST /v1/tokens", len(body), "Authorization: Bearer "+secret) + body).answer()
+	}
+	create(`{"name":"admin","role":"admin","secret":"` + secret + `"}`)
+	for n := 2; n <= access.MaxTokens+1; n++ {
+		response, answer := create(fmt.Sprintf(`{"name":"t%d","role":"read"}`, n))
+		if n <= access.MaxTokens && response.StatusCode != http.StatusCreated || n > access.MaxTokens && !strings.Contains(answer, "limit of 1,000") {
+			t.Fatalf("token %d: %s", n, answer)
+		}
+	}
+}
