@@ -43,10 +43,10 @@ func (c *Caller) Covers(name string) bool {
 	return !c.Confined() || slices.ContainsFunc(c.Prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// CoversTrigger reports whether all the artifacts that a trigger reads and makes are.
-func (c *Caller) CoversTrigger(trigger *events.TriggerSpec) bool {
+// CoversTrigger reports whether all the artifacts that a trigger reads and makes are. It may be nil.
+func (c *Caller) CoversTrigger(trigger *events.Trigger) bool {
 	outside := func(input events.Input) bool { return !c.Covers(input.Artifact) }
-	return (trigger.Output == "" || c.Covers(trigger.Output)) && !slices.ContainsFunc(trigger.Inputs, outside)
+	return trigger != nil && (trigger.Output == "" || c.Covers(trigger.Output)) && !slices.ContainsFunc(trigger.Inputs, outside)
 }
 
 // Reach refuses a name outside the caller's prefixes, whether or not it exists.
@@ -96,8 +96,8 @@ func roleFor(kind events.Kind) events.Role {
 
 // Triggers finds the trigger that a request is about, or nil.
 type Triggers interface {
-	OfName(trigger string) (*events.TriggerSpec, error)
-	OfRun(run string) (*events.TriggerSpec, error)
+	OfName(trigger string) (*events.Trigger, error)
+	OfRun(run string) (*events.Trigger, error)
 }
 
 // ReachTrigger refuses a trigger that is unknown, or touches an artifact outside the caller's prefixes.
@@ -110,9 +110,9 @@ func (c *Caller) ReachRun(triggers Triggers, id string) error {
 	return c.reachFound("run ", id, triggers.OfRun)
 }
 
-func (c *Caller) reachFound(kind, name string, find func(string) (*events.TriggerSpec, error)) error {
+func (c *Caller) reachFound(kind, name string, find func(string) (*events.Trigger, error)) error {
 	trigger, err := find(name)
-	if err == nil && (trigger == nil || !c.CoversTrigger(trigger)) {
+	if err == nil && !c.CoversTrigger(trigger) {
 		return c.Outside(kind + name)
 	}
 	return err

@@ -10,10 +10,10 @@ import (
 
 func (s *Server) backfillRoutes() []Route {
 	return []Route{
-		{"POST /v1/backfills", Write, []string{"dry_run"}, postBackfill},
+		{"POST /v1/backfills", Admin, []string{"dry_run"}, postBackfill},
 		listRoute("GET /v1/backfills", listBackfills),
 		readRoute("GET /v1/backfills/{id}", getBackfill),
-		{"POST /v1/backfills/{id}/cancel", Write, nil, func(c *call) error {
+		{"POST /v1/backfills/{id}/cancel", Admin, nil, func(c *call) error {
 			request := new(events.BackfillCancel)
 			return c.postAbout(request, &request.Backfill)
 		}},

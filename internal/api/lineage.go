@@ -48,6 +48,9 @@ func getLineage(r *reading) error {
 	var failure error
 	sent, count := r.afterPosition(), uint64(0)
 	err = pipeline.At(r.view).Lineage(r.ctx(), start, int(depth), func(pin index.Pin, downstream bool) bool {
+		if !r.caller.Covers(pin.Artifact) {
+			return true
+		}
 		if count++; count <= sent {
 			return true
 		}

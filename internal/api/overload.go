@@ -16,8 +16,8 @@ const (
 	MaxWaitingClaims  = 1000
 	MaxTransfers      = 32
 	MaxBodyBytes      = 32 << 20
-	MaxAnswerBytes    = 128 << 20
-	MaxHeavyReads     = 16
+	MaxAnswerBytes    = 64 << 20
+	MaxHeavyReads     = 8
 	MaxQueuedReads    = 1000
 	heavyReadPatience = 10 * time.Second
 
@@ -64,7 +64,7 @@ func newCapacity() capacity {
 		claims:      newQuota(MaxWaitingClaims, "1,000 waiting claims"),
 		transfers:   newQuota(MaxTransfers, "32 file or backup transfers"),
 		bodies:      newQuota(MaxBodyBytes, "32 MiB of requests under way"),
-		answers:     newQuota(MaxAnswerBytes, "128 MiB of answers under way"),
+		answers:     newQuota(MaxAnswerBytes, "64 MiB of answers under way"),
 		queuedReads: newQuota(MaxQueuedReads, "1,000 queued reads"),
 		heavyReads:  make(chan struct{}, MaxHeavyReads),
 	}

@@ -14,8 +14,12 @@ import (
 	"github.com/partledger/partledger/internal/index"
 )
 
-// A page ends early once it is this large, whatever its limit.
-const maxPageBytes = 8 << 20
+const (
+	// A page ends early once it is this large, whatever its limit.
+	maxPageBytes = 8 << 20
+	// A larger buffer is not kept for the next page, which may need little of it.
+	maxPooledBytes = 4 << 20
+)
 
 // page collects one page of a list. Each add method takes an item and the
 // mark that continues after it, and returns false once the page is full.
@@ -44,7 +48,7 @@ func (r *reading) sendPage(fill func(*reading, *page) error) error {
 		return err
 	}
 	p := pages.Get().(*page)
-	defer pages.Put(p)
+	defer p.recycle()
 	*p = page{limit: int(limit), body: append(p.body[:0], `{"items":[`...), mark: p.mark[:0]}
 	if err := fill(r, p); err != nil {
 		return err
@@ -58,6 +62,12 @@ func (r *reading) sendPage(fill func(*reading, *page) error) error {
 	}
 	p.body = append(p.body, '}')
 	return r.replyRaw(http.StatusOK, p.body)
+}
+
+func (p *page) recycle() {
+	if cap(p.body) <= maxPooledBytes {
+		pages.Put(p)
+	}
 }
 
 // open makes room for another item, if the page has any.
@@ -77,6 +87,10 @@ func (p *page) open(mark []byte) bool {
 func (p *page) add(mark, item []byte) bool {
 	if !p.open(mark) {
 		return false
+	}
+	// append grows a large slice by a quarter, and would leave four times the page as garbage.
+	if need := len(p.body) + len(item); need > cap(p.body) {
+		p.body = append(make([]byte, 0, max(need, min(2*need, maxPageBytes+events.MaxRequestBytes*2))), p.body...)
 	}
 	p.body = append(p.body, item...)
 	return true

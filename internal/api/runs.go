@@ -62,6 +62,9 @@ func listRuns(r *reading, p *page) error {
 		if trigger != "" && entry.Trigger != trigger {
 			return false // a backfill of another trigger
 		}
+		if !r.coversRun(r.view, entry.Trigger, entry.Position) {
+			return true
+		}
 		var run *events.Run
 		run, failure = r.view.LoadRun(entry)
 		return failure == nil && p.addValue(binary.AppendUvarint(nil, entry.Created), run)
@@ -75,7 +78,7 @@ func (r *reading) runQuery() (q index.RunQuery, err error) {
 		return q, events.Malformed("state: %q is not one of %v", q.State, events.RunStates)
 	}
 	if trigger := r.params.Get("trigger"); trigger != "" {
-		q.Scope, err = index.TriggerRuns(trigger), r.view.CheckEverSet(trigger)
+		q.Scope, err = index.TriggerRuns(trigger), cmp.Or(r.reachTrigger(trigger), r.view.CheckEverSet(trigger))
 	}
 	if backfill := r.params.Get("backfill"); backfill != "" && err == nil {
 		q.Scope = index.BackfillRuns(backfill)
@@ -97,6 +100,9 @@ func getRun(r *reading) error {
 
 // replyRun sends a run with the first page of each input.
 func (c *call) replyRun(view index.View, run *events.Run) error {
+	if !c.coversRun(view, run.Trigger, run.Position) {
+		return c.caller.Outside("run " + run.ID)
+	}
 	inputs, err := pipeline.At(view).InputsOf(run)
 	if err != nil {
 		return err

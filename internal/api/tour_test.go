@@ -45,7 +45,7 @@ func addTeam(s *ledgertest.Server, prefix string) team {
 		`{"type":"declare","artifact":"@out","keys":{"date":"day"}}`,
 		`{"type":"declare","artifact":"@mixed","keys":{"date":"day"}}`,
 		`{"type":"publish","artifact":"@raw","partitions":{"date":"2026-08-01","region":"us"},"version":"v0"}`,
-		`{"type":"trigger.set","trigger":"@report","output":"@out","inputs":[{"artifact":"@raw","where":{"region":["us"]}}],"lease_seconds":600}`,
+		`{"type":"trigger.set","trigger":"@report","output":"@out","inputs":[{"artifact":"@raw","where":{"region":["us"]}}],"on_republish":"ignore","lease_seconds":600}`,
 		`{"type":"publish","artifact":"@raw","partitions":{"date":"2026-08-02","region":"us"},"version":"v1","uri":"s3://a","attrs":{"rows":"1"}}`,
 	} {
 		s.Post(m.fill(request))
@@ -140,7 +140,9 @@ func operationOf(document *openapi3.T, pattern string) *openapi3.Operation {
 	return nil
 }
 
-func isWebUI(pattern string) bool { return pattern == "GET /{$}" || strings.HasPrefix(pattern, "GET /assets/") }
+func isWebUI(pattern string) bool {
+	return pattern == "GET /{$}" || strings.HasPrefix(pattern, "GET /assets/")
+}
 
 // patternOf is the route that answers a stop.
 func patternOf(s *ledgertest.Server, at stop) string {

@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -15,7 +17,7 @@ const maxClaimWait = 10 * time.Minute
 
 func (s *Server) triggerRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/triggers", func(r *reading, p *page) error { return r.view.Triggers(r.after, p.add) }),
+		listRoute("GET /v1/triggers", func(r *reading, p *page) error { return r.view.Triggers(r.after, r.coveredTriggers(p.add)) }),
 		readRoute("GET /v1/triggers/{name}", getTrigger),
 		readRoute("GET /v1/triggers/{name}/explain", getExplanation, selectionParams),
 		{"POST /v1/triggers/{name}/claim", Write, []string{"wait", "id"}, postClaim},
@@ -24,7 +26,7 @@ func (s *Server) triggerRoutes() []Route {
 
 func getTrigger(r *reading) error {
 	trigger, err := r.view.Trigger(r.path("name"))
-	if err != nil {
+	if err = cmp.Or(r.reachTrigger(r.path("name")), err); err != nil {
 		return err
 	}
 	return r.reply(http.StatusOK, trigger)
@@ -32,13 +34,14 @@ func getTrigger(r *reading) error {
 
 func getExplanation(r *reading) error {
 	scene, err := pipeline.At(r.view).Scene(r.path("name"))
-	if err != nil {
+	if err = cmp.Or(r.reachTrigger(r.path("name")), err); err != nil {
 		return err
 	}
 	explanation, err := scene.Explain(r.selection)
 	if err != nil {
 		return err
 	}
+	explanation.Runs = slices.DeleteFunc(explanation.Runs, func(run events.Run) bool { return !r.coversRun(r.view, run.Trigger, run.Position) })
 	return r.reply(http.StatusOK, explanation)
 }
 

@@ -2,23 +2,48 @@ package ledger
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 )
 
 // TriggerLookup finds the triggers that requests are about, to judge who may send them.
 type TriggerLookup struct {
-	ledger *Ledger
-	ctx    context.Context
+	view func() (index.View, error)
 }
 
-// Triggers returns a lookup that reads nothing until it is asked.
-func (l *Ledger) Triggers(ctx context.Context) *TriggerLookup {
-	return &TriggerLookup{ledger: l, ctx: ctx}
+// Triggers returns a lookup of the present, which reads nothing until it is asked.
+func (l *Ledger) Triggers(ctx context.Context) TriggerLookup {
+	return TriggerLookup{func() (index.View, error) { return l.Read(ctx) }}
+}
+
+// TriggersIn returns a lookup of one moment.
+func TriggersIn(view index.View) TriggerLookup {
+	return TriggerLookup{func() (index.View, error) { return view, nil }}
 }
 
 // OfName returns a trigger, or nil.
-func (t *TriggerLookup) OfName(string) (*events.TriggerSpec, error) { return nil, nil }
+func (t TriggerLookup) OfName(name string) (*events.Trigger, error) {
+	view, err := t.view()
+	if err != nil {
+		return nil, err
+	}
+	return view.FindTrigger(name), nil
+}
 
-// OfRun returns a run's trigger, or nil.
-func (t *TriggerLookup) OfRun(string) (*events.TriggerSpec, error) { return nil, nil }
+// OfRun returns a run's trigger as it was at the run's cause, or nil.
+func (t TriggerLookup) OfRun(id string) (*events.Trigger, error) {
+	view, err := t.view()
+	if err != nil {
+		return nil, err
+	}
+	run, err := view.FindRun(id)
+	if events.StatusOf(err) == http.StatusNotFound {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return view.Rewind(run.Position, view.Now()).FindTrigger(run.Trigger), nil
+}

@@ -36,7 +36,7 @@ func startCapped(t *testing.T) server {
 	command := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB), "sh",
 		program, "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
 	// Each thread's stack counts towards the cap, so their number must not follow the machine.
-	command.Env, command.Stderr = []string{"GOMAXPROCS=4"}, t.Output()
+	command.Env, command.Stderr = []string{"GOMAXPROCS=4", "GOTRACEBACK=none"}, t.Output()
 	lines := bufio.NewScanner(must(command.StdoutPipe()))
 	must(0, command.Start())
 	t.Cleanup(func() { _ = command.Process.Kill(); _ = command.Wait() })

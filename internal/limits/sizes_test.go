@@ -62,7 +62,9 @@ func testSizes(t *testing.T, s server) {
 		{"encoded key", events.MaxViewKeyBytes, "2,048", func(n int) string {
 			return judged(`{"type":"publish","artifact":"a","partitions":{"k":%q}}`, text(n-len("a.")))
 		}, false},
-		{"time keys", 64, "64", func(n int) string { return judged(`{"type":"declare","artifact":"a","keys":{%s}}`, joined(n, `"k%d":"day"`)) }, false},
+		{"time keys", 64, "64", func(n int) string {
+			return judged(`{"type":"declare","artifact":"a","keys":{%s}}`, joined(n, `"k%d":"day"`))
+		}, false},
 		{"format", partition.MaxFormatLength, "128", func(n int) string {
 			return judged(`{"type":"declare","artifact":"a","keys":{"d":{"kind":"day","format":"%%Y%%m%%d%s"}}}`, text(n-len("%Y%m%d")))
 		}, false},
