@@ -70,6 +70,13 @@ func newCapacity() capacity {
 	}
 }
 
+// pageBytes is where a page ends. Pages shrink as slow readers fill the quota
+// of answers, so that lists go on being served.
+func (c *capacity) pageBytes() int {
+	free := c.answers.limit - c.answers.used.Load()
+	return int(min(max(free/4, smallAnswerBytes), maxPageBytes))
+}
+
 // seatsOf is the quota of a route whose calls last long, or nil.
 func (c *capacity) seatsOf(pattern string) *quota {
 	switch _, path, _ := strings.Cut(pattern, " "); {

@@ -24,12 +24,13 @@ const (
 // page collects one page of a list. Each add method takes an item and the
 // mark that continues after it, and returns false once the page is full.
 type page struct {
-	limit   int
-	count   int
-	body    []byte
-	mark    []byte
-	more    bool
-	failure error
+	limit    int
+	maxBytes int
+	count    int
+	body     []byte
+	mark     []byte
+	more     bool
+	failure  error
 }
 
 var pages = sync.Pool{New: func() any { return new(page) }}
@@ -49,7 +50,7 @@ func (r *reading) sendPage(fill func(*reading, *page) error) error {
 	}
 	p := pages.Get().(*page)
 	defer p.recycle()
-	*p = page{limit: int(limit), body: append(p.body[:0], `{"items":[`...), mark: p.mark[:0]}
+	*p = page{limit: int(limit), maxBytes: r.server.capacity.pageBytes(), body: append(p.body[:0], `{"items":[`...), mark: p.mark[:0]}
 	if err := fill(r, p); err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (p *page) recycle() {
 
 // open makes room for another item, if the page has any.
 func (p *page) open(mark []byte) bool {
-	if p.count == p.limit || len(p.body) > maxPageBytes {
+	if p.count == p.limit || len(p.body) > p.maxBytes {
 		p.more = true
 		return false
 	}
@@ -90,7 +91,7 @@ func (p *page) add(mark, item []byte) bool {
 	}
 	// append grows a large slice by a quarter, and would leave four times the page as garbage.
 	if need := len(p.body) + len(item); need > cap(p.body) {
-		p.body = append(make([]byte, 0, max(need, min(2*need, maxPageBytes+events.MaxRequestBytes*2))), p.body...)
+		p.body = append(make([]byte, 0, max(need, min(2*need, p.maxBytes+events.MaxRequestBytes*2))), p.body...)
 	}
 	p.body = append(p.body, item...)
 	return true

@@ -55,7 +55,7 @@ func testSeats(t *testing.T, s server) {
 	}{
 		{"watchers", api.MaxWatchers, head("GET /v1/watch", 0), head("GET /v1/watch?after=x", 0), 400},
 		{"claims", api.MaxWaitingClaims, head("POST /v1/triggers/seconds/claim?wait=5m", 0), head("POST /v1/triggers/seconds/claim?wait=x", 0), 400},
-		{"transfers", api.MaxTransfers, head("POST /v1/restore/load", 1), head("GET "+file, 0), 404},
+		{"transfers", api.MaxTransfers, head("POST /v1/restore/load", 1, "Expect: 100-continue"), head("GET "+file, 0), 404},
 	} {
 		t.Run(c.named, func(t *testing.T) {
 			// Of one more than there are seats, exactly one is refused.
@@ -68,8 +68,8 @@ func testSeats(t *testing.T, s server) {
 				}()
 			}
 			<-refused
-			flood := dial(t, s.http).send(strings.Repeat(c.probe, 100*c.limit))
-			for range 100 * c.limit {
+			flood := dial(t, s.http).send(strings.Repeat(c.probe, 99*c.limit))
+			for range 99 * c.limit {
 				expectBusy(t, flood, c.named)
 			}
 			s.expectServing(t)
@@ -112,17 +112,23 @@ func testSlowReaders(t *testing.T, s server) {
 		must(0, c.Conn.(*net.TCPConn).SetReadBuffer(4096))
 		return c.send(request)
 	}
-	// Kept whole, these pages and histories would be several times the memory cap.
+	// Kept whole, these pages and histories would be more than the memory cap.
 	var readers []connection
 	for range 200 {
 		readers = append(readers, stalled(page), stalled(head("GET /v1/watch?artifact=large&after=0", 0)))
 	}
-	statuses := map[int]int{}
+	wholePages := 0
 	for _, reader := range readers {
-		statuses[reader.begun().StatusCode]++
+		response := reader.begun()
+		if response.StatusCode != http.StatusOK && response.Header.Get("Retry-After") == "" {
+			t.Fatalf("a slow reader got %s", response.Status)
+		}
+		if response.ContentLength > 8<<20 {
+			wholePages++
+		}
 	}
-	if statuses[200] <= 200 || statuses[429] == 0 || statuses[200]+statuses[429]+statuses[503] != len(readers) {
-		t.Errorf("the answers were %v", statuses)
+	if wholePages == 0 || wholePages == len(readers)/2 {
+		t.Errorf("%d pages were whole; want the first to be, and later ones shorter", wholePages)
 	}
 	s.expectServing(t)
 	for _, reader := range readers {

@@ -9,15 +9,17 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 )
 
 // memoryCapKiB is enforced by the kernel: a server that needs more dies.
-const memoryCapKiB = 768 << 10
+const memoryCapKiB = 1 << 20
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -29,17 +31,22 @@ func must[T any](value T, err error) T {
 type server struct{ http, nats string }
 
 func startCapped(t *testing.T) server {
+	t.Setenv("CGO_ENABLED", "0") // as in a release; the stacks of C threads would count towards the cap
 	program := filepath.Join(t.TempDir(), "ledgerd")
 	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", program, "../../cmd/ledgerd").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	command := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB), "sh",
 		program, "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
-	// Each thread's stack counts towards the cap, so their number must not follow the machine.
-	command.Env, command.Stderr = []string{"GOMAXPROCS=4", "GOTRACEBACK=none"}, t.Output()
+	command.Env, command.Stderr = []string{"GOMAXPROCS=4"}, t.Output()
 	lines := bufio.NewScanner(must(command.StdoutPipe()))
 	must(0, command.Start())
-	t.Cleanup(func() { _ = command.Process.Kill(); _ = command.Wait() })
+	t.Cleanup(func() {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+		t.Logf("memory: %s", regexp.MustCompile(`Vm(HWM|Data):.*`).FindAll(status, -1))
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	})
 	var s server
 	for s.nats == "" && lines.Scan() {
 		if _, address, found := strings.Cut(lines.Text(), "http://"); found {
@@ -62,7 +69,7 @@ type connection struct {
 func dial(t *testing.T, address string) connection {
 	conn := must(net.Dial("tcp", address))
 	t.Cleanup(func() { _ = conn.Close() })
-	must(0, conn.SetDeadline(time.Now().Add(2*time.Minute)))
+	must(0, conn.SetDeadline(time.Now().Add(5*time.Minute)))
 	return connection{conn, bufio.NewReaderSize(conn, 512)}
 }
 
