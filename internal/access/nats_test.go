@@ -19,6 +19,7 @@ import (
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/projections"
 )
 
 // ownSubjects are for the ledger's own processes, with tokens or without.
@@ -142,6 +143,27 @@ func TestAReaderGetsWatchesAndConsumes(t *testing.T) {
 	s := startLocked(t)
 	s.Post(publishing("a"))
 	readViews(t, s.NATS(nats.UserInfo("anyone", newToken(t, s, "reader", events.RoleRead))))
+}
+
+// A watch of several megabytes stalls unless its answers to flow control get through.
+func TestALongWatchFlows(t *testing.T) {
+	s := startLocked(t)
+	const keys = 80
+	conn := connect(s)
+	for i := range keys {
+		request := fmt.Appendf(nil, `{"type":"publish","artifact":"a","partitions":{"k":%d},"description":%q}`, i, strings.Repeat("x", 60_000))
+		must(conn.RequestWithContext(t.Context(), "ledger.events.admin", request))
+	}
+	must(0, s.Projector.Await(t.Context(), projections.Latest, keys))
+	watcher := must(must(must(jetstream.New(conn)).KeyValue(t.Context(), "LEDGER_LATEST")).WatchAll(t.Context()))
+	for range keys {
+		if version := must(events.DecodeVersion((<-watcher.Updates()).Value())); len(version.Description) != 60_000 {
+			t.Fatalf("%s arrived cut", version.ID)
+		}
+	}
+	if err := conn.LastError(); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestWithoutTokensMistakesAreRefused(t *testing.T) {

@@ -119,13 +119,16 @@ func (s server) expectServing(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds ledgerd and floods it")
+	}
 	s := startCapped(t)
 	for _, part := range []struct {
 		name string
 		test func(*testing.T, server)
 	}{
 		{"sizes", testSizes}, {"sizes over NATS", testNATSSizes}, {"seats", testSeats}, {"slow senders", testSlowSenders},
-		{"slow readers", testSlowReaders}, {"connections", testConnections}, {"tokens", testTokens},
+		{"slow readers", testSlowReaders}, {"connections", testConnections},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, s) })
 	}

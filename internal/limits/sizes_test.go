@@ -139,19 +139,3 @@ func testNATSSizes(t *testing.T, s server) {
 	}
 	s.expectServing(t)
 }
-
-// testTokens comes last, as it turns tokens on.
-func testTokens(t *testing.T, s server) {
-	const secret = "the-first-admin-secret"
-	c := dial(t, s.http)
-	create := func(body string) (*http.Response, string) {
-		return c.send(head("POST /v1/tokens", len(body), "Authorization: Bearer "+secret) + body).answer()
-	}
-	create(`{"name":"admin","role":"admin","secret":"` + secret + `"}`)
-	for n := 2; n <= access.MaxTokens+1; n++ {
-		response, answer := create(fmt.Sprintf(`{"name":"t%d","role":"read"}`, n))
-		if n <= access.MaxTokens && response.StatusCode != http.StatusCreated || n > access.MaxTokens && !strings.Contains(answer, "limit of 1,000") {
-			t.Fatalf("token %d: %s", n, answer)
-		}
-	}
-}

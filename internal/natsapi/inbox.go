@@ -37,7 +37,7 @@ func newInbox() *inbox { return &inbox{queues: map[string][]*message{}} }
 func (in *inbox) add(m *message, startDraining func()) bool {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	if in.closed || in.bytes > maxWaitingBytes {
+	if in.closed || in.bytes >= maxWaitingBytes {
 		return false
 	}
 	in.bytes += len(m.Data()) + messageOverhead
