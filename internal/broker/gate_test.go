@@ -1,7 +1,6 @@
 package broker_test
 
 import (
-	"bufio"
 	"io"
 	"log/slog"
 	"net"
@@ -20,14 +19,15 @@ func startGate(t testing.TB, b *broker.Broker) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	ctx := t.Context()
 	open := func(subject string) bool { return subject != "closed" }
 	gate := &broker.Gate{
 		Broker: b, TokensRequired: func() bool { return false }, Logger: slog.New(slog.DiscardHandler),
 		Admit: func(broker.Client) (*broker.Pass, error) {
-			return &broker.Pass{Valid: t.Context(), Publish: open, Subscribe: open, DeliverTo: open}, nil
+			return &broker.Pass{Valid: ctx, Publish: open, Subscribe: open, DeliverTo: open}, nil
 		},
 	}
-	go func() { _ = gate.Serve(t.Context(), listener) }()
+	go func() { _ = gate.Serve(ctx, listener) }()
 	return listener.Addr().String()
 }
 
@@ -56,7 +56,7 @@ func FuzzGate(f *testing.F) {
 		// The gate may hang up at any point, and does at the latest when the client has no more to say.
 		_, _ = io.WriteString(conn, "CONNECT {\"headers\":true}\r\n"+said)
 		_ = conn.(*net.TCPConn).CloseWrite()
-		_, _ = bufio.NewReader(conn).WriteTo(io.Discard)
+		_, _ = io.Copy(io.Discard, conn)
 		if err := inside.Flush(); err != nil {
 			t.Fatal(err)
 		}

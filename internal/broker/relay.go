@@ -67,7 +67,8 @@ func (g *Gate) relay(ctx context.Context, conn net.Conn) error {
 		defer cancel()
 		_ = r.deliver() // the client's side then fails too, and is reported
 	}()
-	return r.forward()
+	// What came before a fault still counts, as it would without the gate.
+	return errors.Join(r.forward(), r.toServer.Flush())
 }
 
 // greet sends the server's INFO as the gate's own, and judges the CONNECT that answers it.
