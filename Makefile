@@ -1,7 +1,7 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST      ?= dist
-FAULTS    ?= 105
+FAULTS    ?= 112
 
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)

@@ -22,6 +22,7 @@ const codeBatchTooLarge jetstream.ErrorCode = 10199
 // store is the stream behind one view.
 type store struct {
 	nc        *nats.Conn
+	js        jetstream.JetStream
 	namespace events.Namespace
 	view      View
 	// saved is the last checkpoint read or written; its Sequence guards the next write.
@@ -67,7 +68,7 @@ func openStore(ctx context.Context, js jetstream.JetStream, namespace events.Nam
 	if err := mendSettings(ctx, js, info.Config, view.settings(namespace, replicas)); err != nil {
 		return nil, fmt.Errorf("restore the settings of %s: %w; run `projector rebuild %s`", view.Name(namespace), err, view)
 	}
-	s := &store{nc: js.Conn(), namespace: namespace, view: view}
+	s := &store{nc: js.Conn(), js: js, namespace: namespace, view: view}
 	if s.saved, err = ReadCheckpoint(ctx, s.nc, namespace, view); err != nil {
 		return nil, err
 	}
@@ -96,11 +97,24 @@ func mendSettings(ctx context.Context, js jetstream.JetStream, found, want jetst
 
 // verify fails if the view has been deleted, emptied, or written by another projector.
 func (s *store) verify(ctx context.Context) error {
-	found, err := ReadCheckpoint(ctx, s.nc, s.namespace, s.view)
-	if err == nil && found.Sequence != s.saved.Sequence && (s.view != Feed || found.Sequence > 0) {
+	guard, err := s.guard(ctx)
+	if err == nil && guard != s.saved.Sequence {
 		return fmt.Errorf("%s has been changed by someone else", s.view.Name(s.namespace))
 	}
 	return err
+}
+
+// guard reads the sequence that the next write must name.
+func (s *store) guard(ctx context.Context) (uint64, error) {
+	if s.view != Feed {
+		checkpoint, err := ReadCheckpoint(ctx, s.nc, s.namespace, s.view)
+		return checkpoint.Sequence, err
+	}
+	stream, err := s.js.Stream(ctx, s.view.Stream(s.namespace))
+	if err != nil {
+		return 0, fmt.Errorf("read %s: %w", s.view.Name(s.namespace), err)
+	}
+	return stream.CachedInfo().State.LastSeq, nil
 }
 
 // write stores changes and their checkpoint, all or none. After an error,

@@ -63,11 +63,7 @@ type leaseRecord struct {
 // Lease prepares to contend for a role. No two running processes may give the
 // same holder; one that restarts under its old name need not wait.
 func (l *Log) Lease(ctx context.Context, role, holder string) (*Lease, error) {
-	stream, err := l.ensure(ctx, jetstream.StreamConfig{
-		Name: l.namespace.Store("LEASES"), Description: "Who holds each of the ledger's roles.",
-		Subjects: []string{l.namespace.Subject("lease.*")}, MaxMsgsPerSubject: 1,
-		Storage: jetstream.FileStorage, Replicas: l.replicas, DenyDelete: true, DenyPurge: true,
-	}, true)
+	stream, err := l.ensureLeases(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +73,14 @@ func (l *Log) Lease(ctx context.Context, role, holder string) (*Lease, error) {
 	}
 	close(lease.lost)
 	return lease, nil
+}
+
+func (l *Log) ensureLeases(ctx context.Context) (jetstream.Stream, error) {
+	return l.Companion(ctx, jetstream.StreamConfig{
+		Name: l.namespace.Store("LEASES"), Description: "Who holds each of the ledger's roles.",
+		Subjects: []string{l.namespace.Subject("lease.*")}, MaxMsgsPerSubject: 1,
+		Storage: jetstream.FileStorage, Replicas: l.replicas, DenyDelete: true, DenyPurge: true,
+	})
 }
 
 // Held reports whether nobody else can have the lease yet. It only reads the clock.
@@ -97,7 +101,7 @@ func (l *Lease) Acquire(ctx context.Context) error {
 	l.endTerm()
 	l.lively = cmp.Or(l.lively, time.Now())
 	seen := l.sequence
-	since := time.Now()
+	since, existed := time.Now(), time.Now()
 	for {
 		record, sequence, err := l.read(ctx)
 		if err == nil {
@@ -109,6 +113,12 @@ func (l *Lease) Acquire(ctx context.Context) error {
 				l.beginTerm()
 				return nil
 			}
+		}
+		// A deleted stream is made again once every lease that it held has lapsed.
+		if !errors.Is(err, jetstream.ErrStreamNotFound) {
+			existed = time.Now()
+		} else if time.Since(existed) >= leaseTakeover {
+			_, _ = l.log.ensureLeases(ctx) // The next read tells.
 		}
 		l.roamIfStranded()
 		if err := l.log.pause(ctx, leasePoll); err != nil {

@@ -57,3 +57,16 @@ func TestRestartedHolderDeposesItsPredecessor(t *testing.T) {
 		t.Error("the predecessor still holds the lease")
 	}
 }
+
+func TestLeaseOutlivesItsStream(t *testing.T) {
+	t.Parallel()
+	ctx, log := testContext(t), open(t, brokertest.Start(t))
+	first, second := acquire(t, log, "first"), must(log.Lease(ctx, "writer", "second"))
+	if err := log.js.DeleteStream(ctx, "LEDGER_LEASES"); err != nil {
+		t.Fatal(err)
+	}
+	if err := second.Acquire(ctx); err != nil || first.Held() {
+		t.Errorf("acquired with %v; the first still holds: %v", err, first.Held())
+	}
+	second.Release()
+}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,6 +55,7 @@ var faults = []fault{
 	{"freeze a NATS leader", leaseLapses, func(d *deployment) func() { return d.freeze(d.someLeader()) }, false},
 	{"cut a NATS leader from its peers", leaseLapses, func(d *deployment) func() { return d.cut(d.someLeader(), "nats") }, false},
 	{"damage a block of a NATS server", 0, (*deployment).damage, false},
+	{"empty that server's store", 0, (*deployment).replaceDisk, false},
 	{"writer, projector, worker and NATS leader at once", leaseLapses, (*deployment).atOnce, true},
 	{"kill -9 everything", total, func(d *deployment) func() { return d.kill(slices.Collect(maps.Keys(d.processes))...) }, true},
 	{"fill the store", total, (*deployment).fill, false},
@@ -126,6 +129,15 @@ func (d *deployment) damage() (mend func()) {
 		}
 	}
 	d.t.Log("the last block was too new to damage")
+	return mend
+}
+
+// replaceDisk is the remedy for damage: the server copies the streams from its peers.
+func (d *deployment) replaceDisk() (mend func()) {
+	mend = d.kill("nats-1")
+	if err := os.RemoveAll(filepath.Join(d.volume("nats-1"), "jetstream")); err != nil {
+		d.t.Fatal(err)
+	}
 	return mend
 }
 
