@@ -38,6 +38,8 @@ type Ledger struct {
 	metrics *metrics
 	// writer is set during this server's term.
 	writer atomic.Pointer[writer.Writer]
+	// reign ends when the next writer begins, here or elsewhere.
+	reign atomic.Pointer[context.Context]
 	// restoring is set during a term spent on a restore.
 	restoring atomic.Bool
 }
@@ -67,6 +69,11 @@ func (l *Ledger) apply(commits []*events.Commit) error {
 // Run follows and leads in turn until ctx ends. It returns an error only when
 // going on could do harm: the log or the index cannot be trusted.
 func (l *Ledger) Run(ctx context.Context) error {
+	stopWatching, err := l.watchSuccession()
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
 	for {
 		err := l.followUntilChosen(ctx)
 		if err == nil {
@@ -130,6 +137,7 @@ func (l *Ledger) lead(ctx context.Context) error {
 		term.Go(func() error { return l.acceptRestores(ctx, w) })
 		l.writer.Store(w)
 		defer l.writer.Store(nil)
+		_ = l.Conn.Publish(l.Namespace.Subject(chosenSubject), nil) // Unheard, it costs peers one time-out.
 		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
 		term.Go(func() error { return unlessOver(ctx, l.consume(ctx, w)) })
 		term.Go(func() error { return unlessOver(ctx, w.Tend(ctx)) })

@@ -20,6 +20,7 @@ import (
 const (
 	submitSubject   = "writer.submit"
 	positionSubject = "writer.position"
+	chosenSubject   = "writer.chosen"
 
 	peerTimeout = time.Second
 )
@@ -37,9 +38,27 @@ type forwardedAnswer struct {
 	Problem *events.Problem  `json:"problem,omitzero"`
 }
 
+// watchSuccession ends the wait for an answer whenever a new writer announces
+// itself: a frozen one would keep the request until it timed out.
+func (l *Ledger) watchSuccession() (stop func(), err error) {
+	endReign := func() {}
+	beginReign := func(*nats.Msg) {
+		reign, end := context.WithCancel(context.Background())
+		l.reign.Store(&reign)
+		endReign()
+		endReign = end
+	}
+	beginReign(nil)
+	subscription, err := l.Conn.Subscribe(l.Namespace.Subject(chosenSubject), beginReign)
+	return func() { _ = subscription.Unsubscribe() }, err
+}
+
 func (l *Ledger) askPeer(ctx context.Context, subject string, body []byte, timeout time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	if reign := l.reign.Load(); reign != nil {
+		defer context.AfterFunc(*reign, cancel)()
+	}
 	reply, err := l.Conn.RequestWithContext(ctx, l.Namespace.Subject(subject), body)
 	if errors.Is(err, nats.ErrMaxPayload) {
 		return nil, events.TooLarge("the batch is too large to forward to the writer; send it in halves")
