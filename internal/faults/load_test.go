@@ -111,7 +111,7 @@ func (l *load) insist(c *client.Client, requests ...events.Request) bool {
 	for ctx := l.d.t.Context(); ctx.Err() == nil; time.Sleep(think) {
 		verdicts, err := c.SendBatch(ctx, requests)
 		if err != nil {
-			if status := events.StatusOf(err); status < 500 && status != http.StatusTooManyRequests {
+			if !passing(events.StatusOf(err)) {
 				l.d.t.Errorf("a write was refused: %v", err)
 				return false
 			}
@@ -147,7 +147,7 @@ func (l *load) request(nc *nats.Conn) {
 	body := must(events.EncodeRequest(&events.Publish{Artifact: "cells", Partitions: cellValues(input.cell), Version: input.version}))
 	for ; l.d.t.Context().Err() == nil; time.Sleep(think) {
 		var verdict events.Verdict
-		if reply, err := nc.Request("ledger.events.test", body, time.Second); err == nil && json.Unmarshal(reply.Data, &verdict) == nil && verdict.Code < 500 {
+		if reply, err := nc.Request("ledger.events.test", body, time.Second); err == nil && json.Unmarshal(reply.Data, &verdict) == nil && !passing(verdict.Code) {
 			l.acknowledge(verdict)
 			l.record(input, "", begun)
 			return
@@ -220,3 +220,6 @@ func (l *load) longestSilence(since time.Time) (longest time.Duration) {
 	}
 	return longest
 }
+
+// passing reports whether a status asks for the request to be sent again.
+func passing(status int) bool { return status >= 500 || status == http.StatusTooManyRequests }

@@ -84,7 +84,7 @@ func (s *Service) receive(request micro.Request) {
 	}
 	accepted := s.inbox.add(m, func() { s.working.Go(func() { s.drain(request.Subject()) }) })
 	if !accepted {
-		s.refuse(m, events.Problemf(http.StatusTooManyRequests, "too many requests are waiting; try again shortly"))
+		s.refuse(m, events.Problemf(http.StatusTooManyRequests, "too many requests are waiting, or this server is stopping; try again shortly"))
 	}
 }
 
