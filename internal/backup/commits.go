@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"bytes"
 	"fmt"
 	"runtime"
 	"strings"
@@ -32,7 +31,7 @@ func (r *Reader) readBatch(most uint64) *batch {
 		if line, b.unread = r.readLine(); b.unread != nil {
 			break
 		}
-		b.lines, size = append(b.lines, bytes.Clone(line)), size+len(line)+1
+		b.lines, size = append(b.lines, line), size+len(line)+1
 	}
 	go b.decode()
 	return b

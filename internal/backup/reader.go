@@ -39,7 +39,7 @@ type Visitor struct {
 // NewReader reads a backup's header.
 func NewReader(source io.Reader) (*Reader, error) {
 	r := &Reader{source: &countingReader{r: source}}
-	r.in = bufio.NewReaderSize(r.source, maxLineBytes)
+	r.in = bufio.NewReaderSize(r.source, 128<<10)
 	const opening = `{"backup":`
 	switch start, err := r.in.Peek(len(opening)); {
 	case err != nil && err != io.EOF:
@@ -145,19 +145,22 @@ func (r *Reader) checkEnd(end trailer, files *fileList) error {
 	}
 }
 
-// readLine returns a line without its newline, valid until the next read.
+// readLine returns a copy of the next line, without its newline.
 func (r *Reader) readLine() ([]byte, error) {
 	r.line++
-	switch line, err := r.in.ReadSlice('\n'); err {
-	case nil:
-		return line[:len(line)-1], nil
-	case io.EOF, io.ErrUnexpectedEOF:
-		return nil, r.fault("it is cut short, after %d bytes", r.Offset())
-	case bufio.ErrBufferFull:
-		return nil, r.fault("it is longer than any commit")
-	default:
-		return nil, err
+	for line := []byte(nil); len(line) < maxLineBytes; {
+		piece, err := r.in.ReadSlice('\n')
+		switch line = append(line, piece...); err {
+		case nil:
+			return line[:len(line)-1], nil
+		case io.EOF, io.ErrUnexpectedEOF:
+			return nil, r.fault("it is cut short, after %d bytes", r.Offset())
+		case bufio.ErrBufferFull:
+		default:
+			return nil, err
+		}
 	}
+	return nil, r.fault("it is longer than any commit")
 }
 
 func (r *Reader) fault(format string, args ...any) error { return faultAt(r.line, format, args...) }
