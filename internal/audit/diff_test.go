@@ -50,7 +50,7 @@ func TestADiffLeadsFromOneMomentToTheOther(t *testing.T) {
 	s, random := start(t, daemon.Config{NoProjector: true}), rand.New(rand.NewPCG(1, 2))
 	var requests, live []string
 	for i := range 400 {
-		artifact, pick := fmt.Sprint("a", i/50, random.IntN(2)), random.IntN(20)
+		artifact, pick := fmt.Sprint("a", i/50, "-", random.IntN(2)), random.IntN(20)
 		switch {
 		case pick < 8:
 			partitions := []string{``, `"k":"x"`, `"k":"x"`, `"k":"y"`, `"other":"x"`}[random.IntN(5)]
