@@ -147,6 +147,9 @@ func triggerLines(spec events.TriggerSpec) []string {
 // addedKeys describes what requests add to a set. Its error is "not found" for a new set.
 func (a *app) addedKeys(ctx context.Context, set string, requests []events.Request) ([]string, error) {
 	present, err := client.Collect(a.client.Keys(ctx, set, client.Query{PageSize: events.MaxLimit}))
+	if err == nil && len(present) == 0 {
+		err = events.Unknown("set %s has no keys", set)
+	}
 	var added []string
 	var from string
 	for _, request := range requests {
