@@ -6,10 +6,10 @@ FAULTS    ?= 112
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: help build test faults lint release
+.PHONY: help build test test-e2e faults lint release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build ledgerd, ledgerctl and projector into bin/
 	$(BUILD) -o bin/ ./cmd/...
@@ -17,13 +17,19 @@ build: ## Build ledgerd, ledgerctl and projector into bin/
 test: ## Run the tests
 	go test ./...
 
+test-e2e: ## Run the tests that need Chromium and Node
+	go test -tags e2e ./internal/web ./examples
+
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test ./internal/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
 
-lint: ## Check formatting, then run go vet and golangci-lint
+lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
+	go vet -tags e2e ./...
 	golangci-lint run
+	cd bench && go vet ./... && golangci-lint run
+	ruff check .
+	mypy --strict --cache-dir /dev/null $$(git ls-files '*.py' | grep -v /tests/)
 
 release: ## Build an archive for each of PLATFORMS, and checksums, into dist/
 	@set -e; for platform in $(PLATFORMS); do \

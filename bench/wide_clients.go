@@ -63,7 +63,7 @@ func timePython(s *server) {
 	}
 	heading("Python", "Call", "Median")
 	command := exec.Command("python3", "-B", "-c", pythonTimings, s.url)
-	command.Env, command.Stdout = append(os.Environ(), "PYTHONPATH=../clients/python/src:../clients/python"), os.Stdout
+	command.Env, command.Stdout = append(os.Environ(), "PYTHONPATH=../clients/python/src"), os.Stdout
 	mustRun(command)
 }
 
