@@ -114,6 +114,11 @@ func splitVersion(k []byte) (prefix []byte, position uint64) {
 	return k[:cut], ^binary.BigEndian.Uint64(k[cut+1:])
 }
 
+// samePrefix reports whether two rows are versions of one key.
+func samePrefix(a, b []byte) bool {
+	return bytes.Equal(a[:len(a)-versionWidth], b[:len(b)-versionWidth])
+}
+
 func readDigits(encoded []byte) (n uint64) {
 	for _, c := range encoded {
 		n = n<<7 | uint64(c&0x7F)

@@ -154,6 +154,16 @@ func (p *plan) prefix(k key) key {
 	return k
 }
 
+// bounds returns a range of a space's keys that holds every matching partition.
+func (p *plan) bounds(space key) (lower, upper key) {
+	prefix := p.prefix(space.fork())
+	if p.single() || len(p.spans[p.exact]) == 0 {
+		return prefix, prefix.end()
+	}
+	spans := p.spans[p.exact]
+	return append(prefix.fork(), spans[0].low...), append(prefix, spans[len(spans)-1].high...)
+}
+
 // mismatch finds the first column of an encoded partition that the plan does
 // not take: its spans, its offset, and how many of the spans lie below the
 // value. It returns nil spans for a match.

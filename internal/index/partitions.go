@@ -3,6 +3,8 @@ package index
 import (
 	"bytes"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -13,15 +15,16 @@ func (a *Artifact) rowPrefix(table byte) key { return newKey(table).position(a.s
 // those that it does not. It stands on each one's row, present or not.
 func (v View) walk(table byte, a *Artifact, p *plan, after []byte, descending bool, visit func(encoded []byte, r *rows) bool) error {
 	space := a.rowPrefix(table)
-	prefix := p.prefix(space.fork())
-	return v.withRows(prefix, func(r *rows) error {
+	// Without close bounds, a view of the past would step over every later partition.
+	lower, upper := p.bounds(space)
+	return v.withRowsIn(lower, upper, func(r *rows) error {
 		var target key
 		var ok bool
 		switch {
 		case !descending:
 			ok = r.seekAfter(space, after)
 		case after == nil:
-			ok = r.seekBefore(prefix.end())
+			ok = r.seekBefore(upper)
 		default:
 			ok = r.seekBefore(append(space.fork(), after...))
 		}
@@ -96,40 +99,42 @@ func (v View) LatestOf(a *Artifact, key partition.Key) (*events.Version, error) 
 }
 
 // Prober says which partitions of an artifact have a live version. Asked in
-// key order, it steps rather than seeks.
+// key order, it steps rather than seeks. It never looks past the partition
+// that it is asked about, so what has landed since the view costs it nothing.
 type Prober struct {
-	rows   *rows
+	it     *pebble.Iterator
+	asOf   uint64
 	layout layout
 	space  int
-	// The rows stand on the first key at or after asked, if any is left.
+	// Once positioned, the iterator stands on the first row at or after asked, if any is left.
 	asked, wanted key
 	positioned    bool
-	more          bool
 }
 
 // WithProber lends use a Prober.
 func (v View) WithProber(a *Artifact, use func(*Prober) error) error {
 	space := a.rowPrefix(tableLive)
-	return v.withRows(space, func(r *rows) error {
-		return use(&Prober{rows: r, layout: a.layout, space: len(space), asked: space.fork(), wanted: space.fork()})
+	return v.iterate(space, space.end(), func(it *pebble.Iterator) error {
+		return use(&Prober{it: it, asOf: v.position, layout: a.layout, space: len(space), asked: space.fork(), wanted: space.fork()})
 	})
 }
 
 // Live returns the position of the partition's latest version, or 0.
 func (p *Prober) Live(coords partition.Key) uint64 {
-	p.wanted = p.layout.append(p.wanted[:p.space], coords)
-	if !p.positioned || bytes.Compare(p.wanted, p.asked) < 0 {
-		p.positioned, p.more = true, p.rows.seek(p.wanted)
-	} else if p.behind() {
-		if p.more = p.rows.next(); p.behind() {
-			p.more = p.rows.seek(p.wanted)
-		}
+	p.wanted = p.layout.append(p.wanted[:p.space], coords).at(p.asOf)
+	onward := p.positioned && bytes.Compare(p.wanted, p.asked) >= 0
+	if onward && p.behind() && !samePrefix(p.it.Key(), p.wanted) {
+		p.it.NextPrefix()
 	}
+	if !onward || p.behind() {
+		p.it.SeekGE(p.wanted)
+	}
+	p.positioned = true
 	p.asked, p.wanted = p.wanted, p.asked
-	if !p.more || !bytes.Equal(p.rows.key(), p.asked) {
+	if !p.it.Valid() || !samePrefix(p.it.Key(), p.asked) {
 		return 0
 	}
-	return readNumber(p.rows.it.Value())
+	return readNumber(p.it.Value())
 }
 
-func (p *Prober) behind() bool { return p.more && bytes.Compare(p.rows.key(), p.wanted) < 0 }
+func (p *Prober) behind() bool { return p.it.Valid() && bytes.Compare(p.it.Key(), p.wanted) < 0 }

@@ -15,7 +15,11 @@ type rows struct {
 }
 
 func (v View) withRows(prefix key, use func(*rows) error) error {
-	return v.iterate(prefix, prefix.end(), func(it *pebble.Iterator) error {
+	return v.withRowsIn(prefix, prefix.end(), use)
+}
+
+func (v View) withRowsIn(lower, upper key, use func(*rows) error) error {
+	return v.iterate(lower, upper, func(it *pebble.Iterator) error {
 		return use(&rows{it: it, asOf: v.position})
 	})
 }

@@ -208,7 +208,7 @@ func (v View) Runs(q RunQuery, visit func(RunEntry) bool) error {
 		}
 	}
 	prefix := newKey(tableRunState).text(string(q.Scope))
-	return v.withRows(prefix, func(r *rows) error {
+	return v.withRowsIn(prefix, prefix.fork().position(v.position+1), func(r *rows) error {
 		target, step := prefix.fork(), r.next
 		var ok bool
 		if q.Descending {
