@@ -34,6 +34,9 @@ func chunked(target, body string) string {
 func testSizes(t *testing.T, s server) {
 	const publish, one, batch = `{"type":"publish","artifact":"a"}`, "POST /v1/events?dry_run=true", "POST /v1/events/batch?dry_run=true"
 	judged := func(format string, args ...any) string { return whole(one, fmt.Sprintf(format, args...)) }
+	triggerWith := func(setting string, n int) string {
+		return judged(`{"type":"trigger.set","trigger":"t","inputs":[{"artifact":"days"}],%q:%d}`, setting, n)
+	}
 	text := func(n int) string { return strings.Repeat("x", n) }
 	s.post(t, `{"type":"declare","artifact":"days","keys":{"date":"day"}}`)
 	s.post(t, `{"type":"declare","artifact":"report","keys":{"date":"day"}}`)
@@ -74,6 +77,10 @@ func testSizes(t *testing.T, s server) {
 		{"inputs", events.MaxTriggerInputs, fmt.Sprint(events.MaxTriggerInputs), func(n int) string {
 			return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[%s]}`, joined(n, `{"artifact":"a%d"}`))
 		}, true},
+		{"attempts", events.MaxAttempts, "1000", func(n int) string { return triggerWith("attempts", n) }, false},
+		{"concurrency", events.MaxConcurrency, "100000", func(n int) string { return triggerWith("concurrency", n) }, false},
+		{"lease", events.MaxWaitSeconds, "604800", func(n int) string { return triggerWith("lease_seconds", n) }, false},
+		{"backoff", events.MaxWaitSeconds, "604800", func(n int) string { return triggerWith("backoff_seconds", n) }, false},
 		{"fan-out", 100_000, "100,000", func(n int) string {
 			return judged(`{"type":"trigger.set","trigger":"t","output":"fan%d","inputs":[{"artifact":"tick"}]}`, declareFan(t, s, n))
 		}, false},

@@ -56,9 +56,15 @@ class Worker:
     def _attempt(self, claimed: Json) -> None:
         run, done = decode(Run, {**claimed, "inputs": None}), threading.Event()
         threading.Thread(target=self._keep_lease, args=(run, done), daemon=True).start()
+        try:
+            self._handle(run, claimed.get("inputs", []))
+        finally:
+            done.set()
+
+    def _handle(self, run: Run, inputs: list[Json]) -> None:
         failure: BaseException | None = None
         try:
-            self._load_inputs(run, claimed.get("inputs", []))
+            self._load_inputs(run, inputs)
             self._handler(run)
         except Exception as error:
             _log.exception("run %s failed in attempt %d", run.id, run.attempt)
@@ -70,7 +76,6 @@ class Worker:
             raise
         finally:
             self._finish(run, failure)
-            done.set()
 
     def _load_inputs(self, run: Run, inputs: list[Json]) -> None:
         for pinned in inputs:
