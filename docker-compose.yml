@@ -36,12 +36,12 @@ x-nats-environment: &nats-environment
   NATS_READER_PASSWORD: '"${NATS_READER_PASSWORD:?make .env first; see docs/operations.md}"'
   NATS_SYSTEM_PASSWORD: '"${NATS_SYSTEM_PASSWORD:?make .env first; see docs/operations.md}"'
   NATS_ROUTES: >-
-    ["nats://route:${NATS_SYSTEM_PASSWORD}@nats-1:6222",
-    "nats://route:${NATS_SYSTEM_PASSWORD}@nats-2:6222",
-    "nats://route:${NATS_SYSTEM_PASSWORD}@nats-3:6222"]
+    ["nats://route:${NATS_SYSTEM_PASSWORD:?}@nats-1:6222",
+    "nats://route:${NATS_SYSTEM_PASSWORD:?}@nats-2:6222",
+    "nats://route:${NATS_SYSTEM_PASSWORD:?}@nats-3:6222"]
 
 x-nats-client: &nats-client
-  LEDGER_NATS: "nats://ledger:${NATS_LEDGER_PASSWORD}@nats-1:4222,nats://ledger:${NATS_LEDGER_PASSWORD}@nats-2:4222,nats://ledger:${NATS_LEDGER_PASSWORD}@nats-3:4222"
+  LEDGER_NATS: "nats://ledger:${NATS_LEDGER_PASSWORD:?}@nats-1:4222,nats://ledger:${NATS_LEDGER_PASSWORD:?}@nats-2:4222,nats://ledger:${NATS_LEDGER_PASSWORD:?}@nats-3:4222"
 
 x-after-nats: &after-nats
   nats-1: {condition: service_healthy}
