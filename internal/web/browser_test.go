@@ -101,20 +101,16 @@ func evaluate[T any](b *browser, expression string) T {
 // until waits for an expression to be true of a page that has finished loading.
 func (b *browser) until(expression string) {
 	b.t.Helper()
-	var shown string
 	held := false
 	defer func() {
 		if !held {
+			shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`location.hash + '\n' + document.body.innerText`))
 			b.t.Logf("the page was:\n%s", shown)
 		}
 	}()
 	ledgertest.Eventually(b.t, expression, func() bool {
 		// An error here is a page between two documents.
 		held, _ = chromedp.Run(b.ctx, chromedp.Evaluate[bool](`main.ariaBusy === 'false' && Boolean(`+expression+`)`))
-		if !held {
-			shown, _ = chromedp.Run(b.ctx, chromedp.Evaluate[string](`location.hash + '\n' + document.body.innerText`))
-			time.Sleep(20 * time.Millisecond)
-		}
 		return held
 	})
 }

@@ -2,7 +2,7 @@
 
 import { Problem, query, read } from './core/api.js';
 import { h, morph } from './core/dom.js';
-import { nextEvent, sleep, visible, whileVisible } from './core/live.js';
+import { nextEvent, sleep, visible } from './core/live.js';
 import { route } from './core/route.js';
 import { View } from './core/view.js';
 import { drawPage, problemPage } from './pages/pages.js';
@@ -14,8 +14,9 @@ import './shell/theme.js';
 
 // A new page waits this long for its slow parts before it shows placeholders.
 const PATIENCE_MS = 200;
-// Between updates the page rests at least this long, and longer if drawing is costly.
+// Between updates the page rests, and longer where drawing is costly.
 const MIN_REST_MS = 1000;
+const MAX_REST_MS = 15_000;
 const REST_PER_DRAW = 4;
 
 const main = document.getElementById('main');
@@ -41,16 +42,10 @@ async function follow({ byUser }) {
     if (signal.aborted) return;
     main.ariaBusy = 'false';
     if (problem?.status === 401 || view.asOf && !problem?.passing) return;
-    await sleep(Math.max(MIN_REST_MS, REST_PER_DRAW * (performance.now() - began)));
-    if (view.head && !problem?.passing && !document.hidden) await waitForChange(view);
+    await sleep(Math.min(MAX_REST_MS, Math.max(MIN_REST_MS, REST_PER_DRAW * (performance.now() - began))));
+    if (view.head && !problem?.passing && !document.hidden) await nextEvent(view.head.position, signal);
     await visible();
   }
-}
-
-async function waitForChange(view) {
-  const waiting = new AbortController();
-  await nextEvent(view.head.position, whileVisible(AbortSignal.any([view.signal, waiting.signal])));
-  waiting.abort();
 }
 
 async function draw(view) {

@@ -12,6 +12,8 @@ const LONGEST_WAIT_MS = 30_000;
 export async function nextEvent(position, signal) {
   const done = new AbortController();
   const timer = setTimeout(() => done.abort(), LONGEST_WAIT_MS);
+  // A browser allows one server few connections, so a hidden tab gives its own up.
+  document.addEventListener('visibilitychange', () => done.abort(), { signal: done.signal });
   try {
     const response = await request(['watch'], query({ after: position }), AbortSignal.any([signal, done.signal]));
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -31,11 +33,4 @@ export const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, 
 /** Resolves once the tab can be seen. */
 export async function visible() {
   while (document.hidden) await new Promise(resolve => document.addEventListener('visibilitychange', resolve, { once: true }));
-}
-
-/** A signal that ends when the tab is hidden: a browser allows one server few connections. */
-export function whileVisible(signal) {
-  const hidden = new AbortController();
-  document.addEventListener('visibilitychange', () => hidden.abort(), { once: true, signal });
-  return AbortSignal.any([signal, hidden.signal]);
 }

@@ -60,8 +60,7 @@ slider.oninput = () => {
   moment.textContent = `#${number(slider.valueAsNumber)} of ${number(Number(slider.max))}`;
   dragTimer ??= setTimeout(rewindToSlider, DRAG_DELAY_MS);
 };
-text.onkeydown = event => {
-  if (event.key !== 'Enter') return;
+text.form.onsubmit = event => {
   event.preventDefault();
   go(here({ as_of: readMoment(text.value.trim()) }));
 };
