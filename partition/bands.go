@@ -86,7 +86,12 @@ func (s *Space) timeBands(bucket Kind, most int) ([]Band, Kind, error) {
 		return s.evenBands(0, most), own, nil
 	}
 	for _, bucket := range buckets[max(0, slices.Index(buckets, own)):] {
-		if bands, fits := s.calendarBands(bucket, most); fits {
+		bands, fits := s.calendarBands(bucket, most)
+		// One period that holds every window would tell none apart, however often one zoomed in.
+		if len(bands) == 1 && most > 1 && s.axis(0).size() > 1 {
+			break
+		}
+		if fits {
 			return bands, bucket, nil
 		}
 	}

@@ -24,7 +24,7 @@ type TableSpec struct {
 // A Table is not safe for concurrent use.
 type Table struct {
 	Across, By    string // key names
-	Bucket        Kind   // what a column spans; empty for a number of years
+	Bucket        Kind   // what a column spans; empty for an even share of the windows
 	Columns, Rows []Band
 
 	space *Space

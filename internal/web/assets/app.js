@@ -65,7 +65,7 @@ function show(page, byUser) {
   morph(main, h('div', page));
   document.title = `${main.querySelector('h1').textContent} · partledger`;
   const isNew = main.firstElementChild !== before;
-  if (isNew) main.querySelector('[autofocus]')?.focus();
+  if (isNew) main.querySelector('[data-focus]')?.focus();
   if (!byUser) return;
   if (isNew) scrollTo(0, 0);
   // The link that was followed has gone; the next Tab should start from the content.

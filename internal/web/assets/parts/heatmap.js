@@ -7,7 +7,8 @@ import { narrowed } from '../core/selection.js';
 import { completeness, describe, paint } from './counts.js';
 
 const NARROWEST_CELL_PX = 11;
-const LABEL_PX = 110;
+const CHARACTER_PX = 8;
+const TICK_GAP_PX = 30;
 const PERIODS = ['hour', 'day', 'week', 'month', 'year'];
 const HINT = 'Choose a cell to look closer. Arrow keys move, Enter opens, Backspace goes back.';
 
@@ -72,12 +73,14 @@ function spot(coverage, counts, row, column) {
 
 const bandText = band => band.from === band.to ? band.from : `${band.from} to ${band.to}`;
 
+const tickText = ({ label, from }) => label.includes('..') ? from : label.replace(/T(\d\d)$/, ' $1h');
+
 function grid({ columns, rows, time_key: timeKey, by }, cells) {
-  const every = Math.ceil(columns.length / Math.max(2, Math.floor(mapWidth() / LABEL_PX)));
+  const every = Math.ceil(columns.length / Math.max(2, Math.floor(mapWidth() / (tickText(columns[0]).length * CHARACTER_PX + TICK_GAP_PX))));
   const ticks = columns.map((column, c) => c % every === 0 && h('a.tick', {
     role: 'columnheader', tabindex: -1, href: here(narrowed(timeKey, column.from, column.to)),
     style: `grid-column: ${c + 2} / span ${Math.min(every, columns.length - c)}`,
-  }, (c === 0 || columns.length - c >= every * 0.7) && column.label.replace(/T(\d\d)$/, ' $1h')));
+  }, (c === 0 || columns.length - c >= every * 0.7) && tickText(column)));
   const line = (row, r) => h('div.line', { role: 'row' },
     row ? h('a.label', { role: 'rowheader', tabindex: -1, title: row.label, href: here(narrowed(by, row.from, row.to), { by: null }) }, row.label) : h('span'),
     cells.slice(r * columns.length, (r + 1) * columns.length),

@@ -27,7 +27,7 @@ export function signInPage(proceed) {
     h('p.muted', 'One that can read is enough. It is sent only to this server, and is never part of a link.'),
     h('label', { for: 'token' }, 'Token'),
     h('input', {
-      id: 'token', name: 'secret', type: 'password', required: true, autofocus: true, autocomplete: 'off',
+      id: 'token', name: 'secret', type: 'password', required: true, 'data-focus': true, autocomplete: 'off',
       pattern: '\\s*[!-~]+\\s*', title: 'A token has no spaces or accented letters',
     }),
     h('label.check', h('input', { name: 'remember', type: 'checkbox' }), 'Remember it after this tab closes'),
