@@ -79,10 +79,14 @@ func postClaim(c *call) error {
 	return nil
 }
 
+// claimed returns a run as a new claim left it, or as it is now for a repeated one.
 func (c *call) claimed(verdict events.Verdict) (index.View, *events.Run, error) {
 	view, err := c.server.Ledger.Read(c.ctx())
 	if err != nil {
 		return view, nil, err
+	}
+	if verdict.Status == events.Applied {
+		view = view.Rewind(verdict.Position, verdict.Time)
 	}
 	run, err := view.Run(verdict.Run)
 	return view, run, err
