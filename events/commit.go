@@ -139,6 +139,13 @@ func (h Head) broken(format string, args ...any) error {
 // DecodeCommit reads a commit without placing it in a chain, so that many can
 // be decoded at once and then passed to [Head.Link]. The commit keeps data.
 func DecodeCommit(data []byte) (*Commit, error) {
+	if commit := decodeUsualCommit(data); commit != nil {
+		return commit, nil
+	}
+	return decodeAnyCommit(data)
+}
+
+func decodeAnyCommit(data []byte) (*Commit, error) {
 	wire := struct {
 		*Commit
 		Events eventList `json:"events"`

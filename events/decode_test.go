@@ -1,0 +1,61 @@
+package events
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"testing"
+)
+
+const plainPublish = `{"type":"publish","artifact":"raw","version":"v1","partitions":{"date":"2026-08-02","region":"Zürich"},` +
+	`"window":{"start":"2026-08-02T00:00:00Z","end":"2026-08-03T00:00:00Z"},"uri":"s3://a","digest":"md5:1","attrs":{"a":"","b":"c"},` +
+	`"description":"d","position":10,"time":"2026-08-03T09:30:00.25Z","actor":"http:etl","flagged":false}`
+
+var usualCommit = []byte(`{"format":1,"ledger":"L","prev":"","cursor":0,"events":[` + plainPublish +
+	`,{"type":"keys.add","position":11,"time":"2026-08-03T09:30:01Z","actor":"a","set":"s","keys":["x"]}` +
+	`,{"type":"publish","artifact":"a","version":"v","partitions":{"k":"\"","flagged":"x"},"position":12,"time":"2026-08-03T09:30:01Z","actor":"a","flagged":false}` +
+	`,{"type":"publish","artifact":"a","version":"v","partitions":{},"position":13,"time":"2026-08-03T09:30:01Z","actor":"a","flagged":false,"quiet":true}]}`)
+
+func expectSameDecoding(t *testing.T, data []byte) {
+	quick := decodeUsualCommit(data)
+	if quick == nil {
+		return
+	}
+	if general, err := decodeAnyCommit(data); err != nil || !reflect.DeepEqual(quick, general) {
+		t.Fatalf("%q: the general decoder differs: %v", data, err)
+	}
+}
+
+func TestBothDecodersAgree(t *testing.T) {
+	event, _ := DecodeEvent([]byte(plainPublish))
+	if written, _ := event.AppendJSON(nil); new(Event).decodePlainPublish(written) != len(plainPublish) || decodeUsualCommit(usualCommit) == nil {
+		t.Fatalf("what the encoder writes does not take the quick way: %s", written)
+	}
+	expectSameDecoding(t, usualCommit)
+	for i := range usualCommit {
+		expectSameDecoding(t, usualCommit[:i])
+		expectSameDecoding(t, slices.Concat(usualCommit[:i], usualCommit[i+1:]))
+		for other := range bytes.SplitSeq([]byte("0 9 \" \\ , } \t \xff z"), []byte(" ")) {
+			expectSameDecoding(t, slices.Concat(usualCommit[:i], other, usualCommit[i:]))
+			expectSameDecoding(t, slices.Concat(usualCommit[:i], other, usualCommit[i+1:]))
+		}
+	}
+}
+
+func FuzzDecodeCommit(f *testing.F) {
+	f.Add(usualCommit)
+	f.Fuzz(expectSameDecoding)
+}
+
+func BenchmarkDecodePlainPublishes(b *testing.B) {
+	data := []byte(`{"format":1,"ledger":"L","prev":"","cursor":0,"events":[` + plainPublish + string(bytes.Repeat([]byte(","+plainPublish), 99)) + "]}")
+	for name, decode := range map[string]func([]byte) (*Commit, error){"usual": DecodeCommit, "general": decodeAnyCommit} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := decode(data); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
