@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/retry"
@@ -61,8 +62,9 @@ func fetch[T any](ctx context.Context, c *Client, request call) (T, error) {
 	return answer, decode(body, &answer)
 }
 
+// decode spares itself the search for repeated names, which is much of the cost of a page.
 func decode(body []byte, into any) error {
-	if err := json.Unmarshal(body, into); err != nil {
+	if err := json.Unmarshal(body, into, jsontext.AllowDuplicateNames(true)); err != nil {
 		return fmt.Errorf("the answer is not a ledger's; check the address: %w", err)
 	}
 	return nil

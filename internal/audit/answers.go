@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -25,9 +26,17 @@ type inquiry struct {
 
 func (q *inquiry) answer(t table, key, value []byte) {
 	q.note(fromServer, t, key, value, 0)
-	if q.answers++; q.answers%1000 == 0 {
-		q.progress.tell("compare answers", uint64(q.answers), 0)
+	q.answers++
+}
+
+// askState may run beside checkHistory, which makes no notes.
+func (q *inquiry) askState(ctx context.Context) error {
+	for _, ask := range []func(context.Context) error{q.askArtifacts, q.askSets, q.askTriggers, q.askRuns} {
+		if err := ask(ctx); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 func forEach[T any](items iter.Seq2[T, error], visit func(T) error) error {
@@ -56,14 +65,16 @@ func (q *inquiry) askArtifacts(ctx context.Context) error {
 
 func (q *inquiry) askPartitions(ctx context.Context, artifact string) error {
 	var key []byte
+	var decoder jsontext.Decoder
 	return forEach(q.client.Items(ctx, q.query, "artifacts", artifact, "partitions"), func(item jsontext.Value) error {
-		var version struct {
-			Partitions partition.Key `json:"partitions"`
+		// Only the key is decoded: the whole item is compared as bytes.
+		var partitions partition.Key
+		_, rest, _ := bytes.Cut(item, []byte(`"partitions":`))
+		decoder.Reset(bytes.NewBuffer(rest), jsontext.AllowDuplicateNames(true))
+		if json.UnmarshalDecode(&decoder, &partitions) != nil {
+			return differs("the server lists %.200s as a partition of %s", item, artifact)
 		}
-		if err := json.Unmarshal(item, &version, jsontext.AllowDuplicateNames(true)); err != nil {
-			return err
-		}
-		key = events.AppendViewKey(key[:0], artifact, version.Partitions)
+		key = events.AppendViewKey(key[:0], artifact, partitions)
 		q.answer(latestTable, key, item)
 		return nil
 	})
@@ -111,7 +122,7 @@ func (q *inquiry) checkHistory(ctx context.Context, logged *spool, last uint64) 
 			return differs("position %d: the server's history shows another event than the log holds; %s", position, mendIndex)
 		}
 		if position%1000 == 0 {
-			q.progress.tell("compare history", position, last)
+			q.progress.tell("compare", position, last)
 		}
 		return nil
 	})

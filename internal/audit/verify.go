@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/audit/bucket"
@@ -53,13 +55,11 @@ func (v Verification) Run(ctx context.Context) (report Report, err error) {
 		return report, err
 	}
 	q := &inquiry{comparison: c, client: v.Client, progress: v.Progress, query: client.Query{AsOf: client.AtPosition(head.Position), PageSize: events.MaxLimit}}
-	if err := q.checkHistory(ctx, history, head.Position); err != nil {
+	asking, ctx := errgroup.WithContext(ctx)
+	asking.Go(func() error { return q.checkHistory(ctx, history, head.Position) })
+	asking.Go(func() error { return q.askState(ctx) })
+	if err := asking.Wait(); err != nil {
 		return report, err
-	}
-	for _, ask := range []func(context.Context) error{q.askArtifacts, q.askSets, q.askTriggers, q.askRuns} {
-		if err := ask(ctx); err != nil {
-			return report, err
-		}
 	}
 	report = newReport(events.Head{}, head)
 	report.Checkpoints, report.Answers, report.Views = len(v.Checkpoints), q.answers, views
