@@ -19,18 +19,12 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func connect(t *testing.T, urls ...string) *client.Client {
-	c := must(client.New(client.Config{URLs: urls}))
+	c := must.Get(client.New(client.Config{URLs: urls}))
 	t.Cleanup(c.Close)
 	return c
 }
@@ -42,7 +36,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func publish(t *testing.T, c *client.Client, artifact string, values ...string) events.Verdict {
-	return must(c.Publish(t.Context(), events.Publish{Artifact: artifact, Partitions: must(partition.ParseValues(values))}))
+	return must.Get(c.Publish(t.Context(), events.Publish{Artifact: artifact, Partitions: must.Get(partition.ParseValues(values))}))
 }
 
 // restartable is a ledger behind one address that outlives it.
@@ -58,7 +52,7 @@ func startRestartable(t *testing.T) *restartable {
 	r := &restartable{t: t, watches: make(chan struct{}, 100)}
 	r.server.Store(ledgertest.Start(t))
 	proxy := &httputil.ReverseProxy{
-		Rewrite:      func(request *httputil.ProxyRequest) { request.SetURL(must(url.Parse(r.server.Load().URL))) },
+		Rewrite:      func(request *httputil.ProxyRequest) { request.SetURL(must.Get(url.Parse(r.server.Load().URL))) },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}
 	r.url = serve(t, func(w http.ResponseWriter, request *http.Request) {
@@ -80,7 +74,7 @@ func (r *restartable) restart() {
 
 func TestLostAnswerLandsOnce(t *testing.T) {
 	ledger := ledgertest.Start(t)
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(ledger.URL)))
+	proxy := httputil.NewSingleHostReverseProxy(must.Get(url.Parse(ledger.URL)))
 	lossy := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		proxy.ServeHTTP(httptest.NewRecorder(), r)
 		panic(http.ErrAbortHandler)
@@ -89,7 +83,7 @@ func TestLostAnswerLandsOnce(t *testing.T) {
 	if verdict := publish(t, c, "raw", "k=a"); verdict.Status != events.Unchanged || verdict.Position != 1 {
 		t.Errorf("got %+v", verdict)
 	}
-	if position := must(c.Position(t.Context())); position != 1 {
+	if position := must.Get(c.Position(t.Context())); position != 1 {
 		t.Errorf("position %d", position)
 	}
 }
@@ -118,7 +112,7 @@ func TestWhatIsRetried(t *testing.T) {
 
 func TestSilentServerIsGivenUp(t *testing.T) {
 	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	c := must(client.New(client.Config{URLs: []string{silent}, Timeout: 20 * time.Millisecond, RetryFor: 100 * time.Millisecond}))
+	c := must.Get(client.New(client.Config{URLs: []string{silent}, Timeout: 20 * time.Millisecond, RetryFor: 100 * time.Millisecond}))
 	if _, err := c.Position(t.Context()); !errors.Is(err, client.ErrUnreachable) {
 		t.Errorf("got %v", err)
 	}
@@ -136,8 +130,8 @@ func TestPrivateCAAndToken(t *testing.T) {
 	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c := must(client.New(client.Config{URLs: []string{server.URL}, CAFile: file, Token: "t\n"}))
-	if got := must(client.Collect(c.Sets(t.Context(), client.Query{}))); got[0] != "Bearer t" {
+	c := must.Get(client.New(client.Config{URLs: []string{server.URL}, CAFile: file, Token: "t\n"}))
+	if got := must.Get(client.Collect(c.Sets(t.Context(), client.Query{}))); got[0] != "Bearer t" {
 		t.Errorf("sent %q", got)
 	}
 }
@@ -154,7 +148,7 @@ func TestBatchesSplitAndPagesShowOneMoment(t *testing.T) {
 		requests = append(requests, request)
 	}
 	requests[oversized].(*events.Publish).Description = strings.Repeat("x", events.MaxBatchBytes)
-	verdicts := must(c.SendBatch(t.Context(), requests))
+	verdicts := must.Get(c.SendBatch(t.Context(), requests))
 	if len(verdicts) != count {
 		t.Fatalf("%d verdicts", len(verdicts))
 	}
@@ -183,8 +177,8 @@ func TestLongKeyListsAreSplit(t *testing.T) {
 	for i := range keys {
 		keys[i] = fmt.Sprintf(`"""""""""customer %d`, i)
 	}
-	must(c.SendBatch(t.Context(), client.KeyRequests(keys, func(part []string) events.Request { return &events.KeysAdd{Set: "s", Keys: part} })))
-	if got := must(client.Collect(c.Keys(t.Context(), "s", client.Query{}))); len(got) != len(keys) {
+	must.Get(c.SendBatch(t.Context(), client.KeyRequests(keys, func(part []string) events.Request { return &events.KeysAdd{Set: "s", Keys: part} })))
+	if got := must.Get(client.Collect(c.Keys(t.Context(), "s", client.Query{}))); len(got) != len(keys) {
 		t.Errorf("the set has %d keys", len(got))
 	}
 }
@@ -226,7 +220,7 @@ func TestWait(t *testing.T) {
 		}
 		done := make(chan result, 1)
 		go func() {
-			landing, err := c.Wait(ctx, "raw", must(partition.ParseArgs(where)))
+			landing, err := c.Wait(ctx, "raw", must.Get(partition.ParseArgs(where)))
 			done <- result{landing, err}
 		}()
 		select {
@@ -248,7 +242,7 @@ func TestWait(t *testing.T) {
 
 	// Windows that have not begun count, and a landing that is deleted does not.
 	done := begin(t.Context(), "date=2999-01-01..2999-01-02", "t=a")
-	must(c.Delete(t.Context(), "raw", publish(t, c, "raw", "date=2999-01-01", "t=a").Version, ""))
+	must.Get(c.Delete(t.Context(), "raw", publish(t, c, "raw", "date=2999-01-01", "t=a").Version, ""))
 	publish(t, c, "raw", "date=2999-01-02", "t=a")
 	expect(done, 2, publish(t, c, "raw", "date=2999-01-01", "t=a"))
 
@@ -263,7 +257,7 @@ func TestWait(t *testing.T) {
 	if got := <-done; !errors.Is(got.err, context.Canceled) || !strings.Contains(got.err.Error(), "lacks 2 of the selected partitions, first date=2026-08-03 t=a") {
 		t.Errorf("got %v", got.err)
 	}
-	if _, err := c.Wait(t.Context(), "raw", must(partition.ParseArgs([]string{"date=0100-01-01..9000-01-01"}))); events.StatusOf(err) != http.StatusRequestEntityTooLarge {
+	if _, err := c.Wait(t.Context(), "raw", must.Get(partition.ParseArgs([]string{"date=0100-01-01..9000-01-01"}))); events.StatusOf(err) != http.StatusRequestEntityTooLarge {
 		t.Errorf("a huge selection gave %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -16,9 +17,9 @@ var quiet = slog.New(slog.DiscardHandler)
 
 // throwawayLedger stands in for client.New(client.ConfigFromEnv()).
 func throwawayLedger() (ledger *client.Client, stop func()) {
-	data := must(os.MkdirTemp("", "ledger"))
-	server := must(daemon.Start(context.Background(), daemon.Config{Data: data, Listen: "127.0.0.1:0", NATSListen: "127.0.0.1:0", Logger: quiet}))
-	ledger = must(client.New(client.Config{URLs: []string{server.URL}}))
+	data := must.Get(os.MkdirTemp("", "ledger"))
+	server := must.Get(daemon.Start(context.Background(), daemon.Config{Data: data, Listen: "127.0.0.1:0", NATSListen: "127.0.0.1:0", Logger: quiet}))
+	ledger = must.Get(client.New(client.Config{URLs: []string{server.URL}}))
 	return ledger, func() {
 		ledger.Close()
 		_ = server.Close()
@@ -32,8 +33,8 @@ func Example() {
 	defer stop()
 
 	us := partition.Values{"date": {Text: "2026-08-02"}, "region": {Text: "us"}}
-	first := must(ledger.Publish(ctx, events.Publish{Artifact: "raw_events", Partitions: us, URI: "s3://lake/a.parquet"}))
-	must(ledger.Publish(ctx, events.Publish{Artifact: "raw_events", Partitions: us, URI: "s3://lake/corrected.parquet"}))
+	first := must.Get(ledger.Publish(ctx, events.Publish{Artifact: "raw_events", Partitions: us, URI: "s3://lake/a.parquet"}))
+	must.Get(ledger.Publish(ctx, events.Publish{Artifact: "raw_events", Partitions: us, URI: "s3://lake/corrected.parquet"}))
 
 	august := partition.Selection{"date": {From: "2026-08-01", To: "2026-08-31"}}
 	for version, err := range ledger.Partitions(ctx, "raw_events", client.Query{Where: august}) {
@@ -43,7 +44,7 @@ func Example() {
 		fmt.Println(version.Partitions, version.URI)
 	}
 
-	before := must(ledger.Latest(ctx, "raw_events", client.Query{AsOf: client.AtPosition(first.Position)}))
+	before := must.Get(ledger.Latest(ctx, "raw_events", client.Query{AsOf: client.AtPosition(first.Position)}))
 	fmt.Println("before the correction:", before.URI)
 	// Output:
 	// date=2026-08-02 region=us s3://lake/corrected.parquet
@@ -56,10 +57,10 @@ func ExampleClient_Work() {
 	defer stop()
 
 	daily := partition.Schema{"date": {Kind: partition.Day}}
-	must(ledger.Declare(ctx, "clicks", daily))
-	must(ledger.Declare(ctx, "report", daily))
-	must(ledger.SetTrigger(ctx, events.TriggerSpec{Name: "build", Output: "report", Inputs: []events.Input{{Artifact: "clicks"}}}))
-	must(ledger.Publish(ctx, events.Publish{Artifact: "clicks", Partitions: partition.Values{"date": {Text: "2026-08-02"}}, URI: "s3://lake/clicks"}))
+	must.Get(ledger.Declare(ctx, "clicks", daily))
+	must.Get(ledger.Declare(ctx, "report", daily))
+	must.Get(ledger.SetTrigger(ctx, events.TriggerSpec{Name: "build", Output: "report", Inputs: []events.Input{{Artifact: "clicks"}}}))
+	must.Get(ledger.Publish(ctx, events.Publish{Artifact: "clicks", Partitions: partition.Values{"date": {Text: "2026-08-02"}}, URI: "s3://lake/clicks"}))
 
 	build := func(ctx context.Context, run *events.Run) error {
 		fmt.Println("building", run.Partitions[0], "from", run.Inputs[0].Versions[0].URI)

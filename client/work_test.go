@@ -11,12 +11,13 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 // land sets the trigger "t", and makes a run for each key.
 func land(t *testing.T, c *client.Client, spec events.TriggerSpec, keys ...string) {
 	spec.Name, spec.Inputs = "t", []events.Input{{Artifact: "raw"}}
-	must(c.SetTrigger(t.Context(), spec))
+	must.Get(c.SetTrigger(t.Context(), spec))
 	for _, key := range keys {
 		publish(t, c, "raw", "k="+key)
 	}
@@ -28,7 +29,7 @@ func work(t *testing.T, c *client.Client, options client.WorkOptions, handler cl
 	if err := c.Work(t.Context(), "t", handler, options); err != nil {
 		t.Fatal(err)
 	}
-	return must(client.Collect(c.Runs(t.Context(), client.RunFilter{Trigger: "t"}, client.Query{})))
+	return must.Get(client.Collect(c.Runs(t.Context(), client.RunFilter{Trigger: "t"}, client.Query{})))
 }
 
 func TestWorkInParallel(t *testing.T) {
@@ -56,7 +57,7 @@ func TestLostLeaseStopsTheHandler(t *testing.T) {
 	c := connect(t, ledgertest.Start(t).URL)
 	land(t, c, events.TriggerSpec{LeaseSeconds: 1}, "a")
 	runs := work(t, c, client.WorkOptions{MaxRuns: 1}, func(ctx context.Context, run *events.Run) error {
-		must(c.CancelRun(t.Context(), run.ID))
+		must.Get(c.CancelRun(t.Context(), run.ID))
 		if <-ctx.Done(); !errors.Is(context.Cause(ctx), client.ErrLeaseLost) {
 			t.Errorf("stopped by %v", context.Cause(ctx))
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -138,7 +139,7 @@ func TestInfer(t *testing.T) {
 		`{"a b":"x"}`:                                       "error: not allowed",
 	} {
 		schema, err := partition.Infer(decode[partition.Values](values))
-		check(t, values, string(must(json.Marshal(schema))), err, want)
+		check(t, values, string(must.Get(json.Marshal(schema))), err, want)
 	}
 }
 
@@ -195,7 +196,7 @@ func TestSelectDefined(t *testing.T) {
 		d, got := define(`{"k":`+c.spec+`}`), ""
 		f, err := d.Select(selection(c.args))
 		if err == nil {
-			got = list(must(d.Defined(f, w)))
+			got = list(must.Get(d.Defined(f, w)))
 		}
 		check(t, c.spec+" "+c.args, got, err, c.want)
 	}
@@ -221,7 +222,7 @@ func TestVastDefinitionsAreCountedAndPaged(t *testing.T) {
 
 func TestHostZoneChangesNothing(t *testing.T) {
 	defer func(host *time.Location) { time.Local = host }(time.Local)
-	time.Local = must(time.LoadLocation("Pacific/Chatham"))
+	time.Local = must.Get(time.LoadLocation("Pacific/Chatham"))
 	TestResolve(t)
 	TestSelectDefined(t)
 	TestInputs(t)
@@ -231,7 +232,7 @@ func BenchmarkResolve(b *testing.B) {
 	d, values := define(`{"date":"day","region":"string"}`), decode[partition.Values](`{"date":"2026-08-02","region":"us"}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		must(d.Resolve(values, nil))
+		must.Get(d.Resolve(values, nil))
 	}
 }
 
@@ -239,7 +240,7 @@ func BenchmarkSelectOne(b *testing.B) {
 	d, s := define(`{"date":"day","region":"string"}`), selection("date=2026-08-02 region=us")
 	b.ReportAllocs()
 	for b.Loop() {
-		must(d.Select(s))
+		must.Get(d.Select(s))
 	}
 }
 
@@ -247,6 +248,6 @@ func BenchmarkCountTrillion(b *testing.B) {
 	d := define(`{"t":{"kind":"cron","cron":"* * * * * *","timezone":"Europe/Paris","start":"2000-01-01"},"k":{"kind":"static","keys":[1,2,3,4,5]}}`)
 	w := world{now: at("9000-01-01T00:00:00Z")}
 	for b.Loop() {
-		must(d.Defined(nil, w)).Count()
+		must.Get(d.Defined(nil, w)).Count()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -62,7 +63,7 @@ func TestInputs(t *testing.T) {
 		output, got := define(c.output), ""
 		e, err := partition.NewEdge(output, define(c.input), decode[*partition.Mapping](c.mapping), selection(c.where))
 		if err == nil && c.key != "" || c.output == `{}` {
-			got = list(must(e.Inputs(key(output, c.key), august)))
+			got = list(must.Get(e.Inputs(key(output, c.key), august)))
 		}
 		check(t, fmt.Sprint(c), got, err, c.want)
 	}
@@ -79,8 +80,8 @@ func TestRollupsHaveTheRightSize(t *testing.T) {
 		{`{"date":{"kind":"day","timezone":"Asia/Kolkata"}}`, hours, "date=2026-08-02", 25},
 	} {
 		output := define(c.output)
-		e := must(partition.NewEdge(output, define(c.input), nil, nil))
-		if got := must(e.Inputs(key(output, c.key), august)).Count(); got != c.want {
+		e := must.Get(partition.NewEdge(output, define(c.input), nil, nil))
+		if got := must.Get(e.Inputs(key(output, c.key), august)).Count(); got != c.want {
 			t.Errorf("%v: %d inputs", c, got)
 		}
 	}
@@ -88,17 +89,17 @@ func TestRollupsHaveTheRightSize(t *testing.T) {
 
 func TestFanOutOverTimeStopsAtNow(t *testing.T) {
 	input := define(regions)
-	e := must(partition.NewEdge(define(regionDays), input, nil, nil))
-	check(t, "outputs", list(must(e.Outputs(key(input, "region=us"), august))), nil, "2026-08-02/us 2026-08-03/us 2026-08-04/us")
+	e := must.Get(partition.NewEdge(define(regionDays), input, nil, nil))
+	check(t, "outputs", list(must.Get(e.Outputs(key(input, "region=us"), august))), nil, "2026-08-02/us 2026-08-03/us 2026-08-04/us")
 }
 
 func TestOneInputListsValuesForAnother(t *testing.T) {
 	tagged, plain := define(tagDays), define(days)
-	edges := must(partition.NewEdges(tagged, []partition.Input{
+	edges := must.Get(partition.NewEdges(tagged, []partition.Input{
 		{Name: "rates", Definition: plain},
 		{Name: "clicks", Definition: tagged, Where: selection("tag=a,b")},
 	}))
-	check(t, "outputs", list(must(edges[0].Outputs(key(plain, "date=2026-08-02"), august))), nil, "2026-08-02/a 2026-08-02/b")
+	check(t, "outputs", list(must.Get(edges[0].Outputs(key(plain, "date=2026-08-02"), august))), nil, "2026-08-02/a 2026-08-02/b")
 }
 
 func TestOnlyEarlier(t *testing.T) {
@@ -107,7 +108,7 @@ func TestOnlyEarlier(t *testing.T) {
 		`{"kind":"time_window","offset":-1}`: true, `{"kind":"overlap","from":-7,"to":-1}`: true,
 		`{"kind":"overlap","from":-7}`: false, `{"kind":"time_window","offset":1}`: false, `null`: false, `"all"`: false,
 	} {
-		if got := must(partition.NewEdge(d, d, decode[*partition.Mapping](mapping), nil)).OnlyEarlier(); got != want {
+		if got := must.Get(partition.NewEdge(d, d, decode[*partition.Mapping](mapping), nil)).OnlyEarlier(); got != want {
 			t.Errorf("%s: OnlyEarlier = %v", mapping, got)
 		}
 	}

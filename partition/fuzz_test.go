@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -29,11 +30,11 @@ func FuzzKeyText(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			again, err := d.Parse(decode[partition.Key](string(must(json.Marshal(k)))))
+			again, err := d.Parse(decode[partition.Key](string(must.Get(json.Marshal(k)))))
 			if err != nil || again[0] != k[0] {
 				t.Fatalf("%s: %q is %v, which reads back as %v, %v", d, text, k[0], again, err)
 			}
-			must(json.Marshal(k[0].Window))
+			must.Get(json.Marshal(k[0].Window))
 			if filter, err := d.Select(k.Selection()); err != nil || !filter.Contains(k) {
 				t.Fatalf("%s: %v does not select itself: %v", d, k, err)
 			}
@@ -52,8 +53,8 @@ func FuzzSelection(f *testing.F) {
 			return
 		}
 		for _, again := range []partition.Selection{
-			must(partition.ParseArgs(s.Args())), must(partition.ParseQuery(s.Query())),
-			decode[partition.Selection](string(must(json.Marshal(s)))),
+			must.Get(partition.ParseArgs(s.Args())), must.Get(partition.ParseQuery(s.Query())),
+			decode[partition.Selection](string(must.Get(json.Marshal(s)))),
 		} {
 			if !reflect.DeepEqual(again, s) {
 				t.Fatalf("%#v came back as %#v", s, again)
@@ -64,7 +65,7 @@ func FuzzSelection(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			for k := range must(d.Defined(filter, august)).Keys(nil) {
+			for k := range must.Get(d.Defined(filter, august)).Keys(nil) {
 				if !filter.Contains(k) {
 					t.Fatalf("%s: %v is defined, but not selected", d, k)
 				}

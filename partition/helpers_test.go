@@ -1,23 +1,15 @@
 package partition_test
 
 import (
-	"flag"
 	"iter"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
-
-// TestMain seeds the property tests; -rapid.seed=0 picks a fresh seed.
-func TestMain(m *testing.M) {
-	must(0, flag.Set("rapid.seed", "1"))
-	must(0, flag.Set("rapid.nofailfile", "true"))
-	os.Exit(m.Run())
-}
 
 // world is a World that knows its answers in advance.
 type world struct {
@@ -35,35 +27,28 @@ func (w world) FirstLanded(*partition.Dimension) (time.Time, bool, error) {
 	return w.first, !w.first.IsZero(), nil
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func decode[T any](text string) (value T) {
-	must(0, json.Unmarshal([]byte(text), &value))
+	must.Do(json.Unmarshal([]byte(text), &value))
 	return value
 }
 
-func at(text string) time.Time { return must(time.Parse(time.RFC3339, text)) }
+func at(text string) time.Time { return must.Get(time.Parse(time.RFC3339, text)) }
 
 func define(schema string) *partition.Definition {
-	return must(partition.Compile(decode[partition.Schema](schema)))
+	return must.Get(partition.Compile(decode[partition.Schema](schema)))
 }
 
 // key resolves "k=v k=v".
 func key(d *partition.Definition, args string) partition.Key {
-	return must(d.Resolve(must(partition.ParseValues(strings.Fields(args))), nil))
+	return must.Get(d.Resolve(must.Get(partition.ParseValues(strings.Fields(args))), nil))
 }
 
 func selection(args string) partition.Selection {
-	return must(partition.ParseArgs(strings.Fields(args)))
+	return must.Get(partition.ParseArgs(strings.Fields(args)))
 }
 
 func defined(d *partition.Definition, args string, w partition.World) *partition.Space {
-	return must(d.Defined(must(d.Select(selection(args))), w))
+	return must.Get(d.Defined(must.Get(d.Select(selection(args))), w))
 }
 
 func collect(keys iter.Seq[partition.Key]) (all []partition.Key) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	cron "github.com/netresearch/go-cron"
+	"github.com/partledger/partledger/internal/must"
+	_ "github.com/partledger/partledger/internal/rapidseed"
 	"github.com/partledger/partledger/partition"
 	"pgregory.net/rapid"
 )
@@ -44,7 +46,7 @@ func drawTimeSpec(t *rapid.T, zone string, start time.Time) partition.Spec {
 }
 
 func compileOne(spec partition.Spec) *partition.Definition {
-	return must(partition.Compile(partition.Schema{"t": spec}))
+	return must.Get(partition.Compile(partition.Schema{"t": spec}))
 }
 
 func TestWindowsTileTimeAndKeysRoundTrip(t *testing.T) {
@@ -80,7 +82,7 @@ func TestWindowsTileTimeAndKeysRoundTrip(t *testing.T) {
 
 func TestDaysBeginWhenTheDateChanges(t *testing.T) {
 	for _, change := range clockChanges {
-		location, moment := must(time.LoadLocation(change.zone)), at(change.at)
+		location, moment := must.Get(time.LoadLocation(change.zone)), at(change.at)
 		d := compileOne(partition.Spec{Kind: partition.Day, Timezone: change.zone, Start: moment.AddDate(-1, 0, 0).Format(time.DateOnly)})
 		for k := range defined(d, "", world{now: moment.AddDate(1, 0, 0)}).Keys(nil) {
 			start := k[0].Window.Start.In(location)
@@ -97,7 +99,7 @@ func TestCronAgreesWithAScheduler(t *testing.T) {
 		expression := rapid.SampledFrom(append([]string{"0 0 29 2 *", "0 9 * 1,7 fri#3", "0 0 15W * *"}, cronExpressions...)).Draw(t, "cron")
 		tick := time.Unix(rapid.Int64Range(-1e10, 1e11).Draw(t, "start"), 0).UTC()
 		d := compileOne(partition.Spec{Kind: partition.Cron, Cron: expression, Start: tick.Add(time.Second).Format(time.RFC3339)})
-		schedule, ticks := must(parser.WithMaxSearchYears(10).Parse("TZ=UTC "+expression)), 0
+		schedule, ticks := must.Get(parser.WithMaxSearchYears(10).Parse("TZ=UTC "+expression)), 0
 		for k := range defined(d, "", world{now: partition.MaxTime}).Keys(nil) {
 			if tick = schedule.Next(tick); !tick.Equal(k[0].Window.Start) {
 				t.Fatalf("got %v, want %v", k, tick)
@@ -168,7 +170,7 @@ func checkSpace(t *rapid.T, s *partition.Space, universe []partition.Key) {
 
 // checkTable compares each cell's arithmetic count with the keys placed in it.
 func checkTable(t *rapid.T, s *partition.Space, universe []partition.Key) {
-	table := must(s.Table(partition.TableSpec{
+	table := must.Get(s.Table(partition.TableSpec{
 		By:         rapid.SampledFrom([]string{"", "date", "tenant"}).Draw(t, "by"),
 		MaxColumns: rapid.IntRange(1, 7).Draw(t, "columns"), MaxRows: rapid.IntRange(1, 4).Draw(t, "rows"),
 	}))
@@ -215,12 +217,12 @@ func TestSpacesAreConsistent(t *testing.T) {
 		}), 1, 3).Draw(t, "selections") {
 			refs = append(refs, partition.KeyRef{Where: selection(args)})
 		}
-		e := must(partition.NewEdge(define(`{}`), d, &partition.Mapping{Kind: partition.MapSpecific, Keys: refs}, nil))
-		s := must(e.Inputs(nil, world{now: august.now, members: map[string]*partition.Members{"tenant": members}}))
+		e := must.Get(partition.NewEdge(define(`{}`), d, &partition.Mapping{Kind: partition.MapSpecific, Keys: refs}, nil))
+		s := must.Get(e.Inputs(nil, world{now: august.now, members: map[string]*partition.Members{"tenant": members}}))
 		checkSpace(t, s, universe)
 		for _, k := range universe {
 			from, isMember := model[k.Get("tenant")]
-			selected := slices.ContainsFunc(refs, func(r partition.KeyRef) bool { return must(d.Select(r.Where)).Contains(k) })
+			selected := slices.ContainsFunc(refs, func(r partition.KeyRef) bool { return must.Get(d.Select(r.Where)).Contains(k) })
 			if want := selected && isMember && k[0].Window.End.After(from); s.Contains(k) != want {
 				t.Fatalf("Contains(%v) is not %v; members %v", k, want, slices.Collect(maps.Keys(model)))
 			}
@@ -232,13 +234,13 @@ func TestSpacesAreConsistent(t *testing.T) {
 func checkDirections(t interface{ Fatalf(string, ...any) }, e *partition.Edge, output, input *partition.Definition, w world) int {
 	pairs := map[string]bool{}
 	for out := range defined(output, "", w).Keys(nil) {
-		for in := range must(e.Inputs(out, w)).Keys(nil) {
+		for in := range must.Get(e.Inputs(out, w)).Keys(nil) {
 			pairs[out.String()+" reads "+in.String()] = true
 		}
 	}
 	total := len(pairs)
 	for in := range defined(input, "", w).Keys(nil) {
-		for out := range must(e.Outputs(in, w)).Keys(nil) {
+		for out := range must.Get(e.Outputs(in, w)).Keys(nil) {
 			pair := out.String() + " reads " + in.String()
 			if !pairs[pair] {
 				t.Fatalf("only Outputs says that %s", pair)
@@ -272,7 +274,7 @@ func TestBothDirectionsAgreeOnTime(t *testing.T) {
 			if rapid.Bool().Draw(t, "overlap") {
 				m = &partition.Mapping{Kind: partition.MapOverlap, From: m.Offset, To: m.Offset + rapid.IntRange(0, 2).Draw(t, "width")}
 			}
-			checkDirections(t, must(partition.NewEdge(sides[0], sides[1], m, nil)), sides[0], sides[1], world{now: moment})
+			checkDirections(t, must.Get(partition.NewEdge(sides[0], sides[1], m, nil)), sides[0], sides[1], world{now: moment})
 		})
 	}
 }
@@ -299,7 +301,7 @@ func TestBothDirectionsAgreeForEveryKind(t *testing.T) {
 	} {
 		t.Run(c.mapping, func(t *testing.T) {
 			output, input := define("{"+c.output+"}"), define("{"+c.input+"}")
-			e := must(partition.NewEdge(output, input, decode[*partition.Mapping](c.mapping), selection(c.where)))
+			e := must.Get(partition.NewEdge(output, input, decode[*partition.Mapping](c.mapping), selection(c.where)))
 			if checkDirections(t, e, output, input, world{now: at("2026-08-07T12:00:00Z")}) == 0 {
 				t.Error("nothing reads anything")
 			}

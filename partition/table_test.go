@@ -3,6 +3,7 @@ package partition_test
 import (
 	"testing"
 
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -13,7 +14,7 @@ func TestATableSplitsAPeriodThatHoldsTooManyWindows(t *testing.T) {
 		`{"at":{"kind":"day","start":"2020-01-15","end":"2020-01-16"}}`:                                    1,
 	} {
 		space := defined(define(schema), "", partition.At(at("2021-01-01T00:00:00Z")))
-		if table := must(space.Table(partition.TableSpec{MaxColumns: 12, MaxRows: 1})); len(table.Columns) != want {
+		if table := must.Get(space.Table(partition.TableSpec{MaxColumns: 12, MaxRows: 1})); len(table.Columns) != want {
 			t.Errorf("%s: %d columns, want %d", schema, len(table.Columns), want)
 		}
 	}

@@ -13,15 +13,9 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // ledger stands in for the writer: it appends events whose outcomes are given.
 type ledger struct {
@@ -36,7 +30,7 @@ type ledger struct {
 func newLedger(t testing.TB, nc *nats.Conn) *ledger {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
-	return &ledger{t: t, ctx: ctx, nc: nc, js: must(jetstream.New(nc)), log: must(eventlog.Open(ctx, nc, eventlog.Config{}))}
+	return &ledger{t: t, ctx: ctx, nc: nc, js: must.Get(jetstream.New(nc)), log: must.Get(eventlog.Open(ctx, nc, eventlog.Config{}))}
 }
 
 func (l *ledger) check(err error) {
@@ -51,7 +45,7 @@ func (l *ledger) append(batch ...*events.Event) {
 	for i, event := range batch {
 		event.Position, event.Actor = l.head.Position+uint64(i)+1, "http:test"
 		event.Time = time.Date(2026, 8, 3, 0, 0, 0, 0, time.UTC).Add(time.Duration(event.Position) * 1001 * time.Microsecond)
-		event.Raw = must(event.AppendJSON(make([]byte, 0, 384)))
+		event.Raw = must.Get(event.AppendJSON(make([]byte, 0, 384)))
 	}
 	commits := l.head.Seal(batch, 0)
 	l.check(l.log.Append(l.ctx, l.head, commits))
@@ -66,7 +60,7 @@ func (soleLease) Lost() <-chan struct{}             { return nil }
 func (soleLease) Release()                          {}
 
 func (l *ledger) projector() *Projector {
-	return must(New(Config{Conn: l.nc, Log: l.log, Lease: soleLease{}, Logger: slog.New(slog.DiscardHandler)}))
+	return must.Get(New(Config{Conn: l.nc, Log: l.log, Lease: soleLease{}, Logger: slog.New(slog.DiscardHandler)}))
 }
 
 // run runs p until the test ends or stop is called.

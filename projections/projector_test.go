@@ -14,11 +14,12 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/broker/brokertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 // bucket reads a whole view with an ordinary KV client.
 func (l *ledger) bucket(view View) map[string]string {
-	watcher := must(must(l.js.KeyValue(l.ctx, view.Name(events.DefaultNamespace))).WatchAll(l.ctx, jetstream.IgnoreDeletes()))
+	watcher := must.Get(must.Get(l.js.KeyValue(l.ctx, view.Name(events.DefaultNamespace))).WatchAll(l.ctx, jetstream.IgnoreDeletes()))
 	defer func() { _ = watcher.Stop() }()
 	values := map[string]string{}
 	for entry := <-watcher.Updates(); entry != nil; entry = <-watcher.Updates() {
@@ -29,11 +30,11 @@ func (l *ledger) bucket(view View) map[string]string {
 
 // feed reads the whole feed, as "subject body".
 func (l *ledger) feed() (entries []string) {
-	stream := must(l.js.Stream(l.ctx, "LEDGER_FEED"))
-	messages := must(must(stream.OrderedConsumer(l.ctx, jetstream.OrderedConsumerConfig{})).Messages())
+	stream := must.Get(l.js.Stream(l.ctx, "LEDGER_FEED"))
+	messages := must.Get(must.Get(stream.OrderedConsumer(l.ctx, jetstream.OrderedConsumerConfig{})).Messages())
 	defer messages.Stop()
 	for range stream.CachedInfo().State.Msgs {
-		msg := must(messages.Next(jetstream.NextContext(l.ctx)))
+		msg := must.Get(messages.Next(jetstream.NextContext(l.ctx)))
 		entries = append(entries, msg.Subject()+" "+string(msg.Data()))
 	}
 	return entries
@@ -88,7 +89,7 @@ func TestWhatEachEventDoesToTheViews(t *testing.T) {
 		{`"type":"declare","schema":{"keys":{},"declared":true}`, "map[]", "map[a=2Eb:true]", "declared.a=2Eb partledger.declared <nil>"},
 		{`"type":"run.create","state":{"id":"r","trigger":"t.1","state":"waiting"}`, "map[]", "map[a=2Eb:true]", "run.t=2E1 partledger.run.waiting <nil>"},
 	} {
-		l.append(must(events.DecodeEvent([]byte(`{"artifact":"a.b",` + step.event + `}`))))
+		l.append(must.Get(events.DecodeEvent([]byte(`{"artifact":"a.b",` + step.event + `}`))))
 		l.await(p)
 		field := func(view View, name string) string {
 			fields := map[string]any{}
@@ -112,7 +113,7 @@ func TestWhatEachEventDoesToTheViews(t *testing.T) {
 			t.Errorf("after %s:\n%s", step.event, diff)
 		}
 	}
-	if _, err := must(l.js.KeyValue(l.ctx, "LEDGER_LATEST")).Get(l.ctx, "a=2Eb.u=20s"); !errors.Is(err, jetstream.ErrKeyNotFound) {
+	if _, err := must.Get(l.js.KeyValue(l.ctx, "LEDGER_LATEST")).Get(l.ctx, "a=2Eb.u=20s"); !errors.Is(err, jetstream.ErrKeyNotFound) {
 		t.Errorf("a missing partition: %v", err)
 	}
 }
@@ -159,7 +160,7 @@ func TestPausedProjectorCannotMoveAViewBackwards(t *testing.T) {
 	l.run(p)
 	l.append(publish(1))
 	l.await(p)
-	paused := must(p.open(l.ctx))
+	paused := must.Get(p.open(l.ctx))
 	wake := func() {
 		t.Helper()
 		for _, s := range []*store{paused[0], paused[2]} {
@@ -186,7 +187,7 @@ func TestViewsMendWhileRunning(t *testing.T) {
 	l, random := newLedger(t, brokertest.Start(t)), rand.New(rand.NewPCG(3, 4))
 	p := l.projector()
 	l.run(p)
-	l.append(must(events.DecodeEvent([]byte(`{"type":"declare","artifact":"a","schema":{"keys":{},"declared":true}}`))))
+	l.append(must.Get(events.DecodeEvent([]byte(`{"type":"declare","artifact":"a","schema":{"keys":{},"declared":true}}`))))
 	l.churn(random, 3, 20)
 	l.await(p)
 	for _, view := range Views { // Nothing is appended: the projector must notice by itself.
@@ -195,8 +196,8 @@ func TestViewsMendWhileRunning(t *testing.T) {
 	}
 	l.audit()
 
-	l.check(must(l.js.Stream(l.ctx, "KV_LEDGER_LATEST")).Purge(l.ctx))
-	must(l.js.CreateOrUpdateKeyValue(l.ctx, jetstream.KeyValueConfig{Bucket: "LEDGER_LATEST"}))
+	l.check(must.Get(l.js.Stream(l.ctx, "KV_LEDGER_LATEST")).Purge(l.ctx))
+	must.Get(l.js.CreateOrUpdateKeyValue(l.ctx, jetstream.KeyValueConfig{Bucket: "LEDGER_LATEST"}))
 	l.churn(random, 3, 20)
 	l.await(p)
 	l.audit()
@@ -210,7 +211,7 @@ func TestEmptiedFeedDoesNotRepeatItself(t *testing.T) {
 	l.append(publish(1), publish(2), publish(3))
 	l.await(p)
 	stop()
-	l.check(must(l.js.Stream(l.ctx, "LEDGER_FEED")).Purge(l.ctx))
+	l.check(must.Get(l.js.Stream(l.ctx, "LEDGER_FEED")).Purge(l.ctx))
 	l.append(publish(4))
 	p = l.projector()
 	l.run(p)
@@ -254,7 +255,7 @@ func TestViewsOnAClusterOutlastTheirLeader(t *testing.T) {
 	p := l.projector()
 	l.run(p)
 	l.await(p)
-	info := must(l.js.Stream(l.ctx, "KV_LEDGER_LATEST")).CachedInfo()
+	info := must.Get(l.js.Stream(l.ctx, "KV_LEDGER_LATEST")).CachedInfo()
 	if info.Config.Replicas != 3 || info.Config.AllowDirect {
 		t.Errorf("the bucket has %d replicas; followers answer gets: %v", info.Config.Replicas, info.Config.AllowDirect)
 	}

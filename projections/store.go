@@ -14,6 +14,7 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/eventlog"
 )
 
 // codeBatchTooLarge is how a server refuses more messages than its atomic batches hold.
@@ -181,19 +182,5 @@ func (s *store) stage(changes []Change, first nats.Header, last *nats.Msg) error
 func (s *store) commit(ctx context.Context, last *nats.Msg, staged int) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout+time.Duration(staged)*2*time.Millisecond)
 	defer cancel()
-	reply, err := s.nc.RequestMsgWithContext(ctx, last)
-	if err != nil {
-		return 0, err
-	}
-	var ack struct {
-		Error    *jetstream.APIError `json:"error"`
-		Sequence uint64              `json:"seq"`
-	}
-	switch err := json.Unmarshal(reply.Data, &ack); {
-	case ack.Error != nil:
-		return 0, ack.Error
-	case err != nil || ack.Sequence == 0:
-		return 0, jetstream.ErrInvalidJSAck
-	}
-	return ack.Sequence, nil
+	return eventlog.PublishOnce(ctx, s.nc, last)
 }

@@ -16,27 +16,21 @@ import (
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/broker/brokertest"
 	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // record makes a ledger with one version, and then an event that no view shows.
 func record(t *testing.T, server *broker.Broker) jetstream.JetStream {
 	nc := brokertest.Connect(t, server)
-	log := must(eventlog.Open(t.Context(), nc, eventlog.Config{Namespace: "team"}))
+	log := must.Get(eventlog.Open(t.Context(), nc, eventlog.Config{Namespace: "team"}))
 	commits := events.Head{}.Seal([]*events.Event{
-		must(events.DecodeEvent([]byte(`{"type":"publish","artifact":"rates","version":"v1","position":1,"time":"2026-08-02T00:00:00Z"}`))),
-		must(events.DecodeEvent([]byte(`{"type":"keys.add","set":"s","keys":["a"],"position":2,"time":"2026-08-02T00:00:00Z"}`))),
+		must.Get(events.DecodeEvent([]byte(`{"type":"publish","artifact":"rates","version":"v1","position":1,"time":"2026-08-02T00:00:00Z"}`))),
+		must.Get(events.DecodeEvent([]byte(`{"type":"keys.add","set":"s","keys":["a"],"position":2,"time":"2026-08-02T00:00:00Z"}`))),
 	}, 0)
 	if err := log.Append(t.Context(), events.Head{}, commits); err != nil {
 		t.Fatal(err)
 	}
-	return must(jetstream.New(nc))
+	return must.Get(jetstream.New(nc))
 }
 
 func awaitPage(t *testing.T, url, text string) {
@@ -46,8 +40,8 @@ func awaitPage(t *testing.T, url, text string) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%s never said %q:\n%s", url, text, page)
 		}
-		response := must(http.Get(url))
-		page = must(io.ReadAll(response.Body))
+		response := must.Get(http.Get(url))
+		page = must.Get(io.ReadAll(response.Body))
 		_ = response.Body.Close()
 	}
 }
@@ -59,7 +53,7 @@ func TestServesALedgerThatAppearsLater(t *testing.T) {
 	output, stdout := io.Pipe()
 	done := make(chan error)
 	go func() { done <- run(ctx, []string{"--ledger", "team", "--listen", "127.0.0.1:0"}, stdout, io.Discard) }()
-	words := strings.Fields(must(bufio.NewReader(output).ReadString('\n')))
+	words := strings.Fields(must.Get(bufio.NewReader(output).ReadString('\n')))
 	base := strings.TrimSuffix(words[len(words)-1], "/metrics")
 
 	awaitPage(t, base+"/readyz", "waiting")
@@ -90,18 +84,18 @@ func TestRebuild(t *testing.T) {
 	if err := rebuild("latest"); err != nil {
 		t.Fatal(err)
 	}
-	if entry := must(must(js.KeyValue(ctx, "TEAM_LATEST")).Get(ctx, "rates")); !strings.Contains(string(entry.Value()), `"v1"`) {
+	if entry := must.Get(must.Get(js.KeyValue(ctx, "TEAM_LATEST")).Get(ctx, "rates")); !strings.Contains(string(entry.Value()), `"v1"`) {
 		t.Errorf("rebuilt as %s", entry.Value())
 	}
 
-	must(js.CreateConsumer(ctx, "TEAM_FEED", jetstream.ConsumerConfig{Durable: "reports"}))
+	must.Get(js.CreateConsumer(ctx, "TEAM_FEED", jetstream.ConsumerConfig{Durable: "reports"}))
 	if err := rebuild("feed"); err == nil || !strings.Contains(err.Error(), "--drop-consumers") {
 		t.Errorf("a feed with consumers: %v", err)
 	}
 	if err := rebuild("feed", "--drop-consumers"); err != nil {
 		t.Fatal(err)
 	}
-	if entries := must(js.Stream(ctx, "TEAM_FEED")).CachedInfo().State.Msgs; entries != 1 {
+	if entries := must.Get(js.Stream(ctx, "TEAM_FEED")).CachedInfo().State.Msgs; entries != 1 {
 		t.Errorf("the rebuilt feed has %d entries", entries)
 	}
 }

@@ -13,16 +13,10 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 const adminSecret = "the-first-admin-secret"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func startLocked(t *testing.T) *ledgertest.Server {
 	return ledgertest.StartWith(t, daemon.Config{AdminToken: adminSecret})
@@ -38,7 +32,7 @@ func as(s *ledgertest.Server, secret string) *ledgertest.Server {
 // newToken makes a token and returns its secret.
 func newToken(t *testing.T, s *ledgertest.Server, name string, role events.Role, prefixes ...string) string {
 	t.Helper()
-	status, answer := s.Do("POST", "/v1/tokens", string(must(json.Marshal(events.AccessToken{Name: name, Role: role, Prefixes: prefixes}))))
+	status, answer := s.Do("POST", "/v1/tokens", string(must.Get(json.Marshal(events.AccessToken{Name: name, Role: role, Prefixes: prefixes}))))
 	var token events.AccessToken
 	if err := json.Unmarshal([]byte(answer), &token); status != http.StatusCreated || err != nil {
 		t.Fatalf("make token %s: %d %s", name, status, answer)
@@ -56,13 +50,13 @@ func expect(t *testing.T, s *ledgertest.Server, status int, cause, method, path,
 // open starts a request whose answer may never end. Headers come in pairs.
 func open(t *testing.T, s *ledgertest.Server, method, path, body string, headers ...string) *http.Response {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, s.URL+path, strings.NewReader(body)))
+	request := must.Get(http.NewRequestWithContext(t.Context(), method, s.URL+path, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response := must(http.DefaultClient.Do(request))
+	response := must.Get(http.DefaultClient.Do(request))
 	t.Cleanup(func() { _ = response.Body.Close() })
 	return response
 }
@@ -84,7 +78,7 @@ func connect(s *ledgertest.Server, options ...nats.Option) *nats.Conn {
 // refuses reports whether the server answers something with a permissions violation.
 func refuses(conn *nats.Conn, attempt func() error) bool {
 	before := conn.LastError()
-	must(0, attempt())
-	must(0, conn.Flush())
+	must.Do(attempt())
+	must.Do(conn.Flush())
 	return conn.LastError() != before && strings.Contains(conn.LastError().Error(), "Permissions Violation")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/projections"
 )
 
@@ -107,7 +108,7 @@ func TestEverySubjectAgainstEveryRole(t *testing.T) {
 			}
 			for i, request := range requests {
 				for _, body := range []string{request, "[" + request + "]"} {
-					reply := string(must(conn.RequestWithContext(t.Context(), own, []byte(body))).Data)
+					reply := string(must.Get(conn.RequestWithContext(t.Context(), own, []byte(body))).Data)
 					if refused := strings.Contains(reply, `"code":403`); refused != (c.taken[i] == 'n') || !refused && strings.Contains(reply, "rejected") {
 						t.Errorf("%s: %s", body, reply)
 					}
@@ -121,19 +122,19 @@ func TestEverySubjectAgainstEveryRole(t *testing.T) {
 // readViews gets, watches and consumes what one publish of the artifact "a" made.
 func readViews(t *testing.T, conn *nats.Conn) {
 	t.Helper()
-	ctx, js := t.Context(), must(jetstream.New(conn))
-	bucket := must(js.KeyValue(ctx, "LEDGER_LATEST"))
-	watcher := must(bucket.Watch(ctx, "a.>"))
+	ctx, js := t.Context(), must.Get(jetstream.New(conn))
+	bucket := must.Get(js.KeyValue(ctx, "LEDGER_LATEST"))
+	watcher := must.Get(bucket.Watch(ctx, "a.>"))
 	for entry := range watcher.Updates() {
 		if entry != nil {
 			break
 		}
 	}
-	must(0, watcher.Stop())
-	must(bucket.Get(ctx, "a.2026-08-02"))
-	consumer := must(js.CreateOrUpdateConsumer(ctx, "LEDGER_FEED", jetstream.ConsumerConfig{Durable: "mine", FilterSubject: "ledger.feed.landed.>"}))
-	entry := must(consumer.Next(jetstream.FetchMaxWait(time.Minute)))
-	must(0, entry.DoubleAck(ctx))
+	must.Do(watcher.Stop())
+	must.Get(bucket.Get(ctx, "a.2026-08-02"))
+	consumer := must.Get(js.CreateOrUpdateConsumer(ctx, "LEDGER_FEED", jetstream.ConsumerConfig{Durable: "mine", FilterSubject: "ledger.feed.landed.>"}))
+	entry := must.Get(consumer.Next(jetstream.FetchMaxWait(time.Minute)))
+	must.Do(entry.DoubleAck(ctx))
 	if entry.Subject() != "ledger.feed.landed.a" || conn.LastError() != nil {
 		t.Errorf("read %s, with the error %v", entry.Subject(), conn.LastError())
 	}
@@ -152,12 +153,12 @@ func TestALongWatchFlows(t *testing.T) {
 	conn := connect(s)
 	for i := range keys {
 		request := fmt.Appendf(nil, `{"type":"publish","artifact":"a","partitions":{"k":%d},"description":%q}`, i, strings.Repeat("x", 60_000))
-		must(conn.RequestWithContext(t.Context(), "ledger.events.admin", request))
+		must.Get(conn.RequestWithContext(t.Context(), "ledger.events.admin", request))
 	}
-	must(0, s.Projector.Await(t.Context(), projections.Latest, keys))
-	watcher := must(must(must(jetstream.New(conn)).KeyValue(t.Context(), "LEDGER_LATEST")).WatchAll(t.Context()))
+	must.Do(s.Projector.Await(t.Context(), projections.Latest, keys))
+	watcher := must.Get(must.Get(must.Get(jetstream.New(conn)).KeyValue(t.Context(), "LEDGER_LATEST")).WatchAll(t.Context()))
 	for range keys {
-		if version := must(events.DecodeVersion((<-watcher.Updates()).Value())); len(version.Description) != 60_000 {
+		if version := must.Get(events.DecodeVersion((<-watcher.Updates()).Value())); len(version.Description) != 60_000 {
 			t.Fatalf("%s arrived cut", version.ID)
 		}
 	}
@@ -179,15 +180,15 @@ func TestWithoutTokensMistakesAreRefused(t *testing.T) {
 }
 
 func TestTheDocumentedPermissionsOfAnOutsideNATS(t *testing.T) {
-	documented := regexp.MustCompile("(?s)```conf\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/access.md")))[1]
+	documented := regexp.MustCompile("(?s)```conf\n(.*?)```").FindSubmatch(must.Get(os.ReadFile("../../docs/access.md")))[1]
 	file := filepath.Join(t.TempDir(), "nats.conf")
-	must(0, os.WriteFile(file, documented, 0o600))
+	must.Do(os.WriteFile(file, documented, 0o600))
 	for _, user := range []string{"LEDGERD", "ETL", "DASHBOARD"} {
 		t.Setenv(user+"_PASSWORD", "password")
 	}
-	options := must(server.ProcessConfigFile(file))
+	options := must.Get(server.ProcessConfigFile(file))
 	options.Host, options.Port, options.NoSigs, options.JetStream, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, true, t.TempDir()
-	outside := must(server.NewServer(options))
+	outside := must.Get(server.NewServer(options))
 	outside.Start()
 	t.Cleanup(func() { outside.Shutdown(); outside.WaitForShutdown() })
 	ledgertest.Eventually(t, "NATS", func() bool { return outside.ReadyForConnections(time.Second) })
@@ -200,7 +201,7 @@ func TestTheDocumentedPermissionsOfAnOutsideNATS(t *testing.T) {
 
 	etl, dashboard := user("etl"), user("dashboard")
 	send := func(request string) string {
-		return string(must(etl.RequestWithContext(t.Context(), "ledger.events.etl", []byte(request))).Data)
+		return string(must.Get(etl.RequestWithContext(t.Context(), "ledger.events.etl", []byte(request))).Data)
 	}
 	deletion := `{"type":"delete","artifact":"b","version":"v1"}`
 	send(publishing("a"))

@@ -27,6 +27,7 @@ import (
 	"github.com/partledger/partledger/internal/broker/brokertest"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 func TestWithoutTokensWebPagesAreKeptOut(t *testing.T) {
@@ -62,11 +63,11 @@ func TestListeningWideNeedsTokens(t *testing.T) {
 		}
 	}
 	config.AdminTokenFile = filepath.Join(t.TempDir(), "token")
-	must(0, os.WriteFile(config.AdminTokenFile, []byte("short\n"), 0o600))
+	must.Do(os.WriteFile(config.AdminTokenFile, []byte("short\n"), 0o600))
 	if _, err := daemon.Start(t.Context(), config); err == nil || !strings.Contains(err.Error(), "16 to 256") {
 		t.Errorf("a weak secret: %v", err)
 	}
-	must(0, os.WriteFile(config.AdminTokenFile, []byte("\ufeff"+adminSecret+"\r\n"), 0o600))
+	must.Do(os.WriteFile(config.AdminTokenFile, []byte("\ufeff"+adminSecret+"\r\n"), 0o600))
 	config.Listen, config.NATSListen = "127.0.0.1:0", "0.0.0.0:0"
 	s := ledgertest.StartWith(t, config)
 	expect(t, s, 401, "LEDGER_TOKEN", "GET", "/v1/head", "")
@@ -87,9 +88,9 @@ func TestTheLifeOfTokens(t *testing.T) {
 	watch, conn := open(t, s, "GET", "/v1/watch", ""), connect(s)
 
 	// The second call is what a client does when the first answer is lost.
-	c := must(client.New(client.Config{URLs: []string{s.URL}}))
-	made := must(c.CreateToken(t.Context(), events.AccessToken{Name: "ops", Role: events.RoleAdmin}))
-	must(c.CreateToken(t.Context(), made))
+	c := must.Get(client.New(client.Config{URLs: []string{s.URL}}))
+	made := must.Get(c.CreateToken(t.Context(), events.AccessToken{Name: "ops", Role: events.RoleAdmin}))
+	must.Get(c.CreateToken(t.Context(), made))
 	ops := as(s, made.Secret)
 	ops.Post(publishing("secret"))
 	if seen := rest(watch); strings.Contains(seen, "secret") {
@@ -103,8 +104,8 @@ func TestTheLifeOfTokens(t *testing.T) {
 	expect(t, ops, 409, "last admin", "DELETE", "/v1/tokens/ops", "")
 	expect(t, ops, 404, "nobody", "DELETE", "/v1/tokens/nobody", "")
 
-	server := must(jetstream.New(connect(as(s, newToken(t, ops, "projector", events.RoleServer)))))
-	stored := must(must(server.Stream(t.Context(), "KV_LEDGER_TOKENS")).GetLastMsgForSubject(t.Context(), "$KV.LEDGER_TOKENS.tokens"))
+	server := must.Get(jetstream.New(connect(as(s, newToken(t, ops, "projector", events.RoleServer)))))
+	stored := must.Get(must.Get(server.Stream(t.Context(), "KV_LEDGER_TOKENS")).GetLastMsgForSubject(t.Context(), "$KV.LEDGER_TOKENS.tokens"))
 	_, listed := ops.Do("GET", "/v1/tokens", "")
 	if strings.Contains(string(stored.Data)+listed, made.Secret) || strings.Contains(listed, "sha256") || !strings.Contains(listed, "projector") {
 		t.Errorf("stored %s\nlisted %s", stored.Data, listed)
@@ -113,7 +114,7 @@ func TestTheLifeOfTokens(t *testing.T) {
 		t.Errorf("tokens entered the log, which is at %d", head.Position)
 	}
 
-	must(0, s.Close())
+	must.Do(s.Close())
 	s = ledgertest.StartWith(t, s.Config)
 	expect(t, s, 401, "", "GET", "/v1/head", "")
 	expect(t, as(s, made.Secret), 200, "", "GET", "/v1/head", "")
@@ -123,12 +124,12 @@ func TestARestartDoesNotUndoARevocation(t *testing.T) {
 	s := startLocked(t)
 	ops := newToken(t, s, "ops", events.RoleAdmin)
 	expect(t, s, 204, "", "DELETE", "/v1/tokens/admin", "")
-	must(0, s.Close())
+	must.Do(s.Close())
 	s = ledgertest.StartWith(t, s.Config)
 	expect(t, s, 401, "revoked", "GET", "/v1/head", "")
 
 	// A new secret is the way back in for someone who has lost every token.
-	must(0, s.Close())
+	must.Do(s.Close())
 	s.Config.AdminToken += "-2"
 	s = ledgertest.StartWith(t, s.Config)
 	expect(t, s, 200, "", "GET", "/v1/tokens", "")
@@ -159,8 +160,8 @@ func TestEveryServerSeesARevocation(t *testing.T) {
 }
 
 func openKeyring(t testing.TB, conn *nats.Conn) *access.Keyring {
-	stream := must(must(jetstream.New(conn)).CreateStream(t.Context(), access.StreamSettings("ledger", 1)))
-	keyring := must(access.Open(t.Context(), access.Config{
+	stream := must.Get(must.Get(jetstream.New(conn)).CreateStream(t.Context(), access.StreamSettings("ledger", 1)))
+	keyring := must.Get(access.Open(t.Context(), access.Config{
 		Conn: conn, Namespace: "ledger", Stream: stream, TrustFor: time.Millisecond, Logger: slog.New(slog.DiscardHandler),
 	}))
 	go func() { _ = keyring.Run(t.Context()) }()
@@ -169,12 +170,12 @@ func openKeyring(t testing.TB, conn *nats.Conn) *access.Keyring {
 
 func TestUnreadableTokensLetNobodyIn(t *testing.T) {
 	conn := brokertest.Start(t)
-	keyring, js := openKeyring(t, conn), must(jetstream.New(conn))
-	must(0, keyring.Bootstrap(t.Context(), adminSecret))
-	must(0, js.DeleteStream(t.Context(), "KV_LEDGER_TOKENS"))
+	keyring, js := openKeyring(t, conn), must.Get(jetstream.New(conn))
+	must.Do(keyring.Bootstrap(t.Context(), adminSecret))
+	must.Do(js.DeleteStream(t.Context(), "KV_LEDGER_TOKENS"))
 	ledgertest.Eventually(t, "the keyring to notice", func() bool { return keyring.Check() != nil })
 	// An empty bucket in its place must not read as "no tokens".
-	must(js.CreateStream(t.Context(), access.StreamSettings("ledger", 1)))
+	must.Get(js.CreateStream(t.Context(), access.StreamSettings("ledger", 1)))
 	if _, err := keyring.List(); err == nil {
 		t.Error("the empty bucket was believed")
 	}
@@ -200,15 +201,15 @@ func TestRacesLeaveExactlyOneAdmin(t *testing.T) {
 		racing.Wait()
 		return won
 	}
-	anyone := []*access.Caller{must(keyrings[0].Authenticate("")), must(keyrings[1].Authenticate(""))}
+	anyone := []*access.Caller{must.Get(keyrings[0].Authenticate("")), must.Get(keyrings[1].Authenticate(""))}
 	if won := race(func(i int) error {
 		_, err := keyrings[i].Create(t.Context(), anyone[i], events.AccessToken{Name: fmt.Sprint("a", i), Role: events.RoleAdmin})
 		return err
 	}); won != 1 {
 		t.Fatalf("%d first tokens were made", won)
 	}
-	must(0, keyrings[0].Bootstrap(t.Context(), adminSecret))
-	admins := must(keyrings[0].List())
+	must.Do(keyrings[0].Bootstrap(t.Context(), adminSecret))
+	admins := must.Get(keyrings[0].List())
 	if won := race(func(i int) error { return keyrings[i].Revoke(t.Context(), admins[i].Name) }); won != 1 {
 		t.Errorf("%d of two admins were revoked", won)
 	}
@@ -219,24 +220,24 @@ func TestTLS(t *testing.T) {
 	borrowed.Close()
 	certificate, dir := borrowed.TLS.Certificates[0], t.TempDir()
 	config := daemon.Config{AdminToken: adminSecret, TLSCert: filepath.Join(dir, "cert"), TLSKey: filepath.Join(dir, "key")}
-	must(0, os.WriteFile(config.TLSCert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}), 0o600))
-	must(0, os.WriteFile(config.TLSKey, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}), 0o600))
+	must.Do(os.WriteFile(config.TLSCert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}), 0o600))
+	must.Do(os.WriteFile(config.TLSKey, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}), 0o600))
 	s := ledgertest.StartWith(t, config)
 
-	js := must(jetstream.New(connect(s, nats.RootCAs(config.TLSCert))))
-	must(js.Publish(t.Context(), "ledger.events.admin", []byte(publishing("a"))))
-	c := must(client.New(client.Config{URLs: []string{s.URL}, Token: adminSecret, CAFile: config.TLSCert}))
+	js := must.Get(jetstream.New(connect(s, nats.RootCAs(config.TLSCert))))
+	must.Get(js.Publish(t.Context(), "ledger.events.admin", []byte(publishing("a"))))
+	c := must.Get(client.New(client.Config{URLs: []string{s.URL}, Token: adminSecret, CAFile: config.TLSCert}))
 	defer c.Close()
-	if names := must(client.Collect(c.Artifacts(t.Context(), "", client.Query{}))); !strings.HasPrefix(s.URL, "https://") || len(names) != 1 {
+	if names := must.Get(client.Collect(c.Artifacts(t.Context(), "", client.Query{}))); !strings.HasPrefix(s.URL, "https://") || len(names) != 1 {
 		t.Errorf("%s lists %v", s.URL, names)
 	}
 }
 
 func BenchmarkAuthenticate(b *testing.B) {
 	keyring := openKeyring(b, brokertest.Start(b))
-	must(0, keyring.Bootstrap(context.Background(), adminSecret))
+	must.Do(keyring.Bootstrap(context.Background(), adminSecret))
 	b.ReportAllocs()
 	for b.Loop() {
-		must(keyring.Authenticate(adminSecret))
+		must.Get(keyring.Authenticate(adminSecret))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
 	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 	"github.com/partledger/partledger/projections"
 )
@@ -40,18 +41,18 @@ func syntheticBackup(b *testing.B, count, size int) string {
 		if i == 0 {
 			event.Schema = &events.Schema{Keys: partition.Schema{"date": {Kind: partition.Day}, "region": {Kind: partition.String}}}
 		}
-		event.Raw = must(event.AppendJSON(nil))
+		event.Raw = must.Get(event.AppendJSON(nil))
 		if group = append(group, event); len(group) == size || i == count-1 {
 			commit := head.Seal(group, head.Position)[0]
 			commits, head, group = append(commits, commit.Data), commit.Head, nil
 		}
 	}
-	file := must(os.Create(filepath.Join(b.TempDir(), "ledger.backup")))
-	w := must(backup.NewWriter(file, events.Head{}, head))
+	file := must.Get(os.Create(filepath.Join(b.TempDir(), "ledger.backup")))
+	w := must.Get(backup.NewWriter(file, events.Head{}, head))
 	for _, commit := range commits {
-		must(0, w.Commit(commit))
+		must.Do(w.Commit(commit))
 	}
-	must(0, errors.Join(w.Close(nil), file.Close()))
+	must.Do(errors.Join(w.Close(nil), file.Close()))
 	return file.Name()
 }
 
@@ -67,7 +68,7 @@ func BenchmarkAudit(b *testing.B) {
 			}
 			measure("verify-file", "audit", "verify", "--file", path)
 			measure("restore", "restore", path)
-			must(0, s.Projector.Await(b.Context(), projections.Feed, uint64(b.N)))
+			must.Do(s.Projector.Await(b.Context(), projections.Feed, uint64(b.N)))
 			s.awaitViews()
 			measure("verify", "audit", "verify")
 			measure("backup", "backup", path, "--force")

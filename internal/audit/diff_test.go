@@ -13,20 +13,21 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/must"
 )
 
 // holdings is the partitions, schemas and set keys as of a position, by name.
 func (s server) holdings(position uint64) map[string]string {
 	ctx, q, held := s.t.Context(), client.Query{AsOf: client.AtPosition(position)}, map[string]string{}
-	for _, name := range must(client.Collect(s.client.Artifacts(ctx, "", q))) {
-		if schema := must(s.client.Schema(ctx, name, q)); schema.Declared || len(schema.Keys) > 0 {
+	for _, name := range must.Get(client.Collect(s.client.Artifacts(ctx, "", q))) {
+		if schema := must.Get(s.client.Schema(ctx, name, q)); schema.Declared || len(schema.Keys) > 0 {
 			held[name] = schemaText(&schema)
 		}
-		for _, version := range must(client.Collect(s.client.Partitions(ctx, name, q))) {
+		for _, version := range must.Get(client.Collect(s.client.Partitions(ctx, name, q))) {
 			held[name+" "+version.Partitions.String()] = version.ID
 		}
 	}
-	for _, key := range must(client.Collect(s.client.Keys(ctx, "set", q))) {
+	for _, key := range must.Get(client.Collect(s.client.Keys(ctx, "set", q))) {
 		held["key "+key] = "member"
 	}
 	return held
@@ -80,7 +81,7 @@ func TestADiffLeadsFromOneMomentToTheOther(t *testing.T) {
 			}
 			held[name] = after
 		}
-		for _, c := range must(client.Collect(s.client.Diff(t.Context(), "", client.AtPosition(from), client.Query{AsOf: client.AtPosition(to), PageSize: 2}))) {
+		for _, c := range must.Get(client.Collect(s.client.Diff(t.Context(), "", client.AtPosition(from), client.Query{AsOf: client.AtPosition(to), PageSize: 2}))) {
 			switch c.Change {
 			case events.SchemaChanged:
 				apply(c.Artifact, schemaText(c.SchemaBefore), schemaText(c.SchemaAfter))
@@ -120,7 +121,7 @@ func TestHistoryIsNarrowedAndSafeInASpreadsheet(t *testing.T) {
 		"--as-of 3 --until " + when[:10]: "1 2 3",
 	} {
 		var positions []string
-		for _, row := range must(csv.NewReader(strings.NewReader(s.run(strings.Fields("history --csv " + flags)...))).ReadAll())[1:] {
+		for _, row := range must.Get(csv.NewReader(strings.NewReader(s.run(strings.Fields("history --csv " + flags)...))).ReadAll())[1:] {
 			if positions = append(positions, row[0]); row[0] == "3" && row[11] != `' =SUM(A1);'@x\n+1` {
 				t.Errorf("the reason is %q", row[11])
 			}

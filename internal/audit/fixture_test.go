@@ -11,6 +11,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/must"
 )
 
 // The fixture stands for backups that users hold. It is never made again: a
@@ -28,7 +29,7 @@ func TestTheStoryHasEveryTypeOfEvent(t *testing.T) {
 	expectEveryType(t, s.backup())
 	if *newFixture != "" {
 		s.run("backup", *newFixture+".backup")
-		must(0, os.WriteFile(*newFixture+".checkpoint.json", []byte(s.run("audit", "checkpoint")), 0o644))
+		must.Do(os.WriteFile(*newFixture+".checkpoint.json", []byte(s.run("audit", "checkpoint")), 0o644))
 	}
 }
 
@@ -50,7 +51,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	s.run("restore", fixture, "--checkpoint", fixtureCheckpoint)
 	s.awaitViews()
 	s.run("audit", "verify", "--checkpoint", fixtureCheckpoint)
-	if !bytes.Equal(must(os.ReadFile(s.backup())), must(os.ReadFile(fixture))) {
+	if !bytes.Equal(must.Get(os.ReadFile(s.backup())), must.Get(os.ReadFile(fixture))) {
 		t.Error("a backup of the restored ledger is not the fixture")
 	}
 	for command, want := range map[string]string{
@@ -84,7 +85,7 @@ func TestThePythonExampleVerifiesABackup(t *testing.T) {
 	if err != nil {
 		t.Skip("python3 is not installed")
 	}
-	sound, commits := must(os.ReadFile(fixture)), commitsOf(fixture)
+	sound, commits := must.Get(os.ReadFile(fixture)), commitsOf(fixture)
 	for _, c := range []struct {
 		content []byte
 		want    string

@@ -15,15 +15,9 @@ import (
 	"github.com/partledger/partledger/internal/cli"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/projections"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type server struct {
 	*ledgertest.Server
@@ -33,7 +27,7 @@ type server struct {
 
 func start(t testing.TB, config daemon.Config) server {
 	s := ledgertest.StartWith(t, config)
-	return server{s, t, must(client.New(client.Config{URLs: []string{s.URL}, Token: config.AdminToken}))}
+	return server{s, t, must.Get(client.New(client.Config{URLs: []string{s.URL}, Token: config.AdminToken}))}
 }
 
 // ledgerctl runs a command, and returns its exit code and all that it printed.
@@ -59,7 +53,7 @@ func (s server) refuses(want string, args ...string) {
 	}
 }
 
-func (s server) head() events.Head { return must(s.client.Head(s.t.Context(), client.Now)) }
+func (s server) head() events.Head { return must.Get(s.client.Head(s.t.Context(), client.Now)) }
 
 func (s server) backup(flags ...string) string {
 	s.t.Helper()
@@ -70,7 +64,7 @@ func (s server) backup(flags ...string) string {
 
 func (s server) awaitViews() {
 	for _, view := range []projections.View{projections.Latest, projections.Schemas} {
-		must(0, s.Projector.Await(s.t.Context(), view, s.head().Position))
+		must.Do(s.Projector.Await(s.t.Context(), view, s.head().Position))
 	}
 }
 
@@ -80,7 +74,7 @@ func (s server) publish(artifact, day, version string) {
 }
 
 func (s server) runs(trigger string, state events.RunState) []events.Run {
-	return must(client.Collect(s.client.Runs(s.t.Context(), client.RunFilter{Trigger: trigger, State: state}, client.Query{})))
+	return must.Get(client.Collect(s.client.Runs(s.t.Context(), client.RunFilter{Trigger: trigger, State: state}, client.Query{})))
 }
 
 func (s server) awaitRuns(trigger string, state events.RunState, count int) []events.Run {
@@ -92,13 +86,13 @@ func (s server) awaitRuns(trigger string, state events.RunState, count int) []ev
 func (s server) claim(trigger string) (run events.Run) {
 	s.t.Helper()
 	_, answer := s.Do("POST", "/v1/triggers/"+trigger+"/claim?wait=60s", "")
-	must(0, json.Unmarshal([]byte(answer), &run))
+	must.Do(json.Unmarshal([]byte(answer), &run))
 	return run
 }
 
 func saved(t testing.TB, content []byte) string {
 	path := filepath.Join(t.TempDir(), "file")
-	must(0, os.WriteFile(path, content, 0o600))
+	must.Do(os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -137,9 +131,9 @@ func (s server) tellStory() {
 	s.Post(`{"type":"trigger.pause","trigger":"report"}`)
 	s.Post(`{"type":"trigger.resume","trigger":"report"}`)
 
-	backfill := must(s.client.StartBackfill(s.t.Context(), events.BackfillSpec{Trigger: "report"}))
+	backfill := must.Get(s.client.StartBackfill(s.t.Context(), events.BackfillSpec{Trigger: "report"}))
 	s.awaitRuns("report", events.Waiting, 2)
-	must(s.client.CancelBackfill(s.t.Context(), backfill.ID))
+	must.Get(s.client.CancelBackfill(s.t.Context(), backfill.ID))
 	s.awaitRuns("report", events.Waiting, 1)
 
 	s.Post(`{"type":"trigger.set","trigger":"notify","inputs":[{"artifact":"orders"}],"attempts":1,"lease_seconds":0.05}`)
@@ -160,7 +154,7 @@ func (s server) answers(last uint64) map[string]string {
 			paths = append(paths, "artifacts/"+artifact+"/"+read)
 		}
 	}
-	for _, run := range must(client.Collect(s.client.Runs(s.t.Context(), client.RunFilter{}, client.Query{AsOf: client.AtPosition(last)}))) {
+	for _, run := range must.Get(client.Collect(s.client.Runs(s.t.Context(), client.RunFilter{}, client.Query{AsOf: client.AtPosition(last)}))) {
 		paths = append(paths, "runs/"+run.ID)
 	}
 	answers := map[string]string{}

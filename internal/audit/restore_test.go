@@ -18,6 +18,7 @@ import (
 	"github.com/partledger/partledger/internal/broker/brokertest"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 func TestRestoreAndReplayGiveIdenticalAnswers(t *testing.T) {
@@ -64,13 +65,13 @@ func TestAnInterruptedRestoreStaysClosedAndResumes(t *testing.T) {
 
 	// Cut at every commit, among them those with a landing yet to fire and a lease yet to expire.
 	s := start(t, daemon.Config{})
-	must(0, s.client.BeginRestore(t.Context(), events.Restore{Target: head}))
+	must.Do(s.client.BeginRestore(t.Context(), events.Restore{Target: head}))
 	var loaded events.Head
 	for i, commit := range commitsOf(path)[:head.Commits-1] {
 		part := backupOf(loaded, commit)
-		loaded = must(s.client.LoadBackup(t.Context(), bytes.NewReader(part), int64(len(part)))).Head
+		loaded = must.Get(s.client.LoadBackup(t.Context(), bytes.NewReader(part), int64(len(part)))).Head
 		if i%3 == 1 {
-			must(0, s.Close())
+			must.Do(s.Close())
 			s = start(t, s.Config)
 		}
 		for _, request := range [][3]string{{"GET", "/readyz"}, {"GET", "/v1/runs"}, {"GET", "/v1/backup"}, {"POST", "/v1/events", `{"type":"publish","artifact":"fork"}`}} {
@@ -124,7 +125,7 @@ func TestRestoreThroughAFollowerOfACluster(t *testing.T) {
 	}
 	follower.publish("raw", "04", "new")
 	follower.run("audit", "verify")
-	if files := must(must(jetstream.New(cluster)).Stream(t.Context(), "OBJ_LEDGER_FILES")); files.CachedInfo().Config.Replicas != 3 {
+	if files := must.Get(must.Get(jetstream.New(cluster)).Stream(t.Context(), "OBJ_LEDGER_FILES")); files.CachedInfo().Config.Replicas != 3 {
 		t.Errorf("files have %d replicas", files.CachedInfo().Config.Replicas)
 	}
 }
@@ -135,7 +136,7 @@ func TestRestoreRefusesAndChangesNothing(t *testing.T) {
 	whole := original.backup()
 	original.publish("raw", "02", "v2")
 	later, both := original.backup("--since", whole), original.backup()
-	content := must(os.ReadFile(both))
+	content := must.Get(os.ReadFile(both))
 
 	s := start(t, daemon.Config{})
 	s.refuses("cut short", "restore", saved(t, content[:len(content)-10]))
@@ -167,7 +168,7 @@ func TestIncrementalRestoresAndAbandoning(t *testing.T) {
 	original.publish("raw", "02", "v2")
 	s := start(t, daemon.Config{})
 	s.run("restore", whole)
-	must(0, s.client.BeginRestore(t.Context(), events.Restore{Head: s.head(), Target: original.head()}))
+	must.Do(s.client.BeginRestore(t.Context(), events.Restore{Head: s.head(), Target: original.head()}))
 	s.refuses("--abandon", "restore", whole)
 	if out := s.run("restore", "--abandon"); !strings.Contains(out, "position 1 of 2") || s.head().Position != 1 {
 		t.Errorf("abandoning printed %q", out)
@@ -189,7 +190,7 @@ func TestBackupReplacesNothingSilently(t *testing.T) {
 	}
 	other := start(t, daemon.Config{})
 	other.refuses("another ledger", "backup", path+"2", "--since", path)
-	if left := must(os.ReadDir(filepath.Dir(path))); len(left) != 1 || len(commitsOf(path)) != 1 {
+	if left := must.Get(os.ReadDir(filepath.Dir(path))); len(left) != 1 || len(commitsOf(path)) != 1 {
 		t.Errorf("the folder holds %v", left)
 	}
 }
@@ -209,7 +210,7 @@ func TestReplayIsReadOnlyAndNeverOfADamagedBackup(t *testing.T) {
 			}
 		}
 	}
-	content := must(os.ReadFile(fixture))
+	content := must.Get(os.ReadFile(fixture))
 	s.Config.Replay = []string{saved(t, content[:len(content)-1])}
 	if _, err := daemon.Start(t.Context(), s.Config); err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("a backup cut short: %v", err)
@@ -217,7 +218,7 @@ func TestReplayIsReadOnlyAndNeverOfADamagedBackup(t *testing.T) {
 }
 
 func commitsOf(path string) (all []*events.Commit) {
-	must(0, must(backup.OpenSeries(path)).Read(backup.Visitor{Commits: func(commits []*events.Commit) error {
+	must.Do(must.Get(backup.OpenSeries(path)).Read(backup.Visitor{Commits: func(commits []*events.Commit) error {
 		all = append(all, commits...)
 		return nil
 	}}))
@@ -226,10 +227,10 @@ func commitsOf(path string) (all []*events.Commit) {
 
 func backupOf(after events.Head, commits ...*events.Commit) []byte {
 	var out bytes.Buffer
-	w := must(backup.NewWriter(&out, after, commits[len(commits)-1].Head))
+	w := must.Get(backup.NewWriter(&out, after, commits[len(commits)-1].Head))
 	for _, commit := range commits {
-		must(0, w.Commit(commit.Data))
+		must.Do(w.Commit(commit.Data))
 	}
-	must(0, w.Close(nil))
+	must.Do(w.Close(nil))
 	return out.Bytes()
 }

@@ -17,12 +17,13 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 	"github.com/partledger/partledger/projections"
 )
 
 func TestAnyOneEventChangedDroppedOrMovedIsSeen(t *testing.T) {
-	sound := must(os.ReadFile(fixture))
+	sound := must.Get(os.ReadFile(fixture))
 	var all [][]byte
 	for _, commit := range commitsOf(fixture) {
 		for _, event := range commit.Events {
@@ -76,12 +77,12 @@ func TestOnlyACheckpointShowsARewrittenHistory(t *testing.T) {
 func TestAForgedKVEntryIsNamed(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.publish("raw", "01", "old")
-	js := must(jetstream.New(s.NATSAsServer()))
+	js := must.Get(jetstream.New(s.NATSAsServer()))
 	open := func(view projections.View) jetstream.KeyValue {
-		return must(js.KeyValue(t.Context(), view.Name("ledger")))
+		return must.Get(js.KeyValue(t.Context(), view.Name("ledger")))
 	}
 	s.awaitViews()
-	old := must(open(projections.Latest).Get(t.Context(), "raw.2026-08-01")).Value()
+	old := must.Get(open(projections.Latest).Get(t.Context(), "raw.2026-08-01")).Value()
 	s.publish("raw", "01", "new")
 	for i, c := range []struct {
 		view      projections.View
@@ -96,9 +97,9 @@ func TestAForgedKVEntryIsNamed(t *testing.T) {
 		s.awaitViews()
 		s.run("audit", "verify", "--nats", s.NATSURL)
 		if c.value == nil {
-			must(0, open(c.view).Delete(t.Context(), c.key))
+			must.Do(open(c.view).Delete(t.Context(), c.key))
 		} else {
-			must(open(c.view).Put(t.Context(), c.key, c.value))
+			must.Get(open(c.view).Put(t.Context(), c.key, c.value))
 		}
 		want := fmt.Sprintf("key %s of %s %s", c.key, c.view.Name("ledger"), c.want)
 		s.refuses(want, "audit", "verify")
@@ -107,7 +108,7 @@ func TestAForgedKVEntryIsNamed(t *testing.T) {
 		s.awaitViews()
 		s.refuses(want, "audit", "verify", "--nats", s.NATSURL)
 		s.run("audit", "verify", "--skip-views")
-		must(0, s.Projector.Discard(t.Context(), c.view, false))
+		must.Do(s.Projector.Discard(t.Context(), c.view, false))
 	}
 }
 
@@ -164,5 +165,5 @@ func TestVerifyAndBackupAreRightWhileWritesGoOn(t *testing.T) {
 		s.run("audit", "verify", "--file", s.backup())
 	}
 	stop()
-	must(0, writers.Wait())
+	must.Do(writers.Wait())
 }

@@ -14,14 +14,8 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // chain makes commits of two events each.
 func chain(count int) (commits []*events.Commit) {
@@ -33,7 +27,7 @@ func chain(count int) (commits []*events.Commit) {
 			event := &events.Event{Type: events.KindPublish, Version: events.Version{
 				Artifact: "a", ID: fmt.Sprint("v", position), Position: position, Time: time.Unix(int64(position), 0).UTC(), Actor: "http:test",
 			}}
-			event.Raw = must(event.AppendJSON(nil))
+			event.Raw = must.Get(event.AppendJSON(nil))
 			group = append(group, event)
 		}
 		commit := head.Seal(group, head.Position)[0]
@@ -44,14 +38,14 @@ func chain(count int) (commits []*events.Commit) {
 
 func write(after events.Head, commits []*events.Commit, failure error, files ...string) []byte {
 	var out bytes.Buffer
-	w := must(backup.NewWriter(&out, after, commits[len(commits)-1].Head))
+	w := must.Get(backup.NewWriter(&out, after, commits[len(commits)-1].Head))
 	for _, commit := range commits {
-		must(0, w.Commit(commit.Data))
+		must.Do(w.Commit(commit.Data))
 	}
 	for _, content := range files {
-		must(0, w.File(must(events.DescribeFile(strings.NewReader(content))), strings.NewReader(content)))
+		must.Do(w.File(must.Get(events.DescribeFile(strings.NewReader(content))), strings.NewReader(content)))
 	}
-	must(0, w.Close(failure))
+	must.Do(w.Close(failure))
 	return out.Bytes()
 }
 
@@ -78,7 +72,7 @@ func TestContentsComeBackInOrder(t *testing.T) {
 			return nil
 		},
 		File: func(_ events.File, content io.Reader) error {
-			gotFiles = append(gotFiles, string(must(io.ReadAll(content))))
+			gotFiles = append(gotFiles, string(must.Get(io.ReadAll(content))))
 			return nil
 		},
 	})
@@ -145,18 +139,18 @@ func TestASeriesHasNoGap(t *testing.T) {
 	var after events.Head
 	for i, commit := range commits {
 		paths = append(paths, filepath.Join(dir, fmt.Sprint(i)))
-		must(0, os.WriteFile(paths[i], write(after, commits[i:i+1], nil), 0o600))
+		must.Do(os.WriteFile(paths[i], write(after, commits[i:i+1], nil), 0o600))
 		after = commit.Head
 	}
-	series := must(backup.OpenSeries(paths[2], paths[0], paths[1]))
+	series := must.Get(backup.OpenSeries(paths[2], paths[0], paths[1]))
 	if err := errors.Join(series.Read(backup.Visitor{}), series[0].CheckEnd()); err != nil || !series.Head().Equal(after) {
 		t.Errorf("%v; ends at %+v", err, series.Head())
 	}
 	if _, err := backup.OpenSeries(paths[0], paths[2]); err == nil || !strings.Contains(err.Error(), "starts after position 4") {
 		t.Errorf("with a gap: %v", err)
 	}
-	must(0, os.Truncate(paths[0], series[0].Size-1))
-	if err := must(backup.OpenSeries(paths[0]))[0].CheckEnd(); !errors.Is(err, backup.ErrDamaged) {
+	must.Do(os.Truncate(paths[0], series[0].Size-1))
+	if err := must.Get(backup.OpenSeries(paths[0]))[0].CheckEnd(); !errors.Is(err, backup.ErrDamaged) {
 		t.Errorf("cut short: %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -17,7 +18,7 @@ import (
 func BenchmarkMillion(b *testing.B) {
 	const million = 1_000_000
 	s := ledgertest.Start(b)
-	c := must(client.New(client.Config{URLs: []string{s.URL}}))
+	c := must.Get(client.New(client.Config{URLs: []string{s.URL}}))
 	defer c.Close()
 	start := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	shards := make([]string, 1000)
@@ -54,8 +55,8 @@ func BenchmarkMillion(b *testing.B) {
 
 // fill declares an artifact and publishes its first partitions.
 func fill(b *testing.B, c *client.Client, name string, keys partition.Schema, count int) {
-	must(c.Declare(b.Context(), name, keys))
-	space := must(must(partition.Compile(keys)).Defined(nil, partition.At(time.Now())))
+	must.Get(c.Declare(b.Context(), name, keys))
+	space := must.Get(must.Get(partition.Compile(keys)).Defined(nil, partition.At(time.Now())))
 	for verdict, err := range c.SendAll(b.Context(), func(yield func(events.Request) bool) {
 		sent := 0
 		for key := range space.Keys(nil) {

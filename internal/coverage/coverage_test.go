@@ -17,21 +17,14 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
+	_ "github.com/partledger/partledger/internal/rapidseed"
 	"github.com/partledger/partledger/partition"
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true", "rapid.checks": "25"} {
-		must(0, flag.Set(name, value))
-	}
+	must.Do(flag.Set("rapid.checks", "25")) // each check talks to a server
 	os.Exit(m.Run())
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // ledgerctl runs a command line against s and returns what it printed.
@@ -174,7 +167,7 @@ func TestAVastDefinitionIsPagedOrRefused(t *testing.T) {
 
 func TestMissingPlusLandedIsDefinedAndEnded(t *testing.T) {
 	s, round := ledgertest.Start(t), 0
-	c, ctx := must(client.New(client.Config{URLs: []string{s.URL}})), t.Context()
+	c, ctx := must.Get(client.New(client.Config{URLs: []string{s.URL}})), t.Context()
 	defer c.Close()
 	// The last days of the grid lie ahead; the moment is pinned so that none ends during the test.
 	date := func(n int) string { return time.Now().UTC().AddDate(0, 0, n).Format(time.DateOnly) }
@@ -184,7 +177,7 @@ func TestMissingPlusLandedIsDefinedAndEnded(t *testing.T) {
 		name := fmt.Sprint("a", round)
 		s.Post(fmt.Sprintf(`{"type":"keys.add","set":%q,"keys":["a","b"]}`, name))
 		s.Post(fmt.Sprintf(`{"type":"keys.add","set":%q,"keys":["c"],"from":"%sT12:00:00Z"}`, name, dates[2]))
-		must(c.Declare(ctx, name, partition.Schema{
+		must.Get(c.Declare(ctx, name, partition.Schema{
 			"date":   {Kind: partition.Day, Start: dates[0], End: dates[6], Skip: dates[1:2], Timezone: "Asia/Kolkata"},
 			"size":   {Kind: partition.Static, Keys: []string{"s", "m"}},
 			"tenant": {Kind: partition.Dynamic, Set: name},
@@ -200,18 +193,18 @@ func TestMissingPlusLandedIsDefinedAndEnded(t *testing.T) {
 				requests = append(requests, &events.Delete{Artifact: name, Version: fmt.Sprint(i)})
 			}
 		}
-		must(c.SendBatch(ctx, requests))
+		must.Get(c.SendBatch(ctx, requests))
 		last := s.Post(fmt.Sprintf(`{"type":"keys.remove","set":%q,"keys":["b"]}`, name))
 		args := rapid.SampledFrom([]string{"", "size=m", "tenant=b..c date=" + dates[2] + ".."}).Draw(t, "selection")
 		q := client.Query{
-			Where: must(partition.ParseArgs(strings.Fields(args))), AsOf: client.AtPosition(last.Position),
+			Where: must.Get(partition.ParseArgs(strings.Fields(args))), AsOf: client.AtPosition(last.Position),
 			PageSize: rapid.IntRange(3, 20).Draw(t, "page"), Descending: rapid.Bool().Draw(t, "descending"),
 		}
 
-		live := must(client.Collect(c.Partitions(ctx, name, q)))
+		live := must.Get(client.Collect(c.Partitions(ctx, name, q)))
 		var want events.Counts
 		var missing []events.Slot
-		for _, slot := range must(client.Collect(c.Defined(ctx, name, q))) {
+		for _, slot := range must.Get(client.Collect(c.Defined(ctx, name, q))) {
 			if want.Defined++; slices.ContainsFunc(live, func(v events.Version) bool { return v.Partitions.Equal(slot.Partitions) }) {
 				want.Landed++
 			} else if !slot.Window.End.After(last.Time) {
@@ -219,11 +212,11 @@ func TestMissingPlusLandedIsDefinedAndEnded(t *testing.T) {
 				missing = append(missing, slot)
 			}
 		}
-		if diff := cmp.Diff(missing, must(client.Collect(c.Missing(ctx, name, q)))); diff != "" {
+		if diff := cmp.Diff(missing, must.Get(client.Collect(c.Missing(ctx, name, q)))); diff != "" {
 			t.Fatalf("missing (-want +got):\n%s", diff)
 		}
 		q.Descending = false
-		if got := must(c.Coverage(ctx, name, partition.TableSpec{By: "tenant"}, q)).Counts; got != want || want.Defined == 0 {
+		if got := must.Get(c.Coverage(ctx, name, partition.TableSpec{By: "tenant"}, q)).Counts; got != want || want.Defined == 0 {
 			t.Fatalf("coverage = %+v, want %+v", got, want)
 		}
 	})

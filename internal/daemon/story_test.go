@@ -20,15 +20,9 @@ import (
 	"github.com/partledger/partledger/internal/broker/brokertest"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/projections"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func publishing(date, region, version string) string {
 	return fmt.Sprintf(`{"type":"publish","artifact":"raw_events","partitions":{"date":%q,"region":%q},"version":%q}`, date, region, version)
@@ -46,11 +40,11 @@ func fillSix(s *ledgertest.Server) {
 // latestView is the KV bucket, key to version id, once it has caught up.
 func latestView(t *testing.T, s *ledgertest.Server) map[string]string {
 	head := ledgertest.Get[events.Head](s, "/v1/head")
-	must(0, s.Projector.Await(t.Context(), projections.Latest, head.Position))
-	bucket := must(must(jetstream.New(s.NATS())).KeyValue(t.Context(), "LEDGER_LATEST"))
+	must.Do(s.Projector.Await(t.Context(), projections.Latest, head.Position))
+	bucket := must.Get(must.Get(jetstream.New(s.NATS())).KeyValue(t.Context(), "LEDGER_LATEST"))
 	view := map[string]string{}
-	for _, key := range must(bucket.Keys(t.Context())) {
-		view[key] = must(events.DecodeVersion(must(bucket.Get(t.Context(), key)).Value())).ID
+	for _, key := range must.Get(bucket.Keys(t.Context())) {
+		view[key] = must.Get(events.DecodeVersion(must.Get(bucket.Get(t.Context(), key)).Value())).ID
 	}
 	return view
 }
@@ -81,7 +75,7 @@ func TestSixPartitions(t *testing.T) {
 	if gone := ledgertest.Get[events.Version](s, "/v1/artifacts/raw_events/versions/fix?deleted=true"); gone.Deleted.Reason != "bad load" {
 		t.Errorf("the deletion reads %+v", gone.Deleted)
 	}
-	for _, moment := range []string{fmt.Sprint(corrected.Position), string(must(corrected.Time.MarshalText()))} {
+	for _, moment := range []string{fmt.Sprint(corrected.Position), string(must.Get(corrected.Time.MarshalText()))} {
 		if then := ledgertest.Get[events.Version](s, "/v1/artifacts/raw_events/latest?p.region=us&as_of="+moment); then.ID != "fix" {
 			t.Errorf("as of %s the latest is %s", moment, then.ID)
 		}
@@ -144,9 +138,9 @@ func TestBadInputChangesNothing(t *testing.T) {
 func TestWatchResumes(t *testing.T) {
 	s := ledgertest.Start(t)
 	fillSix(s)
-	request := must(http.NewRequestWithContext(t.Context(), "GET", s.URL+"/v1/watch?artifact=raw_events&p.region=us", nil))
+	request := must.Get(http.NewRequestWithContext(t.Context(), "GET", s.URL+"/v1/watch?artifact=raw_events&p.region=us", nil))
 	request.Header.Set("Last-Event-ID", "4")
-	response := must(http.DefaultClient.Do(request))
+	response := must.Get(http.DefaultClient.Do(request))
 	defer func() { _ = response.Body.Close() }()
 	s.Post(publishing("2026-08-04", "eu", "eu4"))
 	s.Post(publishing("2026-08-04", "us", "us4"))
@@ -164,9 +158,9 @@ func TestWatchResumes(t *testing.T) {
 func TestNATSRequests(t *testing.T) {
 	s := ledgertest.Start(t)
 	conn := s.NATS()
-	js := must(jetstream.New(conn))
+	js := must.Get(jetstream.New(conn))
 	for _, repeat := range []bool{false, true} {
-		ack := must(js.Publish(t.Context(), "ledger.events.etl", []byte(publishing("2026-08-02", "a.b *>|Zürich", "v1"))))
+		ack := must.Get(js.Publish(t.Context(), "ledger.events.etl", []byte(publishing("2026-08-02", "a.b *>|Zürich", "v1"))))
 		if ack.Sequence != 1 || ack.Duplicate != repeat {
 			t.Errorf("acknowledged as %+v", ack)
 		}
@@ -187,11 +181,11 @@ func TestNATSRequests(t *testing.T) {
 	// Sent without waiting, a producer's requests keep their order; a reply is never sent into a stream.
 	_ = conn.PublishRequest("ledger.events.etl", "$KV.LEDGER_LATEST.forged", []byte(publishing("2026-08-02", "us", "forged")))
 	for i := range 200 {
-		must(0, conn.Publish("ledger.events.etl", []byte(publishing("2026-08-02", "us", fmt.Sprint("n", i)))))
+		must.Do(conn.Publish("ledger.events.etl", []byte(publishing("2026-08-02", "us", fmt.Sprint("n", i)))))
 	}
-	reply := must(conn.RequestWithContext(t.Context(), "ledger.events.etl", []byte(publishing("2026-08-03", "us", "last")+"\n{}")))
+	reply := must.Get(conn.RequestWithContext(t.Context(), "ledger.events.etl", []byte(publishing("2026-08-03", "us", "last")+"\n{}")))
 	var batch events.Page[events.Verdict]
-	if must(0, json.Unmarshal(reply.Data, &batch)); batch.Items[0].Position != 202 || batch.Items[1].Code != 400 {
+	if must.Do(json.Unmarshal(reply.Data, &batch)); batch.Items[0].Position != 202 || batch.Items[1].Code != 400 {
 		t.Errorf("the batch got %s", reply.Data)
 	}
 	if latest := ledgertest.Get[events.Version](s, "/v1/artifacts/raw_events/latest?p.date=2026-08-02"); latest.ID != "n199" || latest.Actor != "nats:etl" {
@@ -213,7 +207,7 @@ func TestASecondServerForwardsAndTakesOver(t *testing.T) {
 			t.Fatalf("wrote %s, then read %s from the other server", id, read.ID)
 		}
 	}
-	must(0, first.Close())
+	must.Do(first.Close())
 	if verdict := second.Post(publishing("2026-08-02", "us", "after")); verdict.Position != 41 {
 		t.Errorf("after the first server left: %+v", verdict)
 	}
@@ -232,18 +226,18 @@ func TestTheIndexAndViewsAreRebuilt(t *testing.T) {
 		return all
 	}
 	before := answers()
-	must(0, s.Close())
-	must(0, os.RemoveAll(filepath.Join(s.Config.Data, "index")))
-	js := must(jetstream.New(brokertest.Connect(t, nats)))
-	must(0, js.DeleteKeyValue(t.Context(), "LEDGER_LATEST"))
+	must.Do(s.Close())
+	must.Do(os.RemoveAll(filepath.Join(s.Config.Data, "index")))
+	js := must.Get(jetstream.New(brokertest.Connect(t, nats)))
+	must.Do(js.DeleteKeyValue(t.Context(), "LEDGER_LATEST"))
 	s = ledgertest.StartWith(t, s.Config)
 	if after := answers(); !maps.Equal(before, after) {
 		t.Errorf("before %v\nafter  %v", before, after)
 	}
 
 	// The other way round is refused: an index never writes into a log that has lost events.
-	must(0, s.Close())
-	must(0, js.DeleteStream(t.Context(), "LEDGER_EVENTS"))
+	must.Do(s.Close())
+	must.Do(js.DeleteStream(t.Context(), "LEDGER_EVENTS"))
 	if _, err := daemon.Start(t.Context(), s.Config); !errors.Is(err, events.ErrChain) {
 		t.Errorf("started on an emptied log: %v", err)
 	}
@@ -264,9 +258,9 @@ func TestStartSaysWhatIsInTheWay(t *testing.T) {
 func TestMetrics(t *testing.T) {
 	s := ledgertest.Start(t)
 	fillSix(s)
-	response := must(http.Get(s.URL + "/metrics"))
+	response := must.Get(http.Get(s.URL + "/metrics"))
 	defer func() { _ = response.Body.Close() }()
-	metrics := string(must(io.ReadAll(response.Body)))
+	metrics := string(must.Get(io.ReadAll(response.Body)))
 	for _, want := range []string{`ledger_verdicts_total{status="landed"} 6`, "ledger_commit_seconds_count 7", "ledger_projector_lag_events"} {
 		if !strings.Contains(metrics, want) {
 			t.Errorf("no %s", want)

@@ -80,7 +80,7 @@ func (l *Log) send(ctx context.Context, fence uint64, commits []*events.Commit) 
 		jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(fence, 10)},
 	}}
 	if len(commits) == 1 {
-		_, err := l.publish(ctx, first)
+		_, err := PublishOnce(ctx, l.nc, first)
 		return err
 	}
 	batch := []*nats.Msg{first}
@@ -91,10 +91,10 @@ func (l *Log) send(ctx context.Context, fence uint64, commits []*events.Commit) 
 	return err
 }
 
-// publish stores one message and returns its sequence. Unlike the client
-// library's, it never retries by itself.
-func (l *Log) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
-	reply, err := l.nc.RequestMsgWithContext(ctx, msg)
+// PublishOnce stores one message in a stream and returns its sequence. Unlike
+// the client library's publish, it never retries by itself.
+func PublishOnce(ctx context.Context, nc *nats.Conn, msg *nats.Msg) (uint64, error) {
+	reply, err := nc.RequestMsgWithContext(ctx, msg)
 	if err != nil {
 		return 0, err
 	}
@@ -140,7 +140,7 @@ func (l *Log) outcome(ctx context.Context, after events.Head, commits []*events.
 func (l *Log) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	_, err := l.publish(ctx, &nats.Msg{Subject: l.subject, Header: nats.Header{
+	_, err := PublishOnce(ctx, l.nc, &nats.Msg{Subject: l.subject, Header: nats.Header{
 		jetstreamext.BatchIDHeader: {"probe"}, jetstreamext.BatchSeqHeader: {"2"},
 	}})
 	switch {

@@ -12,6 +12,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/broker/brokertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 func TestSettingsThatCouldDiscardAreRefused(t *testing.T) {
@@ -27,12 +28,12 @@ func TestSettingsThatCouldDiscardAreRefused(t *testing.T) {
 	} {
 		settings := log.settings(1)
 		edit(&settings)
-		must(log.js.UpdateStream(ctx, settings))
+		must.Get(log.js.UpdateStream(ctx, settings))
 		wantError(t, log.Check(ctx), nil, fault)
 		_, err := Open(ctx, nc, Config{})
 		wantError(t, err, nil, fault)
 	}
-	must(log.js.UpdateStream(ctx, log.settings(1)))
+	must.Get(log.js.UpdateStream(ctx, log.settings(1)))
 	if err := log.Check(ctx); err != nil {
 		t.Error(err)
 	}
@@ -93,7 +94,7 @@ func TestFollowerStopsAtWhatIsNoCommit(t *testing.T) {
 	for text, data := range map[string]string{"upgrade": `{"format":99}`, "not a commit": `hello`, "belongs to ledger": string(seal(events.Head{}, 1, 0)[0].Data)} {
 		log := open(t, brokertest.Start(t))
 		good := grow(t, log, events.Head{}, 2)
-		must(log.publish(testContext(t), &nats.Msg{Subject: log.subject, Data: []byte(data)}))
+		must.Get(PublishOnce(testContext(t), log.nc, &nats.Msg{Subject: log.subject, Data: []byte(data)}))
 		reached, err := replay(t, log, events.Head{})
 		wantError(t, err, events.ErrChain, text)
 		if reached.Hash != good.Hash {
@@ -192,7 +193,7 @@ func TestFollowerSeesEachCommitOnceWhoeverAppendsIt(t *testing.T) {
 		head = commits[len(commits)-1].Head
 	}
 	await(head)
-	if end := must(log.End(ctx)); end != head {
+	if end := must.Get(log.End(ctx)); end != head {
 		t.Errorf("the log ends at %+v, want %+v", end, head)
 	}
 }

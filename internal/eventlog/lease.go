@@ -214,7 +214,7 @@ func (l *Lease) write(ctx context.Context, record leaseRecord, replaces uint64) 
 	if err != nil {
 		return 0, err
 	}
-	return l.log.publish(ctx, &nats.Msg{Subject: l.subject, Data: data, Header: nats.Header{
+	return PublishOnce(ctx, l.log.nc, &nats.Msg{Subject: l.subject, Data: data, Header: nats.Header{
 		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(replaces, 10)},
 	}})
 }

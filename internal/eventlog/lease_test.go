@@ -5,11 +5,12 @@ import (
 
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/broker/brokertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 func acquire(t *testing.T, log *Log, holder string) *Lease {
 	t.Helper()
-	lease := must(log.Lease(testContext(t), "writer", holder))
+	lease := must.Get(log.Lease(testContext(t), "writer", holder))
 	if err := lease.Acquire(testContext(t)); err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +24,7 @@ func TestRivalWaitsUntilASilentHolderHasLetGo(t *testing.T) {
 	nc := brokertest.Connect(t, server)
 	first := acquire(t, open(t, nc), "first")
 	first.endTerm() // As a frozen process: no renewals, and no word of it.
-	if err := first.claim(testContext(t), must(first.stream.Info(testContext(t))).State.LastSeq); err != nil {
+	if err := first.claim(testContext(t), must.Get(first.stream.Info(testContext(t))).State.LastSeq); err != nil {
 		t.Fatal(err)
 	}
 	acquire(t, open(t, brokertest.Connect(t, server)), "second")
@@ -61,7 +62,7 @@ func TestRestartedHolderDeposesItsPredecessor(t *testing.T) {
 func TestLeaseOutlivesItsStream(t *testing.T) {
 	t.Parallel()
 	ctx, log := testContext(t), open(t, brokertest.Start(t))
-	first, second := acquire(t, log, "first"), must(log.Lease(ctx, "writer", "second"))
+	first, second := acquire(t, log, "first"), must.Get(log.Lease(ctx, "writer", "second"))
 	if err := log.js.DeleteStream(ctx, "LEDGER_LEASES"); err != nil {
 		t.Fatal(err)
 	}

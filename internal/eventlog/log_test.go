@@ -12,14 +12,8 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/broker/brokertest"
+	"github.com/partledger/partledger/internal/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func testContext(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -44,7 +38,7 @@ func seal(head events.Head, count, padding int) []*events.Commit {
 			Artifact: "raw", ID: events.NewID(), URI: fmt.Sprintf("s3://lake/raw/%d.parquet", i), Description: strings.Repeat("x", padding),
 			Position: head.Position + uint64(i) + 1, Time: time.Unix(1e9, 0).UTC(), Actor: "http:test",
 		}}
-		event.Raw, batch[i] = must(event.AppendJSON(nil)), event
+		event.Raw, batch[i] = must.Get(event.AppendJSON(nil)), event
 	}
 	return head.Seal(batch, 0)
 }

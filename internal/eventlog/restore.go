@@ -48,7 +48,7 @@ func (l *Lease) SetRestoreTarget(ctx context.Context, target events.Head) error 
 		if record != l.self {
 			return errors.New("the lease was lost")
 		}
-		_, err = l.log.publish(ctx, &nats.Msg{Subject: l.restoreSubject(), Data: data, Header: nats.Header{
+		_, err = PublishOnce(ctx, l.log.nc, &nats.Msg{Subject: l.restoreSubject(), Data: data, Header: nats.Header{
 			jetstream.ExpectedLastSubjSeqHeader:     {strconv.FormatUint(sequence, 10)},
 			jetstream.ExpectedLastSubjSeqSubjHeader: {l.subject},
 		}})

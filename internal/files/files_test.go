@@ -17,14 +17,8 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/files"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type fixture struct {
 	*ledgertest.Server
@@ -34,11 +28,11 @@ type fixture struct {
 
 func start(t testing.TB) fixture {
 	s := ledgertest.Start(t)
-	return fixture{s, t, must(client.New(client.Config{URLs: []string{s.URL}}))}
+	return fixture{s, t, must.Get(client.New(client.Config{URLs: []string{s.URL}}))}
 }
 
 func (f fixture) upload(content string) events.File {
-	return must(f.client.Upload(f.t.Context(), strings.NewReader(content), int64(len(content))))
+	return must.Get(f.client.Upload(f.t.Context(), strings.NewReader(content), int64(len(content))))
 }
 
 func (f fixture) has(file events.File) bool {
@@ -50,16 +44,16 @@ func (f fixture) has(file events.File) bool {
 }
 
 func (f fixture) stream() jetstream.Stream {
-	return must(must(jetstream.New(f.NATSAsServer())).Stream(f.t.Context(), "OBJ_LEDGER_FILES"))
+	return must.Get(must.Get(jetstream.New(f.NATSAsServer())).Stream(f.t.Context(), "OBJ_LEDGER_FILES"))
 }
 
 func (f fixture) reclaim(before time.Time, dryRun bool) events.Reclaimed {
-	return must(f.Files.Reclaim(f.t.Context(), files.Reclaim{Read: f.Ledger.Read, UploadedBefore: before, DryRun: dryRun}))
+	return must.Get(f.Files.Reclaim(f.t.Context(), files.Reclaim{Read: f.Ledger.Read, UploadedBefore: before, DryRun: dryRun}))
 }
 
 func noise(size int) []byte {
 	content := make([]byte, size)
-	must(rand.NewChaCha8([32]byte{}).Read(content))
+	must.Get(rand.NewChaCha8([32]byte{}).Read(content))
 	return content
 }
 
@@ -69,9 +63,9 @@ func TestFilesComeBack(t *testing.T) {
 		content := noise(size)
 		file := f.upload(string(content))
 		var got bytes.Buffer
-		must(f.client.Download(t.Context(), file.Digest, &got))
-		objects := must(must(jetstream.New(f.NATS())).ObjectStore(t.Context(), "LEDGER_FILES"))
-		if !bytes.Equal(got.Bytes(), content) || !bytes.Equal(must(objects.GetBytes(t.Context(), file.Digest)), content) {
+		must.Get(f.client.Download(t.Context(), file.Digest, &got))
+		objects := must.Get(must.Get(jetstream.New(f.NATS())).ObjectStore(t.Context(), "LEDGER_FILES"))
+		if !bytes.Equal(got.Bytes(), content) || !bytes.Equal(must.Get(objects.GetBytes(t.Context(), file.Digest)), content) {
 			t.Errorf("%d bytes came back changed", size)
 		}
 	}
@@ -86,7 +80,7 @@ func TestTheSameBytesAreStoredOnce(t *testing.T) {
 			return err
 		})
 	}
-	must(0, uploads.Wait())
+	must.Do(uploads.Wait())
 	if file, state := f.upload(string(content)), f.stream().CachedInfo().State; !f.has(file) || state.Msgs != 4+1 {
 		t.Errorf("the store has %d messages", state.Msgs)
 	}
@@ -94,7 +88,7 @@ func TestTheSameBytesAreStoredOnce(t *testing.T) {
 
 func TestBadUploadsStoreNothing(t *testing.T) {
 	f := start(t)
-	digest := must(events.DescribeFile(strings.NewReader("right"))).Digest
+	digest := must.Get(events.DescribeFile(strings.NewReader("right"))).Digest
 	for path, want := range map[string]string{digest: "have the digest", "sha256:ABC": "64 lower-case"} {
 		if status, answer := f.Do("PUT", "/v1/files/"+path, string(noise(1<<20))); status != http.StatusBadRequest || !strings.Contains(answer, want) {
 			t.Errorf("got %d %s, want %q", status, answer, want)
@@ -111,7 +105,7 @@ func TestBadUploadsStoreNothing(t *testing.T) {
 func TestDamageIsNotDelivered(t *testing.T) {
 	f := start(t)
 	file := f.upload(string(noise(2 << 20)))
-	must(0, f.stream().DeleteMsg(t.Context(), 2))
+	must.Do(f.stream().DeleteMsg(t.Context(), 2))
 	if _, err := f.client.Download(t.Context(), file.Digest, io.Discard); err == nil {
 		t.Error("a file with a hole was downloaded")
 	}
@@ -135,9 +129,9 @@ func TestReclaimTakesOnlyWhatNothingUses(t *testing.T) {
 		f.Post(`{"type":"delete","artifact":"a","version":"` + version + `"}`)
 	}
 	stored["never published"] = f.upload("never published")
-	must(must(jetstream.New(f.NATSAsServer())).Publish(t.Context(), "$O.LEDGER_FILES.C.interrupted", []byte("half a file")))
+	must.Get(must.Get(jetstream.New(f.NATSAsServer())).Publish(t.Context(), "$O.LEDGER_FILES.C.interrupted", []byte("half a file")))
 
-	if got := must(f.client.ReclaimFiles(t.Context(), 0, false)); got != (events.Reclaimed{Recent: 3}) {
+	if got := must.Get(f.client.ReclaimFiles(t.Context(), 0, false)); got != (events.Reclaimed{Recent: 3}) {
 		t.Errorf("by default: %+v", got)
 	}
 	if _, err := f.client.ReclaimFiles(t.Context(), time.Second, false); events.StatusOf(err) != http.StatusBadRequest {
@@ -156,7 +150,7 @@ func TestReclaimTakesOnlyWhatNothingUses(t *testing.T) {
 			t.Errorf("the file %q is kept: %v", content, gone)
 		}
 	}
-	if chunks := must(f.stream().Info(t.Context(), jetstream.WithSubjectFilter("$O.LEDGER_FILES.C.>"))).State.Subjects; len(chunks) != 4 {
+	if chunks := must.Get(f.stream().Info(t.Context(), jetstream.WithSubjectFilter("$O.LEDGER_FILES.C.>"))).State.Subjects; len(chunks) != 4 {
 		t.Errorf("chunks remain of %v", chunks)
 	}
 	if !f.has(f.upload("deleted")) {
@@ -176,7 +170,7 @@ func TestAnUploadSurvivesAReclaimBesideIt(t *testing.T) {
 			return err
 		})
 		f.upload(content)
-		if must(0, reclaim.Wait()); !f.has(file) {
+		if must.Do(reclaim.Wait()); !f.has(file) {
 			t.Fatalf("round %d lost its file", round)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/must"
 )
 
 func expectBusy(t *testing.T, c connection, named string) {
@@ -109,7 +110,7 @@ func testSlowReaders(t *testing.T, s server) {
 	page := head("GET /v1/artifacts/large/versions", 0)
 	stalled := func(request string) connection {
 		c := dial(t, s.http)
-		must(0, c.Conn.(*net.TCPConn).SetReadBuffer(4096))
+		must.Do(c.Conn.(*net.TCPConn).SetReadBuffer(4096))
 		return c.send(request)
 	}
 	// Kept whole, these pages and histories would be more than the memory cap.
@@ -139,7 +140,7 @@ func testSlowReaders(t *testing.T, s server) {
 
 func testConnections(t *testing.T, s server) {
 	var files syscall.Rlimit
-	if must(0, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Cur < 2*daemon.MaxConnections {
+	if must.Do(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Cur < 2*daemon.MaxConnections {
 		t.Skip("needs a higher limit on open files")
 	}
 	health := head("GET /healthz", 0)
@@ -159,7 +160,7 @@ func testConnections(t *testing.T, s server) {
 	awaitStatus(t, s, health, http.StatusOK)
 	t.Run("NATS", func(t *testing.T) {
 		for n := range broker.MaxClients + 100 {
-			said := must(dial(t, s.nats).send("CONNECT {}\r\n").ReadString('\n'))
+			said := must.Get(dial(t, s.nats).send("CONNECT {}\r\n").ReadString('\n'))
 			if strings.HasPrefix(said, "INFO") != (n < broker.MaxClients) {
 				t.Fatalf("client %d was told %.60s", n+1, said)
 			}

@@ -16,17 +16,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/partledger/partledger/internal/must"
 )
 
 // memoryCapKiB is enforced by the kernel: a server that needs more dies.
 const memoryCapKiB = 1 << 20
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type server struct{ http, nats string }
 
@@ -39,8 +34,8 @@ func startCapped(t *testing.T) server {
 	command := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB), "sh",
 		program, "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
 	command.Env, command.Stderr = []string{"GOMAXPROCS=4"}, t.Output()
-	lines := bufio.NewScanner(must(command.StdoutPipe()))
-	must(0, command.Start())
+	lines := bufio.NewScanner(must.Get(command.StdoutPipe()))
+	must.Do(command.Start())
 	t.Cleanup(func() {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
 		t.Logf("memory: %s", regexp.MustCompile(`Vm(HWM|Data):.*`).FindAll(status, -1))
@@ -67,9 +62,9 @@ type connection struct {
 }
 
 func dial(t *testing.T, address string) connection {
-	conn := must(net.Dial("tcp", address))
+	conn := must.Get(net.Dial("tcp", address))
 	t.Cleanup(func() { _ = conn.Close() })
-	must(0, conn.SetDeadline(time.Now().Add(5*time.Minute)))
+	must.Do(conn.SetDeadline(time.Now().Add(5 * time.Minute)))
 	return connection{conn, bufio.NewReaderSize(conn, 512)}
 }
 
@@ -87,7 +82,7 @@ func (c connection) send(text string) connection {
 }
 
 // begun reads an answer up to its body.
-func (c connection) begun() *http.Response { return must(http.ReadResponse(c.Reader, nil)) }
+func (c connection) begun() *http.Response { return must.Get(http.ReadResponse(c.Reader, nil)) }
 
 func (c connection) answer() (*http.Response, string) {
 	response := c.begun()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/access"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -127,20 +128,20 @@ func declareFan(t *testing.T, s server, n int) int {
 }
 
 func testNATSSizes(t *testing.T, s server) {
-	conn := must(nats.Connect(s.nats))
+	conn := must.Get(nats.Connect(s.nats))
 	defer conn.Close()
 	for named, request := range map[string]string{
 		"64 KiB": padded("{}", events.MaxRequestBytes+1), "512 KiB": padded("[]", events.MaxBatchBytes+1),
 		"1,000": strings.Repeat("{}\n", events.MaxBatchRequests+1), "1,000 requests": strings.Repeat("{}\n", events.MaxBatchRequests*100),
 	} {
-		if reply := must(conn.RequestWithContext(t.Context(), "ledger.events.p", []byte(request))); !strings.Contains(string(reply.Data), named) {
+		if reply := must.Get(conn.RequestWithContext(t.Context(), "ledger.events.p", []byte(request))); !strings.Contains(string(reply.Data), named) {
 			t.Errorf("past %s: %.300s", named, reply.Data)
 		}
 	}
 	for _, line := range []string{fmt.Sprint("PUB a ", 1<<20+1), fmt.Sprint("PUB a ", 100<<20), "HPUB a 65537 65537"} {
 		c := dial(t, s.nats).send("CONNECT {}\r\n" + line + "\r\n")
-		must(c.ReadString('\n'))
-		if said := must(c.ReadString('\n')); !strings.Contains(said, "Maximum Payload") {
+		must.Get(c.ReadString('\n'))
+		if said := must.Get(c.ReadString('\n')); !strings.Contains(said, "Maximum Payload") {
 			t.Errorf("%s: %s", line, said)
 		}
 	}

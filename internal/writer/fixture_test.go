@@ -6,18 +6,12 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/must"
 )
 
 type fataler interface {
 	Helper()
 	Fatalf(format string, args ...any)
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // paperLedger is the rules and an index, with a slice for a log.
@@ -29,7 +23,7 @@ type paperLedger struct {
 }
 
 func newPaperLedger(t fataler) *paperLedger {
-	return &paperLedger{t: t, index: must(index.Open("", slog.Default())), clock: time.Date(2026, 9, 1, 0, 0, 0, 0, time.UTC)}
+	return &paperLedger{t: t, index: must.Get(index.Open("", slog.Default())), clock: time.Date(2026, 9, 1, 0, 0, 0, 0, time.UTC)}
 }
 
 func (l *paperLedger) close() { l.check(l.index.Close()) }
@@ -63,9 +57,9 @@ func (l *paperLedger) commit(requests ...events.Request) []events.Verdict {
 
 // replay applies the log to an index in dir, from wherever that has got to.
 func (l *paperLedger) replay(dir string, commits int) *index.Index {
-	ix := must(index.Open(dir, slog.Default()))
+	ix := must.Get(index.Open(dir, slog.Default()))
 	for _, data := range l.log[ix.Head().Commits:commits] {
-		l.check(ix.Apply([]*events.Commit{must(ix.Head().Next(data))}))
+		l.check(ix.Apply([]*events.Commit{must.Get(ix.Head().Next(data))}))
 	}
 	return ix
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/must"
+	_ "github.com/partledger/partledger/internal/rapidseed"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -154,7 +156,7 @@ func inPages(list func(after []byte, visit index.Visit) error, text func([]byte)
 	for after, more := []byte(nil), true; more; {
 		count := 0
 		more = false
-		must(0, list(after, func(mark, item []byte) bool {
+		must.Do(list(after, func(mark, item []byte) bool {
 			if more = count == 2; !more {
 				count, after, items = count+1, slices.Clone(mark), append(items, text(item))
 			}
@@ -164,12 +166,12 @@ func inPages(list func(after []byte, visit index.Visit) error, text func([]byte)
 	return items
 }
 
-func idOf(data []byte) string { return must(events.DecodeVersion(data)).ID }
+func idOf(data []byte) string { return must.Get(events.DecodeVersion(data)).ID }
 
 func read(view index.View, selection partition.Selection) answers {
-	artifact := must(view.Artifact("a"))
+	artifact := must.Get(view.Artifact("a"))
 	a := answers{Keys: fmt.Sprint(artifact.Keys.Names(), artifact.Declared), Values: map[string][]string{}}
-	if latest := must(view.Latest(artifact, selection)); latest != nil {
+	if latest := must.Get(view.Latest(artifact, selection)); latest != nil {
 		a.Latest = idOf(latest)
 	}
 	versions := func(flagged bool) []string {
@@ -182,7 +184,7 @@ func read(view index.View, selection partition.Selection) answers {
 		}, idOf)
 	}
 	a.Versions, a.Flagged = versions(false), versions(true)
-	filter := must(view.Select(artifact, selection))
+	filter := must.Get(view.Select(artifact, selection))
 	partitions := func(descending bool) []string {
 		return inPages(func(after []byte, visit index.Visit) error {
 			return view.Partitions(artifact, filter, after, descending, visit)
@@ -197,9 +199,9 @@ func read(view index.View, selection partition.Selection) answers {
 			a.Values[name] = values
 		}
 	}
-	must(0, view.WithProber(artifact, func(prober *index.Prober) error {
+	must.Do(view.WithProber(artifact, func(prober *index.Prober) error {
 		return view.Landed(artifact, filter, func(key partition.Key, _ uint64) bool {
-			a.Probed = append(a.Probed, must(view.VersionAt(artifact, prober.Live(key))).ID)
+			a.Probed = append(a.Probed, must.Get(view.VersionAt(artifact, prober.Live(key))).ID)
 			return true
 		})
 	}))
@@ -269,7 +271,7 @@ func TestLedgerEqualsModel(t *testing.T) {
 			for i, verdict := range l.commit(requests...) {
 				var want events.Status
 				if m, want = m.apply(requests[i]); verdict.Status != want {
-					t.Fatalf("%s: got %+v, want %s", must(events.EncodeRequest(requests[i])), verdict, want)
+					t.Fatalf("%s: got %+v, want %s", must.Get(events.EncodeRequest(requests[i])), verdict, want)
 				}
 				if want != events.Rejected && want != events.Unchanged {
 					history = append(history, m)
@@ -287,7 +289,7 @@ func TestLedgerEqualsModel(t *testing.T) {
 		for i, m := range history {
 			for _, selection := range []partition.Selection{nil, drawSelection(t, m)} {
 				for _, ix := range indexes {
-					view := must(ix.Current().AsOfPosition(uint64(i + 1)))
+					view := must.Get(ix.Current().AsOfPosition(uint64(i + 1)))
 					if got, want := fmt.Sprintf("%+q", read(view, selection)), fmt.Sprintf("%+q", m.answer(selection)); got != want {
 						t.Fatalf("as of %d, where %v:\n got %s\nwant %s", i+1, selection, got, want)
 					}
@@ -317,7 +319,7 @@ func TestVersionsOfASmallSelection(t *testing.T) {
 	selection := partition.Selection{"region": {Values: []string{"us"}}}
 	view := l.index.Current()
 	var got []string
-	l.check(view.Versions(must(view.Artifact("a")), index.VersionQuery{Selection: selection, Expected: 1}, func(_ uint64, data []byte) bool {
+	l.check(view.Versions(must.Get(view.Artifact("a")), index.VersionQuery{Selection: selection, Expected: 1}, func(_ uint64, data []byte) bool {
 		got = append(got, idOf(data))
 		return true
 	}))

@@ -11,17 +11,18 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
 // A scenario is lines of "step => answer" about one artifact, a. A step is a
 // request without its artifact, or a question. "…" in an answer matches the rest.
 func TestScenarios(t *testing.T) {
-	for _, path := range must(filepath.Glob("testdata/keys/*.txt")) {
+	for _, path := range must.Get(filepath.Glob("testdata/keys/*.txt")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			l := newPaperLedger(t)
 			defer l.close()
-			for i, line := range strings.Split(string(must(os.ReadFile(path))), "\n") {
+			for i, line := range strings.Split(string(must.Get(os.ReadFile(path))), "\n") {
 				step, want, isStep := strings.Cut(line, " =>")
 				if !isStep {
 					continue
@@ -72,7 +73,7 @@ func (l *paperLedger) ask(question string, args []string) (string, error) {
 	}
 	var ids []string
 	note := func(data []byte) bool {
-		version := must(events.DecodeVersion(data))
+		version := must.Get(events.DecodeVersion(data))
 		if version.Flagged {
 			version.ID += "(flagged)"
 		}
@@ -81,7 +82,7 @@ func (l *paperLedger) ask(question string, args []string) (string, error) {
 	}
 	switch question {
 	case "schema":
-		return string(must(json.Marshal(a.Schema, json.Deterministic(true)))), nil
+		return string(must.Get(json.Marshal(a.Schema, json.Deterministic(true)))), nil
 	case "version":
 		version, err := view.Version(a, args[0])
 		if err == nil && version.Deleted != nil {
@@ -92,16 +93,16 @@ func (l *paperLedger) ask(question string, args []string) (string, error) {
 		note(version.AppendJSON(nil))
 	case "latest":
 		var latest []byte
-		if latest, err = view.Latest(a, must(partition.ParseArgs(args))); latest != nil {
+		if latest, err = view.Latest(a, must.Get(partition.ParseArgs(args))); latest != nil {
 			note(latest)
 		}
 	case "partitions":
 		var filter partition.Filter
-		if filter, err = view.Select(a, must(partition.ParseArgs(args))); err == nil {
+		if filter, err = view.Select(a, must.Get(partition.ParseArgs(args))); err == nil {
 			err = view.Partitions(a, filter, nil, false, func(_, data []byte) bool { return note(data) })
 		}
 	case "versions", "flagged":
-		q := index.VersionQuery{Selection: must(partition.ParseArgs(args)), OnlyFlagged: question == "flagged"}
+		q := index.VersionQuery{Selection: must.Get(partition.ParseArgs(args)), OnlyFlagged: question == "flagged"}
 		err = view.Versions(a, q, func(_ uint64, data []byte) bool { return note(data) })
 	default:
 		l.t.Fatalf("unknown question %q", question)

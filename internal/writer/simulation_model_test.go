@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -102,7 +103,7 @@ func (t table) values(c cell) partition.Values {
 func cellOf(key partition.Key) cell {
 	c := cell{tenant: key.Get("tenant")}
 	if text := key.Get("time"); text != "" {
-		c.day = must(strconv.Atoi(text[8:10])) - 1
+		c.day = must.Get(strconv.Atoi(text[8:10])) - 1
 	}
 	return c
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/triggers"
 )
@@ -164,7 +165,7 @@ func (s *simulation) step() {
 func (s *simulation) claim(trigger string) bool {
 	verdict := s.send(&events.RunClaim{TriggerRef: events.TriggerRef{Trigger: trigger}})
 	if s.check(verdict.Err()); verdict.Run != "" {
-		s.attempts = append(s.attempts, must(s.index.Current().Run(verdict.Run)))
+		s.attempts = append(s.attempts, must.Get(s.index.Current().Run(verdict.Run)))
 	}
 	return verdict.Run != ""
 }
@@ -177,7 +178,7 @@ func (s *simulation) endAttempt(ok bool) {
 	for n := 0; n < len(run.Partitions) && ok; n++ {
 		one := *run
 		one.Partitions = run.Partitions[n : n+1]
-		inputs := must(pipeline.At(s.index.Current()).InputsOf(&one))
+		inputs := must.Get(pipeline.At(s.index.Current()).InputsOf(&one))
 		var ids []string
 		for i := range inputs.List() {
 			s.check(inputs.Versions(i, 0, func(version *events.Version) bool {
@@ -310,7 +311,7 @@ func (s *simulation) checkOutputs(f *facts) {
 			if ready && latest.Description != recipe {
 				s.t.Fatalf("%s %+v is %s\nand should be %s", stage.name, output, latest.Description, recipe)
 			}
-			if stale := must(moment.Stale(latest)); ready && stale || !ready && !stale && !s.tenantsChange {
+			if stale := must.Get(moment.Stale(latest)); ready && stale || !ready && !stale && !s.tenantsChange {
 				s.t.Fatalf("%s %+v: ready is %t, and stale is %t", stage.name, output, ready, stale)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/must"
 )
 
 type logFunc func([]*events.Commit) error
@@ -19,7 +20,7 @@ func (f logFunc) Append(_ context.Context, _ events.Head, commits []*events.Comm
 }
 
 func startWriter(t *testing.T, config Config) *Writer {
-	config.Index = must(index.Open("", slog.Default()))
+	config.Index = must.Get(index.Open("", slog.Default()))
 	if config.Held == nil {
 		config.Held = func() bool { return true }
 	}
@@ -29,7 +30,7 @@ func startWriter(t *testing.T, config Config) *Writer {
 	t.Cleanup(func() {
 		stop()
 		<-w.stopped
-		must(0, config.Index.Close())
+		must.Do(config.Index.Close())
 	})
 	return w
 }
@@ -65,7 +66,7 @@ func TestNoAnswerAfterTheLeaseLapses(t *testing.T) {
 func TestADryRunOnlyJudges(t *testing.T) {
 	w := startWriter(t, Config{Log: logFunc(func([]*events.Commit) error { return nil })})
 	for i, dryRun := range []bool{true, true, false} {
-		verdict := must(w.Submit(t.Context(), publishing("v1", dryRun)))[0]
+		verdict := must.Get(w.Submit(t.Context(), publishing("v1", dryRun)))[0]
 		if verdict.Status != events.Landed || verdict.Position != uint64(i/2) {
 			t.Errorf("submission %d: got %+v", i, verdict)
 		}
@@ -78,8 +79,8 @@ func TestTimeNeverGoesBackwards(t *testing.T) {
 		Log:   logFunc(func([]*events.Commit) error { return nil }),
 		Clock: func() time.Time { clock = clock.Add(-time.Hour); return clock },
 	})
-	first := must(w.Submit(t.Context(), publishing("v1", false)))[0]
-	if second := must(w.Submit(t.Context(), publishing("v2", false)))[0]; second.Time.Before(first.Time) {
+	first := must.Get(w.Submit(t.Context(), publishing("v1", false)))[0]
+	if second := must.Get(w.Submit(t.Context(), publishing("v2", false)))[0]; second.Time.Before(first.Time) {
 		t.Errorf("%v came after %v", second.Time, first.Time)
 	}
 }
