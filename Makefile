@@ -6,6 +6,10 @@ FAULTS    ?= 112
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+# The tag adds tests to a package; naming them keeps the others from running again.
+E2E_FILES = $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)
+E2E_TESTS = $(shell grep -hoE '^func Test\w+' $(E2E_FILES) | cut -c6- | paste -sd '|' -)
+
 .PHONY: help build test test-e2e faults lint release
 
 help: ## List the targets
@@ -17,8 +21,9 @@ build: ## Build ledgerd, ledgerctl and projector into bin/
 test: ## Run the tests
 	go test ./...
 
-test-e2e: ## Run the tests that need Chromium and Node
-	go test -tags e2e ./internal/web ./examples
+test-e2e: ## Run only the tests that need Chromium, Node and pip
+	cd examples/node && npm ci --no-audit --no-fund
+	go test -tags e2e -run '^($(E2E_TESTS))$$' $(sort $(dir $(E2E_FILES)))
 
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test ./internal/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
