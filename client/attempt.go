@@ -63,7 +63,7 @@ func (c *Client) Finish(ctx context.Context, run *events.Run, failure error) err
 }
 
 func finishRequest(run *events.Run, failure error) *events.RunFinish {
-	finish := &events.RunFinish{OK: failure == nil}
+	finish := &events.RunFinish{OK: new(failure == nil)}
 	finish.Run, finish.Attempt = run.ID, run.Attempt
 	if failure != nil {
 		text := failure.Error()

@@ -45,6 +45,9 @@ func EncodeRequest(r Request) ([]byte, error) {
 	return append(encoded, body[1:]...), nil
 }
 
+// TrimByteOrderMark drops what some editors put at the start of a saved file.
+func TrimByteOrderMark(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
+
 // ParseRequest reads and validates one request. Its error is a [Problem] that
 // names the field and the cause.
 func ParseRequest(data []byte) (Request, error) {

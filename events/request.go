@@ -137,9 +137,9 @@ func (d *Delete) Validate() error { return Ref{d.Artifact, d.Version}.check() }
 // KeysAdd adds keys to a dynamic set.
 type KeysAdd struct {
 	Once
-	Set  string   `json:"set"`
-	Keys []string `json:"keys"`
-	From string   `json:"from,omitzero"` // a date or RFC 3339 time; by default the keys were always expected
+	Set  string          `json:"set"`
+	Keys partition.Texts `json:"keys"`
+	From string          `json:"from,omitzero"` // a date or RFC 3339 time; by default the keys were always expected
 }
 
 // Kind implements [Request].
@@ -176,8 +176,8 @@ func ParseTime(text string) (time.Time, error) {
 // KeysRemove removes keys from a dynamic set. What has landed under them stays live.
 type KeysRemove struct {
 	Once
-	Set  string   `json:"set"`
-	Keys []string `json:"keys"`
+	Set  string          `json:"set"`
+	Keys partition.Texts `json:"keys"`
 }
 
 // Kind implements [Request].

@@ -99,8 +99,16 @@ type RunHeartbeat struct{ AttemptRef }
 // RunFinish reports an attempt's result.
 type RunFinish struct {
 	AttemptRef
-	OK    bool   `json:"ok"`
+	OK    *bool  `json:"ok"` // required, so that forgetting it never repeats work that succeeded
 	Error string `json:"error,omitzero"`
+}
+
+// Validate implements [Request].
+func (f *RunFinish) Validate() error {
+	if f.OK == nil {
+		return errors.New("ok is required: true if the attempt succeeded, false if it failed")
+	}
+	return f.AttemptRef.Validate()
 }
 
 // RunCancel ends an open run.

@@ -47,6 +47,15 @@ func readScalars(dec *jsontext.Decoder) ([]string, error) {
 	return texts, err
 }
 
+// Texts is a list of values. In JSON, numbers and booleans stand for their text.
+type Texts []string
+
+// UnmarshalJSONFrom reads an array of strings, numbers and booleans.
+func (t *Texts) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
+	*t, err = readScalars(dec)
+	return err
+}
+
 // readObject calls member for each name of an object; member reads the value.
 // example is shown when something else is found.
 func readObject(dec *jsontext.Decoder, example string, member func(name string) error) error {

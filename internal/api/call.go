@@ -59,7 +59,7 @@ func (c *call) parseParams(known []string) (err error) {
 		return events.Malformed("the query string: %v", err)
 	}
 	selects := false
-	for name := range c.params {
+	for name, values := range c.params {
 		kind := name
 		if prefix, _, dotted := strings.Cut(name, "."); dotted && (prefix == "p" || prefix == "from" || prefix == "to") {
 			kind, selects = selectionParams, true
@@ -67,11 +67,22 @@ func (c *call) parseParams(known []string) (err error) {
 		if !slices.Contains(known, kind) {
 			return events.Malformed("unknown query parameter %q; this route takes %v", name, known)
 		}
+		if len(values) > 1 && kind != selectionParams && kind != "type" {
+			return events.Malformed("the query parameter %q is given %d times; it takes one value", name, len(values))
+		}
 	}
 	if selects {
 		if c.selection, err = partition.ParseQuery(c.params); err != nil {
 			return events.Malformed("%v", err)
 		}
+	}
+	return nil
+}
+
+// checkName refuses a name that nothing could have, where a read would otherwise find nothing.
+func checkName(what, name string) error {
+	if err := partition.CheckName(what, name); err != nil {
+		return events.Malformed("%v", err)
 	}
 	return nil
 }
@@ -121,7 +132,7 @@ func (c *call) body(limit int64) ([]byte, error) {
 		body := bytes.NewBuffer(make([]byte, 0, max(c.request.ContentLength, 0)+bytes.MinRead))
 		_, err := body.ReadFrom(http.MaxBytesReader(c.response, c.request.Body, limit))
 		if err == nil {
-			return body.Bytes(), nil
+			return events.TrimByteOrderMark(body.Bytes()), nil
 		}
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
 			return nil, events.Malformed("the body could not be read: %v", err)

@@ -52,6 +52,13 @@ func (c *call) historyQuery(view index.View) (q index.HistoryQuery, err error) {
 	q = index.HistoryQuery{
 		Artifact: c.params.Get("artifact"), Selection: c.selection, Trigger: c.params.Get("trigger"), Actor: c.params.Get("actor"),
 	}
+	for _, param := range []string{"artifact", "trigger"} {
+		if c.params.Has(param) {
+			if err := checkName(param, c.params.Get(param)); err != nil {
+				return q, err
+			}
+		}
+	}
 	if err := c.confineHistory(&q); err != nil {
 		return q, err
 	}

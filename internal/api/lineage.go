@@ -55,7 +55,7 @@ func getLineage(r *reading) error {
 			return true
 		}
 		if count > sent+limit {
-			lineage.Next = encodeCursor(r.view, binary.AppendUvarint(nil, sent+limit))
+			lineage.Next = encodeCursor(r.list(), r.view, binary.AppendUvarint(nil, sent+limit))
 			return false
 		}
 		var version *events.Version

@@ -20,7 +20,7 @@ func TestOpenAPIListsEveryRouteAndParameter(t *testing.T) {
 	document := loadOpenAPI(t, s)
 	served := map[string]bool{}
 	for _, route := range s.API.Routes() {
-		served[route.Pattern] = true
+		served[strings.Replace(route.Pattern, "...}", "}", 1)] = true
 		operation := operationOf(document, route.Pattern)
 		if operation == nil {
 			if !isWebUI(route.Pattern) {

@@ -94,7 +94,7 @@ func (c *capacity) seatsOf(pattern string) *quota {
 
 // isLight reports whether a read finds one small thing, however large the ledger.
 func isLight(pattern string) bool {
-	for _, end := range []string{"/head", "/schema", "/latest", "/versions/{id}", "/sets/{set}/{key}"} {
+	for _, end := range []string{"/head", "/schema", "/latest", "/versions/{id}", "/sets/{set}/{key...}"} {
 		if strings.HasSuffix(pattern, end) {
 			return true
 		}

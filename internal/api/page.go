@@ -1,17 +1,14 @@
 package api
 
 import (
-	"encoding/base64"
 	"encoding/binary"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/index"
 )
 
 const (
@@ -59,7 +56,7 @@ func (r *reading) sendPage(fill func(*reading, *page) error) error {
 	}
 	p.body = append(p.body, ']')
 	if p.more {
-		p.body = append(append(append(p.body, `,"next":"`...), encodeCursor(r.view, p.mark)...), '"')
+		p.body = append(append(append(p.body, `,"next":"`...), encodeCursor(r.list(), r.view, p.mark)...), '"')
 	}
 	p.body = append(p.body, '}')
 	return r.replyRaw(http.StatusOK, p.body)
@@ -121,23 +118,4 @@ func (p *page) addAt(position uint64, item []byte) bool {
 func (r *reading) afterPosition() uint64 {
 	position, _ := binary.Uvarint(r.after)
 	return position
-}
-
-// A cursor holds the moment of a list's first page, so that all its pages
-// show the same one, and then the mark of the last item sent.
-const cursorHeader = 16
-
-func encodeCursor(view index.View, mark []byte) string {
-	cursor := binary.BigEndian.AppendUint64(nil, view.Position())
-	cursor = binary.BigEndian.AppendUint64(cursor, uint64(view.Now().UnixMicro()))
-	return base64.RawURLEncoding.EncodeToString(append(cursor, mark...))
-}
-
-func decodeCursor(text string, current index.View) (index.View, []byte, error) {
-	cursor, err := base64.RawURLEncoding.DecodeString(text)
-	if err != nil || len(cursor) < cursorHeader || binary.BigEndian.Uint64(cursor) > current.Position() {
-		return current, nil, events.Malformed(`cursor: this is not the "next" of a page from this ledger`)
-	}
-	now := time.UnixMicro(int64(binary.BigEndian.Uint64(cursor[8:]))).UTC()
-	return current.Rewind(binary.BigEndian.Uint64(cursor), now), cursor[cursorHeader:], nil
 }

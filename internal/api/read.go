@@ -44,7 +44,7 @@ func (r *reading) chooseView() (err error) {
 		return err
 	}
 	if cursor := r.params.Get("cursor"); cursor != "" {
-		r.view, r.after, err = decodeCursor(cursor, r.view)
+		r.view, r.after, err = decodeCursor(r.list(), cursor, r.view)
 		return err
 	}
 	if r.params.Has("as_of") {

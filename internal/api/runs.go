@@ -113,7 +113,7 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 		page.Artifact = input.Artifact
 		err := inputs.Versions(i, 0, func(version *events.Version) bool {
 			if count := len(page.Versions); count == events.DefaultLimit {
-				page.Next = encodeCursor(view, inputMark(i, true, page.Versions[count-1].Position))
+				page.Next = encodeCursor("/v1/runs/"+run.ID+"/inputs", view, inputMark(i, true, page.Versions[count-1].Position))
 				return false
 			}
 			page.Versions = append(page.Versions, *version)

@@ -10,13 +10,24 @@ import (
 func (s *Server) setRoutes() []Route {
 	return []Route{
 		listRoute("GET /v1/sets", func(r *reading, p *page) error { return r.view.SetNames(r.after, r.coveredNames(p.addText)) }),
-		listRoute("GET /v1/sets/{set}", func(r *reading, p *page) error { return r.view.SetKeys(r.path("set"), r.after, p.addText) }),
-		readRoute("GET /v1/sets/{set}/{key}", getSetKey),
+		listRoute("GET /v1/sets/{set}", listSetKeys),
+		// A plain {key} would not match the key "/", even escaped.
+		readRoute("GET /v1/sets/{set}/{key...}", getSetKey),
 	}
+}
+
+func listSetKeys(r *reading, p *page) error {
+	if err := checkName("set", r.path("set")); err != nil {
+		return err
+	}
+	return r.view.SetKeys(r.path("set"), r.after, p.addText)
 }
 
 func getSetKey(r *reading) error {
 	set, key := r.path("set"), r.path("key")
+	if err := checkName("set", set); err != nil {
+		return err
+	}
 	from, found, err := r.view.Member(set, key)
 	if err != nil {
 		return err

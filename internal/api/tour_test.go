@@ -134,7 +134,7 @@ func loadOpenAPI(t *testing.T, s *ledgertest.Server) *openapi3.T {
 // operationOf finds a route's entry, which only the web UI's files lack.
 func operationOf(document *openapi3.T, pattern string) *openapi3.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
-	if item := document.Paths.Value(path); item != nil {
+	if item := document.Paths.Value(strings.Replace(path, "...}", "}", 1)); item != nil {
 		return item.GetOperation(method)
 	}
 	return nil

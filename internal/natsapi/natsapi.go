@@ -74,10 +74,11 @@ func (s *Service) receive(request micro.Request) {
 		s.Logger.Warn("ignored a NATS request", "subject", request.Subject(), "cause", err)
 		return
 	}
-	m := &message{Request: request, documents: [][]byte{request.Data()}}
-	if m.batch = isBatch(request.Data()); m.batch {
+	body := events.TrimByteOrderMark(request.Data())
+	m := &message{Request: request, documents: [][]byte{body}}
+	if m.batch = isBatch(body); m.batch {
 		var err error
-		if m.documents, err = events.SplitBatch(request.Data()); err != nil {
+		if m.documents, err = events.SplitBatch(body); err != nil {
 			s.refuse(m, err)
 			return
 		}

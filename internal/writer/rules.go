@@ -91,6 +91,10 @@ func (g *Group) Judge(request events.Request) (events.Verdict, error) {
 
 // judgeOnce answers a repeated id as it was answered before.
 func (g *Group) judgeOnce(request events.Request) (events.Verdict, error) {
+	if request.Kind() == events.KindBackfillStart {
+		// Judged again after a commit whose answer was lost, it must not start a second backfill.
+		events.Identify(request)
+	}
 	id := *request.Identity()
 	if id == "" || request.Kind() == events.KindPublish {
 		return g.decide(request)

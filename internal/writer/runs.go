@@ -126,7 +126,7 @@ func standing(run string, attempt int) events.Verdict {
 
 func (g *Group) finish(request *events.RunFinish) (events.Verdict, error) {
 	entry, err := g.held(request.AttemptRef)
-	if request.OK && entry.State == events.Succeeded && entry.Attempt == request.Attempt {
+	if *request.OK && entry.State == events.Succeeded && entry.Attempt == request.Attempt {
 		return standing(request.Run, entry.Attempt), nil
 	}
 	if err != nil {
@@ -136,7 +136,7 @@ func (g *Group) finish(request *events.RunFinish) (events.Verdict, error) {
 	if err != nil {
 		return events.Verdict{}, err
 	}
-	if request.OK {
+	if *request.OK {
 		return g.end(events.KindRunFinish, run, events.Succeeded, "")
 	}
 	failure := cmp.Or(request.Error, "the worker gave no reason")

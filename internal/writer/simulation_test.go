@@ -191,7 +191,7 @@ func (s *simulation) endAttempt(ok bool) {
 			Description: "made of " + strings.Join(ids, " "),
 		})
 	}
-	s.send(&events.RunFinish{AttemptRef: events.AttemptRef{RunRef: events.RunRef{Run: run.ID}, Attempt: run.Attempt}, OK: ok})
+	s.send(&events.RunFinish{AttemptRef: events.AttemptRef{RunRef: events.RunRef{Run: run.ID}, Attempt: run.Attempt}, OK: &ok})
 }
 
 // drain lets healthy workers finish everything.
