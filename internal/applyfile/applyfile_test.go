@@ -17,12 +17,12 @@ func parse(text string) ([]Entry, error) {
 
 func TestRequests(t *testing.T) {
 	for text, want := range map[string]string{
-		"artifacts: {2024: {keys: {k: {kind: static, keys: [007, 1.10, no, 0x1F, 2026-08-02, True]}}, amend: yes}}": `"artifact":"2024","keys":{"k":{"kind":"static","keys":["007","1.10","no","0x1F","2026-08-02","True"]}},"amend":true`,
-		"artifacts: {a: {keys: {t: {kind: interval, seconds: 1.5e3, start: 2026-08-02T09:00:00Z}}}}":                `"seconds":1500,"start":"2026-08-02T09:00:00Z"`,
-		"x-day: &d {kind: day, start: 2026-01-01}\nartifacts: {a: {keys: {d: {<<: *d, start: 2026-02-01}}}}":        `{"kind":"day","start":"2026-02-01"}`,
-		"triggers: {t: {inputs: [{artifact: 1, where: {n: {from: 01}}, mapping: {kind: overlap, from: -6}}]}}":      `{"artifact":"1","where":{"n":{"from":"01"}},"mapping":{"kind":"overlap","from":-6}}`,
-		"---\n---\nsets: {s: {keys: [a], from: 2026-08-01}}":                                                        `"keys":["a"],"from":"2026-08-01"`,
-		"{\n\t\"sets\": {\"s\": [\"\\ud83d\\ude00\", \"null\", 1.0]}\n}":                                            `"keys":["😀","null","1.0"]`,
+		"artifacts: {2024: {keys: {k: {kind: static, keys: [007, 1.10, no, 0x1F, 2026-08-02, True]}}, amend: yes}}":       `"artifact":"2024","keys":{"k":{"kind":"static","keys":["007","1.10","no","0x1F","2026-08-02","True"]}},"amend":true`,
+		"artifacts: {a: {keys: {t: {kind: interval, seconds: 1.5e3, start: 2026-08-02T09:00:00Z}}}}":                      `"seconds":1500,"start":"2026-08-02T09:00:00Z"`,
+		"x-day: &d {kind: day, start: 2026-01-01}\nartifacts: {a: {keys: {d: {<<: *d, start: 2026-02-01}}}}":              `{"kind":"day","start":"2026-02-01"}`,
+		"triggers: {t: {output: o, inputs: [{artifact: 1, where: {n: {from: 01}}, mapping: {kind: overlap, from: -6}}]}}": `{"artifact":"1","where":{"n":{"from":"01"}},"mapping":{"kind":"overlap","from":-6}}`,
+		"---\n---\nsets: {s: {keys: [a], from: 2026-08-01}}":                                                              `"keys":["a"],"from":"2026-08-01"`,
+		"{\n\t\"sets\": {\"s\": [\"\\ud83d\\ude00\", \"null\", 1.0]}\n}":                                                  `"keys":["😀","null","1.0"]`,
 	} {
 		entries, err := parse(text)
 		if err != nil {
