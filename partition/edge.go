@@ -147,11 +147,7 @@ func (e *Edge) Outputs(input Key, output World) (*Space, error) {
 	if !e.in.takes(input) || !e.in.expects(input, output.Now()) {
 		return e.out.def.space(nil, nil, output)
 	}
-	f := make(Filter, len(e.out.def.dims))
-	for _, l := range e.links {
-		f[l.out] = l.rule.outputs(input[l.in])
-	}
-	return e.out.space(f, output)
+	return e.out.space(e.Reach(input), output)
 }
 
 // MayBeEmpty reports whether this output partition is not held up by having no

@@ -110,6 +110,9 @@ func (s *Scene) compile() (err error) {
 // Definition is the keys of the runs' partitions.
 func (s *Scene) Definition() *partition.Definition { return s.definitions[len(s.definitions)-1] }
 
+// Edge is the mapping of input i, for a trigger with an output.
+func (s *Scene) Edge(i int) *partition.Edge { return s.edges[i] }
+
 // Partitions returns a run's partitions with their windows.
 func (s *Scene) Partitions(run *events.Run) (keys []partition.Key, err error) {
 	keys = make([]partition.Key, len(run.Partitions))

@@ -31,9 +31,11 @@ const (
 	tableRun       = 'R' // run id → position of its creation
 	tableSet       = 'S' // set @ → a mark for each change
 	tableTime      = 'T' // time, last position → nothing
+	tableCause     = 'U' // version's position → its run's cause, if it is in a trigger's Batch
 	tableVersion   = 'V' // artifact, version id → position
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
+	tableBatch     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
 )
 
 // No part of a key holds a zero byte but the one that opens its version, so

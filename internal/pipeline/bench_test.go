@@ -148,13 +148,17 @@ func BenchmarkStale(b *testing.B) {
 	s.publishAll("raw", keys)
 	s.set("clean", `"output":"clean","inputs":[{"artifact":"raw"}]`)
 	for part := range slices.Chunk(keys, events.MaxRunPartitions) {
-		s.backfill(fmt.Sprintf(`"trigger":"clean","strategy":"single_run","where":{"at":{"from":%q,"to":%q}}`, part[0][3:], part[len(part)-1][3:]))
-		run := s.claim("clean")
-		s.publishAll("clean", part, cite(run))
-		s.finish(run, true)
+		s.buildAll("clean", part, func() {})
 	}
 	s.publish("raw", keys[0])
-	for b.Loop() {
-		s.hasStale("clean", "clean "+keys[0])
-	}
+	b.Run("list", func(b *testing.B) {
+		for b.Loop() {
+			server{s.Server, b}.hasStale("clean", "clean "+keys[0])
+		}
+	})
+	b.Run("coverage", func(b *testing.B) {
+		for b.Loop() {
+			equal(b, "stale", get[events.Coverage](server{s.Server, b}, "/v1/artifacts/clean/coverage").Stale, 1)
+		}
+	})
 }

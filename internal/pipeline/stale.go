@@ -12,12 +12,35 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
+// fewPartitions are judged sooner than a large input is searched for changes.
+const fewPartitions = 1000
+
 // StaleVersions visits the latest versions that are stale, in key order from past a mark.
-func (m *Moment) StaleVersions(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) (failure error) {
+func (m *Moment) StaleVersions(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
 	if derived, err := m.view.Derived(a); !derived {
 		return err
 	}
-	err := m.view.Partitions(a, filter, after, false, func(mark, item []byte) bool {
+	selected := 0
+	err := m.view.Landed(a, filter, func(partition.Key, uint64) bool {
+		selected++
+		return selected <= fewPartitions
+	})
+	switch {
+	case err != nil:
+		return err
+	case selected <= fewPartitions:
+		return m.judgeEach(ctx, a, filter, after, visit)
+	}
+	return m.StaleByChanges(ctx, a, filter, after, visit)
+}
+
+func (m *Moment) judgeEach(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func([]byte, *events.Version) bool) error {
+	return m.judge(ctx, visit, func(each index.Visit) error { return m.view.Partitions(a, filter, after, false, each) })
+}
+
+// judge visits those of a list of versions that are stale.
+func (m *Moment) judge(ctx context.Context, visit func([]byte, *events.Version) bool, list func(index.Visit) error) (failure error) {
+	err := list(func(mark, item []byte) bool {
 		if !bytes.Contains(item, []byte(`"run":`)) && !bytes.Contains(item, []byte(`"parents":`)) {
 			return true
 		}
@@ -44,10 +67,7 @@ func (m *Moment) Stale(version *events.Version) (bool, error) {
 	if then == nil {
 		return false, err
 	}
-	now := m.Trigger(then.Name)
-	if now == nil || now.Output != then.Output || now.Output == "" {
-		now = then
-	}
+	now := m.successor(then)
 	if changed, err := m.mayHaveChanged(now, entry.Position); !changed {
 		return false, err
 	}
@@ -66,6 +86,14 @@ func (m *Moment) Stale(version *events.Version) (bool, error) {
 		m.stale[inputs.created] = stale
 	}
 	return stale, err
+}
+
+// successor is the definition by which the runs of an earlier one are judged.
+func (m *Moment) successor(then *events.Trigger) *events.Trigger {
+	if now := m.Trigger(then.Name); now != nil && now.Output == then.Output && now.Output != "" {
+		return now
+	}
+	return then
 }
 
 func (m *Moment) parentReplaced(child *events.Version, ref events.Ref) (bool, error) {

@@ -1,0 +1,203 @@
+package index
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
+)
+
+// Batch is the versions of an artifact that one definition of a trigger built,
+// each by a run for its own partition and with no parents. The batch without a
+// Trigger holds every other version that has lineage.
+type Batch struct {
+	Trigger *events.Trigger
+	prefix  key
+}
+
+// applyBasis files a version that has parents or a run under its batch and its run's cause.
+func (tx *Tx) applyBasis(version *events.Version) error {
+	view := tx.View()
+	a := view.FindArtifact(version.Artifact)
+	if version.Flagged || len(version.Partitions) != len(a.layout) {
+		return nil
+	}
+	trigger, cause, err := view.basisOf(version)
+	if err != nil {
+		return err
+	}
+	if cause > 0 {
+		tx.setNumber(tx.key(tableCause).position(tx.position), cause)
+	}
+	row := tx.key(tableBatch).position(a.space).text(trigger.Name).position(trigger.Position)
+	tx.set(row.position(cause).position(tx.position), a.layout.append(nil, version.Partitions))
+	return nil
+}
+
+// basisOf returns the trigger of a version's batch and its run's cause, or zeros.
+func (v View) basisOf(version *events.Version) (trigger events.Trigger, cause uint64, err error) {
+	if len(version.Parents) > 0 {
+		return trigger, 0, nil
+	}
+	created, err := v.RunCreation(version.Run)
+	if created == 0 {
+		return trigger, 0, err
+	}
+	entry, err := v.RunEntry(created)
+	if err != nil {
+		return trigger, 0, err
+	}
+	then := v.Rewind(entry.Position, entry.Time).FindTrigger(entry.Trigger)
+	if then == nil || then.Output != version.Artifact {
+		return trigger, 0, nil
+	}
+	if own, err := v.InScope(PartitionRuns(then.Name, then.Output, version.Partitions), created); !own {
+		return trigger, 0, err
+	}
+	return *then, entry.Position, nil
+}
+
+// Batches lists an artifact's batches.
+func (v View) Batches(a *Artifact) (batches []Batch, err error) {
+	space := a.rowPrefix(tableBatch)
+	err = v.iterate(space, space.end(), func(it *pebble.Iterator) error {
+		for ok := it.First(); ok; {
+			prefix := key(bytes.Clone(it.Key()[:len(it.Key())-2*positionWidth]))
+			if set := trailingPosition(prefix); set <= v.position {
+				batches = append(batches, Batch{v.Rewind(set, v.now).FindTrigger(readText(prefix[len(space):])), prefix})
+			}
+			ok = it.SeekGE(prefix.end())
+		}
+		return nil
+	})
+	return batches, err
+}
+
+// BatchMarks visits the partition of each version in a batch, latest or not,
+// by ascending cause. A mark is as in [View.Partitions].
+func (v View) BatchMarks(batch Batch, visit func(mark []byte, cause uint64) bool) error {
+	return v.iterate(batch.prefix, batch.prefix.fork().position(v.position+1), func(it *pebble.Iterator) error {
+		for ok := it.First(); ok; ok = it.Next() {
+			cause := readDigits(it.Key()[len(batch.prefix):][:positionWidth])
+			if trailingPosition(it.Key()) <= v.position && !visit(it.Value(), cause) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// causeReader reads the causes of many versions through one iterator.
+type causeReader struct {
+	it     *pebble.Iterator
+	target key
+}
+
+func (c *causeReader) of(position uint64) uint64 {
+	if c.target = c.target[:1].position(position); c.it.SeekGE(c.target) && bytes.Equal(c.it.Key(), c.target) {
+		return readNumber(c.it.Value())
+	}
+	return 0
+}
+
+// LatestCauses visits the selected partitions that have a live version, with
+// its run's cause if it is in a trigger's batch, and else 0.
+func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark []byte, cause uint64) bool) error {
+	return v.iterate(newKey(tableCause), newKey(tableCause).end(), func(it *pebble.Iterator) error {
+		causes := causeReader{it, newKey(tableCause)}
+		return v.walk(tableLive, a, a.layout.plan(filter), nil, false, func(mark []byte, r *rows) bool {
+			return !r.present() || visit(mark, causes.of(readNumber(r.it.Value())))
+		})
+	})
+}
+
+// MarkedPartitions is [View.Partitions] among some marks, which are sorted.
+func (v View) MarkedPartitions(a *Artifact, marks []string, visit Visit) error {
+	space := a.rowPrefix(tablePartition)
+	return v.iterate(space, space.end(), func(it *pebble.Iterator) error {
+		target := space.fork()
+		for _, mark := range marks {
+			target = append(target[:len(space)], mark...).at(v.position)
+			if it.SeekGE(target) && samePrefix(it.Key(), target) && len(it.Value()) > 0 && !visit([]byte(mark), it.Value()) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// Takes returns a test of whether a filter takes the partition with a mark.
+func (a *Artifact) Takes(filter partition.Filter) func(mark []byte) bool {
+	return a.layout.plan(filter).takes
+}
+
+// Disturbed visits the partitions that have changed since a position, each with
+// its last change: a republish, a delete, or a change to one of its dynamic keys.
+// A first landing counts only with landings set. The key is as in [View.Landed].
+func (v View) Disturbed(a *Artifact, since uint64, landings bool, visit func(key partition.Key, changed uint64) bool) error {
+	members, err := v.disturbedMembers(a, since)
+	if err != nil {
+		return err
+	}
+	anyMembers := slices.ContainsFunc(members, func(m map[string]uint64) bool { return len(m) > 0 })
+	space, coords := a.rowPrefix(tableLive), make(partition.Key, len(a.layout))
+	return v.withRows(space, func(r *rows) error {
+		var row []byte
+		for ok := r.seek(space); ok; {
+			row = append(row[:0], r.it.Key()...)
+			prefix, changed := splitVersion(row)
+			ok = r.it.Next()
+			if ok && samePrefix(r.it.Key(), row) {
+				ok = r.it.NextPrefix()
+			} else if !landings {
+				changed = 0
+			}
+			ok = ok && r.settle()
+			if changed <= since && !anyMembers {
+				continue
+			}
+			a.layout.read(prefix[len(space):], coords)
+			for i := range members {
+				changed = max(changed, members[i][coords[i].Text])
+			}
+			if changed > since && !visit(coords, changed) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// disturbedMembers has, for each dynamic key, the last change of the members changed since a position.
+func (v View) disturbedMembers(a *Artifact, since uint64) ([]map[string]uint64, error) {
+	members, always := make([]map[string]uint64, len(a.layout)), key{}.time(time.Time{})
+	for i, column := range a.layout {
+		set := a.Keys[column.name].Set
+		if set == "" {
+			continue
+		}
+		members[i] = map[string]uint64{}
+		prefix := newKey(tableMember).text(set)
+		err := v.withRows(prefix, func(r *rows) error {
+			for ok := r.seek(prefix); ok; ok = r.next() {
+				row, changed := splitVersion(r.it.Key())
+				// Without a time key, the clock alone brings in a member that is expected from some time.
+				if !a.layout[0].isTime && r.present() && !bytes.Equal(r.it.Value(), always) {
+					changed = maxPosition
+				}
+				if changed > since {
+					members[i][readText(row[len(prefix):])] = changed
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}

@@ -1,0 +1,166 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/partition"
+	"github.com/partledger/partledger/triggers"
+)
+
+// Past either bound, the search gives way to judging every partition.
+const (
+	maxSuspects    = 250_000
+	maxSearchSteps = 5_000_000
+)
+
+var errTooManySuspects = errors.New("too many suspects")
+
+// suspects gathers the partitions of an artifact that may be stale, working
+// from what has changed. It may hold too many, but never too few.
+//
+// A run is made only once its required inputs have landed. So, while the keys
+// and the mappings stay as they were, its inputs change only by a republish, a
+// delete, a change to a set or the landing of an optional one. Versions of
+// which that cannot be said are all suspects.
+type suspects struct {
+	*Moment
+	ctx      context.Context
+	artifact *index.Artifact
+	wanted   func(mark []byte) bool
+
+	marks   map[string]struct{}
+	steps   int
+	failure error
+}
+
+// StaleByChanges is [Moment.StaleVersions] that judges only the partitions
+// which a change may have reached. It first reads the inputs' presence rows,
+// however little the filter takes.
+func (m *Moment) StaleByChanges(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
+	takes := a.Takes(filter)
+	s := suspects{Moment: m, ctx: ctx, artifact: a, marks: map[string]struct{}{}, wanted: func(mark []byte) bool {
+		return (after == nil || bytes.Compare(mark, after) > 0) && takes(mark)
+	}}
+	if err := s.gather(); errors.Is(err, errTooManySuspects) {
+		return m.judgeEach(ctx, a, filter, after, visit)
+	} else if err != nil {
+		return err
+	}
+	return m.judge(ctx, visit, func(each index.Visit) error {
+		return m.view.MarkedPartitions(a, slices.Sorted(maps.Keys(s.marks)), each)
+	})
+}
+
+// step looks at one partition, and reports whether to go on.
+func (s *suspects) step(mark []byte, suspect bool) bool {
+	if suspect && s.wanted(mark) {
+		s.marks[string(mark)] = struct{}{}
+	}
+	if s.steps++; s.steps > maxSearchSteps || len(s.marks) > maxSuspects {
+		s.failure = errTooManySuspects
+	} else if s.steps%1024 == 0 {
+		s.failure = cmp.Or(s.failure, s.ctx.Err())
+	}
+	return s.failure == nil
+}
+
+func (s *suspects) gather() error {
+	batches, err := s.view.Batches(s.artifact)
+	if err != nil {
+		return err
+	}
+	earliest := map[*events.Trigger]uint64{} // the first cause that is left to the search by changes
+	for _, batch := range batches {
+		trigger, steady := s.steadySince(batch.Trigger)
+		err := s.view.BatchMarks(batch, func(mark []byte, cause uint64) bool {
+			if cause < steady {
+				return s.step(mark, true)
+			}
+			earliest[trigger] = min(cause, cmp.Or(earliest[trigger], cause))
+			return false
+		})
+		if err = cmp.Or(err, s.failure); err != nil {
+			return err
+		}
+	}
+	for trigger, since := range earliest {
+		scene, err := s.compiler.Scene(s.Moment, trigger)
+		for i := 0; i < len(trigger.Inputs) && err == nil; i++ {
+			err = s.followChanges(scene, i, since)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// steadySince returns the trigger that a batch is now judged by, and the
+// position since which its runs' inputs have been mapped as they are now.
+func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since uint64) {
+	const never = math.MaxUint64
+	if then == nil {
+		return nil, never
+	}
+	now = s.successor(then)
+	scene, err := s.compiler.Scene(s.Moment, now)
+	if err != nil || !reflect.DeepEqual(now.Inputs, then.Inputs) {
+		return nil, never // judging its versions reports an error that matters
+	}
+	since = s.artifact.Since
+	for i, input := range now.Inputs {
+		if scene.Edge(i).FollowsClock() {
+			return nil, never
+		}
+		since = max(since, s.view.FindArtifact(input.Artifact).Since)
+	}
+	return now, since
+}
+
+// followChanges suspects the readers of each partition of input i that changed after their run's cause.
+func (s *suspects) followChanges(scene *triggers.Scene, i int, since uint64) error {
+	input := s.view.FindArtifact(scene.Inputs[i].Artifact)
+	earlier, err := s.beginsEarlier(input, since)
+	if err != nil {
+		return err
+	}
+	err = s.view.Disturbed(input, since, earlier || scene.Inputs[i].Optional, func(key partition.Key, changed uint64) bool {
+		if !scene.Edge(i).Takes(key) {
+			return s.step(nil, false)
+		}
+		err := s.view.LatestCauses(s.artifact, scene.Edge(i).Reach(key), func(mark []byte, cause uint64) bool {
+			return s.step(mark, cause > 0 && cause < changed)
+		})
+		s.failure = cmp.Or(err, s.failure)
+		return s.step(nil, false)
+	})
+	return cmp.Or(err, s.failure)
+}
+
+// beginsEarlier reports whether a landing since a position has moved the beginning of a time key that declares none.
+func (s *suspects) beginsEarlier(a *index.Artifact, since uint64) (bool, error) {
+	definition, err := a.Definition()
+	if err != nil {
+		return false, err
+	}
+	for _, dim := range definition.Dims() {
+		if !dim.IsTime() || dim.Spec().Start != "" {
+			continue
+		}
+		then, had, errThen := s.view.Rewind(since, s.Now()).World(a).FirstLanded(dim)
+		now, _, errNow := s.view.World(a).FirstLanded(dim)
+		if err := cmp.Or(errThen, errNow); err != nil || !had || !now.Equal(then) {
+			return true, err
+		}
+	}
+	return false, nil
+}
