@@ -13,13 +13,17 @@ import (
 var (
 	//go:embed openapi/paths.yaml
 	openAPIPaths string
+	//go:embed openapi/paths_runs.yaml
+	openAPIRunPaths string
+	//go:embed openapi/paths_admin.yaml
+	openAPIAdminPaths string
 	//go:embed openapi/components.yaml
 	openAPIComponents string
 )
 
 var openAPIDocument = sync.OnceValues(func() ([]byte, error) {
 	var document map[string]any
-	if err := yaml.Unmarshal([]byte(openAPIPaths+openAPIComponents), &document); err != nil {
+	if err := yaml.Unmarshal([]byte(openAPIPaths+openAPIRunPaths+openAPIAdminPaths+openAPIComponents), &document); err != nil {
 		return nil, err
 	}
 	return json.Marshal(document, json.Deterministic(true))

@@ -24,7 +24,7 @@ func TestOpenAPIListsEveryRouteAndParameter(t *testing.T) {
 		operation := operationOf(document, route.Pattern)
 		if operation == nil {
 			if !isWebUI(route.Pattern) {
-				t.Errorf("%s is not in openapi/paths.yaml", route.Pattern)
+				t.Errorf("%s is not in openapi/paths*.yaml", route.Pattern)
 			}
 			continue
 		}

@@ -1,4 +1,4 @@
-# The second half of /openapi.json; paths.yaml is the first.
+# The end of /openapi.json, after the paths.
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: Needed once the ledger has a token.}
