@@ -113,7 +113,7 @@ func parseAs[T any, R interface {
 }](data []byte) (Request, error) {
 	var typed struct {
 		Type Kind `json:"type"`
-		Body T    `json:",embed"`
+		Body T    `json:",embed"` //nolint:staticcheck // The linter does not know this option of the JSON library.
 	}
 	if err := json.Unmarshal(data, &typed, rejectUnknown); err != nil {
 		return nil, explain(err)

@@ -88,7 +88,7 @@ func TestTheLifeOfTokens(t *testing.T) {
 	watch, conn := open(t, s, "GET", "/v1/watch", ""), connect(s)
 
 	// The second call is what a client does when the first answer is lost.
-	c := must.Get(client.New(client.Config{URLs: []string{s.URL}}))
+	c := s.Client()
 	made := must.Get(c.CreateToken(t.Context(), events.AccessToken{Name: "ops", Role: events.RoleAdmin}))
 	must.Get(c.CreateToken(t.Context(), made))
 	ops := as(s, made.Secret)

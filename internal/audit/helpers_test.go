@@ -27,7 +27,7 @@ type server struct {
 
 func start(t testing.TB, config daemon.Config) server {
 	s := ledgertest.StartWith(t, config)
-	return server{s, t, must.Get(client.New(client.Config{URLs: []string{s.URL}, Token: config.AdminToken}))}
+	return server{s, t, s.Client()}
 }
 
 // ledgerctl runs a command, and returns its exit code and all that it printed.

@@ -18,8 +18,7 @@ import (
 func BenchmarkMillion(b *testing.B) {
 	const million = 1_000_000
 	s := ledgertest.Start(b)
-	c := must.Get(client.New(client.Config{URLs: []string{s.URL}}))
-	defer c.Close()
+	c := s.Client()
 	start := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	shards := make([]string, 1000)
 	for i := range shards {

@@ -167,8 +167,7 @@ func TestAVastDefinitionIsPagedOrRefused(t *testing.T) {
 
 func TestMissingPlusLandedIsDefinedAndEnded(t *testing.T) {
 	s, round := ledgertest.Start(t), 0
-	c, ctx := must.Get(client.New(client.Config{URLs: []string{s.URL}})), t.Context()
-	defer c.Close()
+	c, ctx := s.Client(), t.Context()
 	// The last days of the grid lie ahead; the moment is pinned so that none ends during the test.
 	date := func(n int) string { return time.Now().UTC().AddDate(0, 0, n).Format(time.DateOnly) }
 	dates := []string{date(-4), date(-3), date(-2), date(-1), date(0), date(1), date(2)}

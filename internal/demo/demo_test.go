@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/demo"
 	"github.com/partledger/partledger/internal/ledgertest"
@@ -14,11 +13,7 @@ import (
 
 func TestTheDemoShowsEveryStateAndKeepsWorking(t *testing.T) {
 	s := ledgertest.Start(t)
-	c, err := client.New(client.Config{URLs: []string{s.URL}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer c.Close()
+	c := s.Client()
 	pipeline, err := demo.Seed(t.Context(), c)
 	if err != nil {
 		t.Fatal(err)

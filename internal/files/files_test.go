@@ -28,7 +28,7 @@ type fixture struct {
 
 func start(t testing.TB) fixture {
 	s := ledgertest.Start(t)
-	return fixture{s, t, must.Get(client.New(client.Config{URLs: []string{s.URL}}))}
+	return fixture{s, t, s.Client()}
 }
 
 func (f fixture) upload(content string) events.File {

@@ -14,11 +14,7 @@ import (
 )
 
 func newLedger(t testing.TB) *client.Client {
-	c, err := client.New(client.Config{URLs: []string{ledgertest.Start(t).URL}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(c.Close)
+	c := ledgertest.Start(t).Client()
 	if _, err := c.Declare(t.Context(), "raw", partition.Schema{"date": {Kind: partition.Day}, "tag": {Kind: partition.String}}); err != nil {
 		t.Fatal(err)
 	}

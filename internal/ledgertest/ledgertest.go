@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 
+	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/broker"
 	"github.com/partledger/partledger/internal/daemon"
@@ -96,6 +97,17 @@ func decode[T any](s *Server, method, path, body string) (value T) {
 		s.t.Fatalf("%s %s: %v in %s", method, path, err, answer)
 	}
 	return value
+}
+
+// Client is a Go client that sends the server's Token, and closes with the test.
+func (s *Server) Client() *client.Client {
+	s.t.Helper()
+	c, err := client.New(client.Config{URLs: []string{s.URL}, Token: s.Token})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(c.Close)
+	return c
 }
 
 // NATS connects to the server's NATS as any client would.
