@@ -11,7 +11,7 @@ import (
 )
 
 // The artifact "lake" has a thousand days by a thousand regions, less one
-// partition on every tenth day. New partitions go to "fresh".
+// partition on every tenth day. New partitions go to freshArtifact.
 const (
 	side      = 1000
 	gapEvery  = 10
@@ -53,10 +53,12 @@ func appendRepublish(dst []byte, _ *client, random *rand.Rand) []byte {
 	return appendPublish(dst, "lake", day, region)
 }
 
-// appendNew fills "fresh" day by day, separately on each server.
+var freshArtifact = fmt.Sprint("fresh-", time.Now().Unix())
+
+// appendNew fills freshArtifact day by day, separately on each server.
 func appendNew(dst []byte, c *client, _ *rand.Rand) []byte {
 	n := int(filled[c.host].Add(1))
-	return appendPublish(dst, "fresh", n/side, n%side)
+	return appendPublish(dst, freshArtifact, n/side, n%side)
 }
 
 var filled = map[string]*atomic.Int64{}
@@ -72,7 +74,7 @@ func batchOf(count int, item func(dst []byte, i int) []byte) []byte {
 }
 
 func declareLake(s *server) {
-	s.post("/v1/events", `{"type":"declare","artifact":"fresh","keys":{"date":"day","region":"string"}}`)
+	s.post("/v1/events", `{"type":"declare","artifact":%q,"keys":{"date":"day","region":"string"}}`, freshArtifact)
 	s.post("/v1/events", `{"type":"declare","artifact":"lake","keys":{"date":{"kind":"day","start":%q,"end":%q},"region":{"kind":"static","keys":["%s"]}}}`,
 		days[0], days[side], strings.Join(regions, `","`))
 }

@@ -9,10 +9,11 @@ import (
 )
 
 // landingToWorker times from a publish's acknowledgement until a worker holds
-// its run, while publishes arrive at a steady rate and every one makes a run.
+// its run, while publishes arrive at a steady rate.
 func landingToWorker(s *server) {
-	heading("Landing to worker", "Publishes a second", "p50 / p99")
-	for _, rate := range []int{50, 1000} {
+	heading("Landing to worker", "Publishes a second", "That make a run", "p50 / p99")
+	for _, pace := range [][2]int{{50, 1}, {1000, 10}, {1000, 1}} {
+		rate, every := pace[0], pace[1]
 		name := fmt.Sprint("steady-", time.Now().UnixNano())
 		s.post("/v1/events", `{"type":"trigger.set","trigger":%q,"inputs":[{"artifact":%[1]q}],"concurrency":64}`, name)
 		awaitQuiet()
@@ -21,7 +22,7 @@ func landingToWorker(s *server) {
 		var all sync.WaitGroup
 		const publishers, workers = 8, 8
 		claims := make(chan struct{}, count)
-		for range count {
+		for range count / every {
 			claims <- struct{}{}
 		}
 		close(claims)
@@ -35,7 +36,11 @@ func landingToWorker(s *server) {
 				defer c.close()
 				for i := first; i < count; i += publishers {
 					time.Sleep(time.Until(started.Add(time.Duration(i) * time.Second / time.Duration(rate))))
-					notePosition(c.post("/v1/events", appendPublish(nil, name, i/side, i%side)), &landed)
+					if i%every == 0 {
+						notePosition(c.post("/v1/events", appendPublish(nil, name, i/side, i%side)), &landed)
+					} else {
+						c.post("/v1/events", appendPublish(nil, name+"-unread", i/side, i%side))
+					}
 				}
 			})
 		}
@@ -45,7 +50,7 @@ func landingToWorker(s *server) {
 			claimed, _ := held.Load(position)
 			delays = append(delays, max(0, claimed.(time.Time).Sub(at.(time.Time))))
 		}
-		printRow(perSecond(float64(count)/time.Since(started).Seconds()), result{p50: quantile(delays, 0.5), p99: quantile(delays, 0.99)}.latency())
+		printRow(perSecond(float64(count)/time.Since(started).Seconds()), fmt.Sprint(100/every, "%"), result{p50: quantile(delays, 0.5), p99: quantile(delays, 0.99)}.latency())
 	}
 }
 
