@@ -37,21 +37,6 @@ func (q *Question) Defined(scan partition.Scan, visit func(partition.Key) bool) 
 	q.defined.Scan(scan)(visit)
 }
 
-// Missing is Defined for the partitions that have ended without a live version.
-// It steps over no more partitions than have landed.
-func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(partition.Key) bool) error {
-	caller := patience{ctx: ctx}
-	return q.view.WithProber(q.artifact, func(prober *index.Prober) error {
-		scan.Skip = func(key partition.Key) bool { return caller.waits() && prober.Live(key) != 0 }
-		for key := range q.defined.Ended(q.view.Now()).Scan(scan) {
-			if caller.err != nil || !visit(key) {
-				break
-			}
-		}
-		return caller.err
-	})
-}
-
 // patience notices, cheaply, that the caller of a long scan has gone.
 type patience struct {
 	ctx   context.Context

@@ -220,3 +220,33 @@ func TestMissingPlusLandedIsDefinedAndEnded(t *testing.T) {
 		}
 	})
 }
+
+// A search this large is shared between processors, which must not show.
+func TestALargeSearchKeepsItsOrder(t *testing.T) {
+	s := ledgertest.Start(t)
+	s.Post(`{"type":"declare","artifact":"a","keys":{"k":{"kind":"interval","seconds":1,"start":"2026-01-01","end":"2026-01-01T14:00:01Z"}}}`)
+	landed := []string{"2026-01-01T00:00:00", "2026-01-01T06:59:59", "2026-01-01T07:00:01"}
+	for _, key := range landed {
+		s.Post(`{"type":"publish","artifact":"a","partitions":{"k":"` + key + `"}}`)
+	}
+	var want []string
+	for second := range 14*3600 + 1 {
+		if key := time.Date(2026, 1, 1, 0, 0, second, 0, time.UTC).Format("2006-01-02T15:04:05"); !slices.Contains(landed, key) {
+			want = append(want, key)
+		}
+	}
+	for _, order := range []string{"asc", "desc"} {
+		var got []string
+		for cursor, more := "", true; more; more = cursor != "" {
+			page := ledgertest.Get[events.Page[events.Slot]](s, "/v1/artifacts/a/missing?limit=9000&order="+order+"&cursor="+cursor)
+			for _, item := range page.Items {
+				got = append(got, item.Partitions.Get("k"))
+			}
+			cursor = page.Next
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %d gaps, want %d in order", order, len(got), len(want))
+		}
+		slices.Reverse(want)
+	}
+}
