@@ -13,7 +13,7 @@ import (
 // load, changes are gathered until they pause or have lingered long enough.
 const (
 	quietGap  = 20 * time.Millisecond
-	minLinger = 100 * time.Millisecond
+	minLinger = 250 * time.Millisecond
 	maxLinger = time.Second
 
 	maxBatchBytes = 6 << 20

@@ -22,7 +22,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	paceGC()
+	tuneRuntime()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

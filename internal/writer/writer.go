@@ -24,6 +24,8 @@ const (
 	maxWaitingJobs = 4096
 	// A group closes once it is this large, so that it usually fits one commit.
 	groupBytes = 400 << 10
+	// regroupWait is about what a commit takes, so waiting can at most double it.
+	regroupWait = 500 * time.Microsecond
 )
 
 // Log is where commits become durable.
@@ -56,6 +58,10 @@ type Writer struct {
 	// queue belongs to Run. It tells Tend through wake of a lease that ends sooner.
 	queue *queue
 	wake  chan struct{}
+
+	// crowd is how many jobs were in or behind the last group when it was answered.
+	crowd    int
+	answered time.Time
 }
 
 type job struct {
@@ -191,6 +197,7 @@ func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err e
 		return nil, err
 	}
 	// The events are durable, so their senders need not wait for the index.
+	w.crowd, w.answered = len(jobs)+len(w.jobs), time.Now()
 	err = w.answer(jobs)
 	if failure := g.tx.Commit(commits); failure != nil {
 		return nil, fmt.Errorf("%w: %w", ErrIndex, failure)
@@ -214,8 +221,17 @@ func (w *Writer) waiting(g *Group, taken int) *job {
 	if g.DryRun || g.size >= groupBytes || taken >= maxWaitingJobs {
 		return nil
 	}
-	if len(w.jobs) == 0 {
-		// Requests that are half read get to join, which costs less than their own fsync.
+	if len(w.jobs) == 0 && w.crowd > 1 {
+		// Joining this group costs a request less than an fsync of its own. So
+		// those just answered get a moment to return, and those half read to finish.
+		if left := regroupWait - time.Since(w.answered); left > 0 && taken < w.crowd {
+			select {
+			case j := <-w.jobs:
+				return j
+			case <-time.After(left):
+				return nil
+			}
+		}
 		runtime.Gosched()
 	}
 	select {

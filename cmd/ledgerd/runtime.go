@@ -14,6 +14,16 @@ const (
 	maxGCPercent = 400
 )
 
+// tuneRuntime fits Go's runtime to a server that also runs NATS and Pebble.
+func tuneRuntime() {
+	// A compaction keeps its processor for milliseconds. With threads to spare
+	// the kernel, which favours those that have slept, lets a request in sooner.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+	}
+	paceGC()
+}
+
 // paceGC allows about the same amount of garbage whatever the heap's size. Most
 // of a large heap is caches, which Go's default would double. A fixed limit is
 // no answer, as the embedded NATS at times holds a whole bucket in memory.
