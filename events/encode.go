@@ -1,7 +1,9 @@
 package events
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -67,7 +69,7 @@ func (o object) version(v *Version, whole bool) object {
 	}
 	o = o.text("uri", v.URI).text("digest", v.Digest)
 	if len(v.Attrs) > 0 {
-		o = o.value("attrs", v.Attrs)
+		o = o.attrs(v.Attrs)
 	}
 	o = o.text("description", v.Description)
 	if len(v.Parents) > 0 {
@@ -136,6 +138,16 @@ func (o object) key(name string, key partition.Key) object {
 	o = openObject(o.name(name))
 	for i := range key {
 		o = append(o.comma().quote(key[i].Name), ':').quote(key[i].Text)
+	}
+	return o.close()
+}
+
+func (o object) attrs(attrs map[string]string) object {
+	names := slices.AppendSeq(make([]string, 0, 8), maps.Keys(attrs))
+	slices.Sort(names)
+	o = openObject(o.name("attrs"))
+	for _, name := range names {
+		o = append(o.comma().quote(name), ':').quote(attrs[name])
 	}
 	return o.close()
 }

@@ -43,6 +43,13 @@ type Deletion struct {
 	Reason   string    `json:"reason,omitzero"`
 }
 
+// Clone returns a copy with a key of its own. Attrs and Parents are shared.
+func (v *Version) Clone() *Version {
+	clone := *v
+	clone.Partitions = v.Partitions.Clone()
+	return &clone
+}
+
 // SetKey records a resolved partition, windows included.
 func (v *Version) SetKey(key partition.Key) {
 	v.Partitions, v.Window, v.Windows = key, partition.Window{}, nil

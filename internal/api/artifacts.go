@@ -104,7 +104,7 @@ func listPartitions(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	return r.view.Partitions(artifact, filter, r.after, descending, p.add)
+	return r.view.Partitions(artifact, filter, r.after, descending, p.addVersion)
 }
 
 func listValues(r *reading, p *page) error {

@@ -24,9 +24,7 @@ func listStale(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	return pipeline.At(r.view).StaleVersions(r.ctx(), artifact, filter, r.after, func(mark []byte, version *events.Version) bool {
-		return p.add(mark, version.AppendJSON(nil))
-	})
+	return pipeline.At(r.view).StaleVersions(r.ctx(), artifact, filter, r.after, p.addVersion)
 }
 
 // getLineage pages by count: its mark is how many versions have been sent.

@@ -94,6 +94,14 @@ func (p *page) add(mark, item []byte) bool {
 	return true
 }
 
+func (p *page) addVersion(mark []byte, version *events.Version) bool {
+	if !p.open(mark) {
+		return false
+	}
+	p.body = version.AppendJSON(p.body)
+	return true
+}
+
 func (p *page) addText(mark, text []byte) bool {
 	if !p.open(mark) {
 		return false

@@ -36,8 +36,8 @@ func (tx *Tx) applyPublish(event *events.Event, entry *Entry) (err error) {
 	}
 	tx.setLatest(a, &event.Version)
 	tx.noteValues(a, event.Partitions, tx.encoded)
-	rest, isPublish := bytes.CutPrefix(event.Raw, []byte(publishOpening))
-	entry.plain = isPublish && bytes.Equal(rest, tx.version[1:])
+	// A version's last member is "flagged", and any detail would follow it.
+	entry.plain = bytes.HasPrefix(event.Raw, []byte(publishOpening)) && bytes.HasSuffix(event.Raw, []byte(`,"flagged":false}`))
 	return nil
 }
 
@@ -86,8 +86,13 @@ func (tx *Tx) setLatest(a *Artifact, version *events.Version) {
 		tx.set(k, nil)
 	} else {
 		tx.setNumber(k, version.Position)
-		tx.version = version.AppendJSON(tx.version)
+		tx.version = appendPacked(tx.version, version)
 	}
 	k[0] = tablePartition
 	tx.set(k, tx.version)
+	if len(a.layout) > 1 {
+		last := a.layout.offset(tx.encoded, len(a.layout)-1)
+		k = append(tx.key(tableByLastKey).position(a.space), tx.encoded[last:]...)
+		tx.set(append(k, tx.encoded[:last]...).at(tx.position), tx.version)
+	}
 }

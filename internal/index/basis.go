@@ -109,20 +109,20 @@ func (c *causeReader) of(position uint64) uint64 {
 func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark []byte, cause uint64) bool) error {
 	return v.iterate(newKey(tableCause), newKey(tableCause).end(), func(it *pebble.Iterator) error {
 		causes := causeReader{it, newKey(tableCause)}
-		return v.walk(tableLive, a, a.layout.plan(filter), nil, false, func(mark []byte, r *rows) bool {
+		return v.walk(a.rowPrefix(tableLive), a.layout.plan(filter), nil, false, func(mark []byte, r *rows) bool {
 			return !r.present() || visit(mark, causes.of(readNumber(r.it.Value())))
 		})
 	})
 }
 
 // MarkedPartitions is [View.Partitions] among some marks, which are sorted.
-func (v View) MarkedPartitions(a *Artifact, marks []string, visit Visit) error {
+func (v View) MarkedPartitions(a *Artifact, marks []string, visit VisitVersion) error {
 	space := a.rowPrefix(tablePartition)
 	return v.iterate(space, space.end(), func(it *pebble.Iterator) error {
 		target := space.fork()
 		for _, mark := range marks {
 			target = append(target[:len(space)], mark...).at(v.position)
-			if it.SeekGE(target) && samePrefix(it.Key(), target) && len(it.Value()) > 0 && !visit([]byte(mark), it.Value()) {
+			if it.SeekGE(target) && samePrefix(it.Key(), target) && len(it.Value()) > 0 && !visit([]byte(mark), a.unpacked(it.Value())) {
 				break
 			}
 		}

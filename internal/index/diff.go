@@ -90,11 +90,7 @@ func (d *differ) partition() error {
 	case a.space != d.artifactAt(d.after.position).space:
 		return nil // displaced since
 	}
-	after, err := events.DecodeVersion(row)
-	if err != nil {
-		return err
-	}
-	return d.compare(a, key, after)
+	return d.compare(a, key, a.unpacked(row))
 }
 
 func (d *differ) compare(a *Artifact, key partition.Key, after *events.Version) error {

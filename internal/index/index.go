@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -42,6 +43,22 @@ type Index struct {
 type tip struct {
 	head       events.Head
 	superseded chan struct{}
+	// recent is the last commits applied, so that triggers need not read them back.
+	recent []*events.Commit
+}
+
+// recentBytes bounds a tip's recent commits.
+const recentBytes = 64 << 10
+
+// next is the tip after more commits.
+func (t *tip) next(commits []*events.Commit) *tip {
+	recent := slices.Concat(t.recent, commits)
+	first := len(recent)
+	for size := 0; first > 0 && size+len(recent[first-1].Data) <= recentBytes; first-- {
+		size += len(recent[first-1].Data)
+	}
+	clear(recent[:first])
+	return &tip{commits[len(commits)-1].Head, make(chan struct{}), recent[first:]}
 }
 
 // Open opens or creates the index under dir. An empty dir keeps it in memory.
@@ -61,17 +78,19 @@ func Open(dir string, logger *slog.Logger) (*Index, error) {
 	return ix, nil
 }
 
+// The cache holds the latest versions of a million partitions besides the
+// memtables. A small base level keeps each compaction out of level 0 cheap.
 func pebbleOptions(logger *slog.Logger) *pebble.Options {
 	options := &pebble.Options{
 		Comparer:                    comparer,
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		DisableWAL:                  true,
-		CacheSize:                   160 << 20,
+		CacheSize:                   288 << 20,
 		MemTableSize:                32 << 20,
 		MemTableStopWritesThreshold: 3,
-		L0CompactionThreshold:       4,
+		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       40,
-		LBaseMaxBytes:               256 << 20,
+		LBaseMaxBytes:               32 << 20,
 		Logger:                      pebbleLogger{logger},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
@@ -87,7 +106,7 @@ func (ix *Index) load(dir string) error {
 	if err != nil {
 		return err
 	}
-	ix.tip.Store(&tip{head, make(chan struct{})})
+	ix.tip.Store(&tip{head: head, superseded: make(chan struct{})})
 	if err := everything.loadArtifacts(); err != nil {
 		return err
 	}
@@ -127,7 +146,12 @@ func waitForTip(ctx context.Context, latest *atomic.Pointer[tip], position uint6
 
 // Apply applies commits that follow the head.
 func (ix *Index) Apply(commits []*events.Commit) error {
-	tx := ix.Begin()
+	// Only a batch that is read back needs the cost of being searchable.
+	newBatch := ix.db.NewBatch
+	if slices.ContainsFunc(commits, func(c *events.Commit) bool { return slices.ContainsFunc(c.Events, readsRows) }) {
+		newBatch = func(...pebble.BatchOption) *pebble.Batch { return ix.db.NewIndexedBatch() }
+	}
+	tx := ix.begin(newBatch())
 	for _, commit := range commits {
 		for _, event := range commit.Events {
 			if err := tx.Apply(event); err != nil {
@@ -137,6 +161,11 @@ func (ix *Index) Apply(commits []*events.Commit) error {
 		}
 	}
 	return tx.Commit(commits)
+}
+
+// readsRows reports whether applying an event may read what earlier ones wrote.
+func readsRows(event *events.Event) bool {
+	return event.Type != events.KindPublish || len(event.Parents) > 0 || event.Run != ""
 }
 
 type pebbleLogger struct{ *slog.Logger }

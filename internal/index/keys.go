@@ -26,7 +26,7 @@ const (
 	tableMember    = 'M' // set, key @ → the time from which it is expected
 	tableTally     = 'N' // artifact → tally
 	tableOpenRun   = 'O' // run's creation → what a queue needs of it, while it is open
-	tablePartition = 'P' // space, partition @ → the latest version's JSON
+	tablePartition = 'P' // space, partition @ → the latest version, packed
 	tableRunCounts = 'Q' // scope @ → its runs by state
 	tableRun       = 'R' // run id → position of its creation
 	tableSet       = 'S' // set @ → a mark for each change
@@ -35,6 +35,7 @@ const (
 	tableVersion   = 'V' // artifact, version id → position
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
+	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
 	tableBatch     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
 )
 

@@ -72,6 +72,14 @@ func (l layout) append(k key, coords partition.Key) key {
 	return k
 }
 
+// offset is where a column begins in an encoded partition.
+func (l layout) offset(encoded []byte, column int) (offset int) {
+	for i := range column {
+		offset += l[i].width(encoded[offset:])
+	}
+	return offset
+}
+
 // read fills coords from an encoded partition: text for text keys, and only
 // the window's start for time keys.
 func (l layout) read(encoded []byte, coords partition.Key) {
@@ -97,9 +105,10 @@ type span struct{ low, high key }
 type plan struct {
 	layout layout
 	spans  [][]span
-	// exact counts the leading columns that take one value only.
-	exact int
-	all   bool
+	// exact counts the leading columns that take one value only; lastExact says that the last one does.
+	exact     int
+	lastExact bool
+	all       bool
 }
 
 func (l layout) plan(filter partition.Filter) *plan {
@@ -109,7 +118,8 @@ func (l layout) plan(filter partition.Filter) *plan {
 			continue
 		}
 		p.all, p.spans[i] = false, l[i].spans(match)
-		if p.exact == i && len(p.spans[i]) == 1 && (match.Values != nil || isInstant(match.Spans)) {
+		one := len(p.spans[i]) == 1 && (match.Values != nil || isInstant(match.Spans))
+		if p.lastExact = one && i == len(l)-1; one && p.exact == i {
 			p.exact++
 		}
 	}
@@ -145,6 +155,16 @@ func (c *column) spans(match partition.Match) []span {
 
 // single reports whether the plan names exactly one partition.
 func (p *plan) single() bool { return p.exact == len(p.layout) }
+
+// withoutLast splits a plan that takes one value of the last key, such as one
+// region over a year, whose partitions lie far apart in key order. Otherwise rest is nil.
+func (p *plan) withoutLast() (value key, rest *plan) {
+	last := len(p.layout) - 1
+	if !p.lastExact || p.single() {
+		return nil, nil
+	}
+	return p.spans[last][0].low, &plan{layout: p.layout[:last], spans: p.spans[:last], exact: p.exact}
+}
 
 // prefix appends what every matching partition begins with.
 func (p *plan) prefix(k key) key {

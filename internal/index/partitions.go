@@ -11,10 +11,9 @@ import (
 
 func (a *Artifact) rowPrefix(table byte) key { return newKey(table).position(a.space) }
 
-// walk visits the partitions of one table that a plan takes, seeking past
+// walk visits the partitions under a prefix that a plan takes, seeking past
 // those that it does not. It stands on each one's row, present or not.
-func (v View) walk(table byte, a *Artifact, p *plan, after []byte, descending bool, visit func(encoded []byte, r *rows) bool) error {
-	space := a.rowPrefix(table)
+func (v View) walk(space key, p *plan, after []byte, descending bool, visit func(encoded []byte, r *rows) bool) error {
 	// Without close bounds, a view of the past would step over every later partition.
 	lower, upper := p.bounds(space)
 	return v.withRowsIn(lower, upper, func(r *rows) error {
@@ -58,10 +57,19 @@ func (v View) walk(table byte, a *Artifact, p *plan, after []byte, descending bo
 	})
 }
 
-// Partitions visits the latest version of each selected partition, as JSON, in key order.
-func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, descending bool, visit Visit) error {
-	return v.walk(tablePartition, a, a.layout.plan(filter), after, descending, func(encoded []byte, r *rows) bool {
-		return !r.present() || visit(encoded, r.it.Value())
+// VisitVersion is [Visit] for a list of versions. The version is reused: to keep it, clone it.
+type VisitVersion func(mark []byte, version *events.Version) bool
+
+// Partitions visits the latest version of each selected partition, in key order.
+func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, descending bool, visit VisitVersion) error {
+	space, p := a.rowPrefix(tablePartition), a.layout.plan(filter)
+	if value, rest := p.withoutLast(); rest != nil {
+		space, p = append(a.rowPrefix(tableByLastKey), value...), rest
+	}
+	var version events.Version
+	return v.walk(space, p, after, descending, func(encoded []byte, r *rows) bool {
+		row := r.it.Value()
+		return len(row) == 0 || visit(encoded, a.unpack(row, &version))
 	})
 }
 
@@ -80,7 +88,7 @@ func (v View) LandedAfter(a *Artifact, filter partition.Filter, after partition.
 		mark = a.layout.append(key{}, after)
 	}
 	coords := make(partition.Key, len(a.layout))
-	return v.walk(tableLive, a, a.layout.plan(filter), mark, false, func(encoded []byte, r *rows) bool {
+	return v.walk(a.rowPrefix(tableLive), a.layout.plan(filter), mark, false, func(encoded []byte, r *rows) bool {
 		if !r.present() {
 			return true
 		}
@@ -92,10 +100,7 @@ func (v View) LandedAfter(a *Artifact, filter partition.Filter, after partition.
 // LatestOf returns the latest version of one partition, or nil.
 func (v View) LatestOf(a *Artifact, key partition.Key) (*events.Version, error) {
 	value, _, err := v.getVersioned(a.layout.append(a.rowPrefix(tablePartition), key))
-	if len(value) == 0 {
-		return nil, err
-	}
-	return events.DecodeVersion(value)
+	return a.unpacked(value), err
 }
 
 // Prober says which partitions of an artifact have a live version. Asked in

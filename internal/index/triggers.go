@@ -260,7 +260,7 @@ func (v View) loadTriggers() error {
 type activity struct{ latest atomic.Pointer[tip] }
 
 func (a *activity) announce(position uint64) {
-	if before := a.latest.Swap(&tip{events.Head{Position: position}, make(chan struct{})}); before != nil {
+	if before := a.latest.Swap(&tip{head: events.Head{Position: position}, superseded: make(chan struct{})}); before != nil {
 		close(before.superseded)
 	}
 }

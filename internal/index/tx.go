@@ -29,10 +29,12 @@ type Tx struct {
 }
 
 // Begin starts a Tx at the head. Only one may be open.
-func (ix *Index) Begin() *Tx {
+func (ix *Index) Begin() *Tx { return ix.begin(ix.db.NewIndexedBatch()) }
+
+func (ix *Index) begin(batch *pebble.Batch) *Tx {
 	head := ix.Head()
 	return &Tx{
-		ix: ix, batch: ix.db.NewIndexedBatch(), position: head.Position, now: head.Time,
+		ix: ix, batch: batch, position: head.Position, now: head.Time,
 		artifacts: map[string]*Artifact{}, versions: map[string]uint64{},
 		scratch: make(key, 0, 128), value: make([]byte, 0, 512),
 	}
@@ -89,7 +91,7 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 		tx.recordCommit(commit)
 	}
 	tx.saveTallies()
-	if err := tx.batch.Commit(pebble.NoSync); err != nil {
+	if err := commitBatch(tx.ix.db, tx.batch); err != nil {
 		return err
 	}
 	for name, a := range tx.artifacts {
@@ -97,7 +99,7 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 	}
 	tx.ix.triggers.store(tx.triggers)
 	head := commits[len(commits)-1].Head
-	close(tx.ix.tip.Swap(&tip{head, make(chan struct{})}).superseded)
+	close(tx.ix.tip.Swap(tx.ix.tip.Load().next(commits)).superseded)
 	for _, trigger := range tx.triggers {
 		trigger.activity.announce(head.Position)
 	}

@@ -62,10 +62,8 @@ func (v View) Values(a *Artifact, name string, filter partition.Filter, after []
 
 func (v View) liveValues(a *Artifact, p *plan, dimension int) (map[string]bool, error) {
 	found := map[string]bool{}
-	return found, v.walk(tableLive, a, p, nil, false, func(encoded []byte, r *rows) bool {
-		for i := range dimension {
-			encoded = encoded[a.layout[i].width(encoded):]
-		}
+	return found, v.walk(a.rowPrefix(tableLive), p, nil, false, func(encoded []byte, r *rows) bool {
+		encoded = encoded[a.layout.offset(encoded, dimension):]
 		value := encoded[:a.layout[dimension].width(encoded)]
 		if !found[string(value)] && r.present() {
 			found[string(value)] = true

@@ -32,10 +32,11 @@ func (v View) Latest(a *Artifact, selection partition.Selection) (latest []byte,
 		return nil, err
 	}
 	if selected.plan.single() {
-		if latest, _, err = v.getVersioned(selected.plan.prefix(a.rowPrefix(tablePartition))); len(latest) == 0 {
+		row, _, err := v.getVersioned(selected.plan.prefix(a.rowPrefix(tablePartition)))
+		if len(row) == 0 {
 			return nil, err
 		}
-		return latest, err
+		return a.unpacked(row).AppendJSON(make([]byte, 0, 512)), err
 	}
 	err = v.searchVersions(selected, VersionQuery{OnlyLive: true, Expected: 1}, func(_ uint64, version []byte) bool {
 		latest = bytes.Clone(version)
@@ -164,7 +165,7 @@ func (s *versionSearch) candidates(count int) ([]uint64, error) {
 	}
 	earlier := s.view.Rewind(s.before-1, s.view.now)
 	var current []byte
-	err := earlier.walk(tableLive, s.artifact, s.plan, nil, false, func(_ []byte, r *rows) bool {
+	err := earlier.walk(s.artifact.rowPrefix(tableLive), s.plan, nil, false, func(_ []byte, r *rows) bool {
 		// A row that names its own position is a landing; the others are deletes.
 		current = append(current[:0], r.it.Key()...)
 		prefix, _ := splitVersion(current)

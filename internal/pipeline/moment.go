@@ -6,7 +6,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -100,13 +99,8 @@ func (a *artifact) Landed(filter partition.Filter, after partition.Key, visit fu
 	return a.view.LandedAfter(a.stored, filter, after, visit)
 }
 
-func (a *artifact) Latest(filter partition.Filter, visit func(*events.Version) bool) (failure error) {
-	err := a.view.Partitions(a.stored, filter, nil, false, func(_, item []byte) bool {
-		var version *events.Version
-		version, failure = events.DecodeVersion(item)
-		return failure == nil && visit(version)
-	})
-	return cmp.Or(err, failure)
+func (a *artifact) Latest(filter partition.Filter, visit func(*events.Version) bool) error {
+	return a.view.Partitions(a.stored, filter, nil, false, func(_ []byte, version *events.Version) bool { return visit(version.Clone()) })
 }
 
 func (a *artifact) Version(position uint64) (*events.Version, error) {

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"net/http"
@@ -35,20 +34,17 @@ func (m *Moment) StaleVersions(ctx context.Context, a *index.Artifact, filter pa
 }
 
 func (m *Moment) judgeEach(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func([]byte, *events.Version) bool) error {
-	return m.judge(ctx, visit, func(each index.Visit) error { return m.view.Partitions(a, filter, after, false, each) })
+	return m.judge(ctx, visit, func(each index.VisitVersion) error { return m.view.Partitions(a, filter, after, false, each) })
 }
 
 // judge visits those of a list of versions that are stale.
-func (m *Moment) judge(ctx context.Context, visit func([]byte, *events.Version) bool, list func(index.Visit) error) (failure error) {
-	err := list(func(mark, item []byte) bool {
-		if !bytes.Contains(item, []byte(`"run":`)) && !bytes.Contains(item, []byte(`"parents":`)) {
+func (m *Moment) judge(ctx context.Context, visit func([]byte, *events.Version) bool, list func(index.VisitVersion) error) (failure error) {
+	err := list(func(mark []byte, version *events.Version) bool {
+		if version.Run == "" && len(version.Parents) == 0 {
 			return true
 		}
-		version, err := events.DecodeVersion(item)
-		stale := false
-		if err == nil {
-			stale, err = m.Stale(version)
-		}
+		version = version.Clone()
+		stale, err := m.Stale(version)
 		failure = cmp.Or(err, ctx.Err())
 		return failure == nil && (!stale || visit(mark, version))
 	})

@@ -55,7 +55,7 @@ func (m *Moment) StaleByChanges(ctx context.Context, a *index.Artifact, filter p
 	} else if err != nil {
 		return err
 	}
-	return m.judge(ctx, visit, func(each index.Visit) error {
+	return m.judge(ctx, visit, func(each index.VisitVersion) error {
 		return m.view.MarkedPartitions(a, slices.Sorted(maps.Keys(s.marks)), each)
 	})
 }

@@ -187,7 +187,9 @@ func read(view index.View, selection partition.Selection) answers {
 	filter := must.Get(view.Select(artifact, selection))
 	partitions := func(descending bool) []string {
 		return inPages(func(after []byte, visit index.Visit) error {
-			return view.Partitions(artifact, filter, after, descending, visit)
+			return view.Partitions(artifact, filter, after, descending, func(mark []byte, v *events.Version) bool {
+				return visit(mark, v.AppendJSON(nil))
+			})
 		}, idOf)
 	}
 	a.Partitions, a.Backwards = partitions(false), partitions(true)

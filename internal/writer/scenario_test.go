@@ -99,7 +99,7 @@ func (l *paperLedger) ask(question string, args []string) (string, error) {
 	case "partitions":
 		var filter partition.Filter
 		if filter, err = view.Select(a, must.Get(partition.ParseArgs(args))); err == nil {
-			err = view.Partitions(a, filter, nil, false, func(_, data []byte) bool { return note(data) })
+			err = view.Partitions(a, filter, nil, false, func(_ []byte, v *events.Version) bool { return note(v.AppendJSON(nil)) })
 		}
 	case "versions", "flagged":
 		q := index.VersionQuery{Selection: must.Get(partition.ParseArgs(args)), OnlyFlagged: question == "flagged"}

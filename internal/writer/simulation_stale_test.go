@@ -96,8 +96,8 @@ func (s *simulation) compareStale(view index.View, a *index.Artifact) int {
 		filter[len(filter)-1].Values = []string{"a"}
 	}
 	var want, got []string
-	s.check(view.Partitions(a, filter, nil, false, func(_, item []byte) bool {
-		if version := must.Get(events.DecodeVersion(item)); must.Get(pipeline.At(view).Stale(version)) {
+	s.check(view.Partitions(a, filter, nil, false, func(_ []byte, version *events.Version) bool {
+		if must.Get(pipeline.At(view).Stale(version)) {
 			want = append(want, version.ID)
 		}
 		return true
