@@ -27,7 +27,7 @@ type result struct {
 
 // run applies the load for the set time. Both sides get the same seeds.
 func (l load) run(s *server, seed uint64) result {
-	awaitQuiet()
+	awaitQuiet(10 * time.Second)
 	latencies := make([][]time.Duration, l.clients)
 	var clients sync.WaitGroup
 	started := time.Now()

@@ -52,7 +52,7 @@ func (p *process) resident(field string) int {
 }
 
 // awaitQuiet lets one run's background work end before the next run begins.
-func awaitQuiet() {
+func awaitQuiet(patience time.Duration) {
 	busy := func() (ticks int) {
 		stat := must(os.Open("/proc/stat"))
 		defer func() { check(stat.Close()) }()
@@ -61,7 +61,7 @@ func awaitQuiet() {
 		must(fmt.Fscan(io.LimitReader(stat, 256), &label, &user, &nice, &system))
 		return user + nice + system
 	}
-	for range 40 {
+	for started := time.Now(); time.Since(started) < patience; {
 		before := busy()
 		if time.Sleep(250 * time.Millisecond); busy()-before < 6 {
 			return

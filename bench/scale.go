@@ -25,6 +25,7 @@ func scale() {
 		small = append(small, l.measure(s)[0])
 	}
 	grow(s)
+	awaitQuiet(5 * time.Minute)
 
 	heading(fmt.Sprintf("From 1 to %d million versions", *versions/1e6), "Per second", "Before", "After", "Change", "Before p50 / p99", "After p50 / p99")
 	for i, l := range loads {
@@ -36,8 +37,8 @@ func scale() {
 	events := position(s)
 	heading(fmt.Sprintf("At %s versions", perSecond(float64(events))), "What", "Figure")
 	printRow("resident, at its peak", fmt.Sprint(s.resident("VmHWM"), " MiB"))
-	time.Sleep(30 * time.Second)
-	printRow("resident, 30 s after the load", fmt.Sprint(s.resident("VmRSS"), " MiB"))
+	time.Sleep(40 * time.Second)
+	printRow("resident, 40 s after the load", fmt.Sprint(s.resident("VmRSS"), " MiB"))
 	restart := func(signal syscall.Signal, meanwhile func()) time.Duration {
 		s.stop(signal)
 		meanwhile()

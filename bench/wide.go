@@ -18,7 +18,7 @@ func wide() {
 		fillShapes(s)
 	}
 	for _, part := range []func(*server){timeHTTP, timeNATS, timeCLI, timePython, timeBulk} {
-		awaitQuiet()
+		awaitQuiet(10 * time.Second)
 		part(s)
 	}
 	timeCluster()

@@ -71,7 +71,7 @@ func timePython(s *server) {
 func timeBulk(s *server) {
 	heading("Whole ledgers and large files", "Job", "Time", "Rate", "ledgerctl's peak memory")
 	once := func(name string, count int, unit string, command *exec.Cmd) {
-		awaitQuiet()
+		awaitQuiet(10 * time.Second)
 		started := time.Now()
 		mustRun(command)
 		took := time.Since(started)

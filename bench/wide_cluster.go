@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // timeCluster runs three NATS nodes and two ledgerd, all on this machine.
@@ -32,7 +33,7 @@ cluster { name: bench, listen: %q, routes: ["nats://%s"] }`,
 			i, clients[i], config, routes[i], strings.Join(routes, `", "nats://`)), 0o644))
 		defer start(exec.Command(binary("nats-server"), "--config", config)).stop(syscall.SIGKILL)
 	}
-	awaitQuiet()
+	awaitQuiet(10 * time.Second)
 	var servers []*server
 	for _, name := range []string{"writer", "other"} {
 		s := startLedger(filepath.Join(filepath.Base(dir), name), "--nats", strings.Join(clients, ","))

@@ -16,7 +16,7 @@ func landingToWorker(s *server) {
 		rate, every := pace[0], pace[1]
 		name := fmt.Sprint("steady-", time.Now().UnixNano())
 		s.post("/v1/events", `{"type":"trigger.set","trigger":%q,"inputs":[{"artifact":%[1]q}],"concurrency":64}`, name)
-		awaitQuiet()
+		awaitQuiet(10 * time.Second)
 		count := rate * int(duration.Seconds()) * *runs
 		var landed, held sync.Map // position → time
 		var all sync.WaitGroup

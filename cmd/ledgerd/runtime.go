@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 const (
@@ -12,6 +13,8 @@ const (
 	// Below this, collecting a large heap again and again would take more time than the work.
 	minGCPercent = 20
 	maxGCPercent = 400
+	// NATS lets go of a cached block ten seconds after its last use.
+	idleTick = 12 * time.Second
 )
 
 // tuneRuntime fits Go's runtime to a server that also runs NATS and Pebble.
@@ -22,6 +25,23 @@ func tuneRuntime() {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
 	paceGC()
+	go releaseWhenIdle()
+}
+
+// releaseWhenIdle hands back what a burst of work left behind. An idle server
+// allocates too little to start a collection.
+func releaseWhenIdle() {
+	cycles := []metrics.Sample{{Name: "/gc/cycles/automatic:gc-cycles"}}
+	var last uint64
+	idleTicks := 0
+	for range time.Tick(idleTick) {
+		metrics.Read(cycles)
+		if now := cycles[0].Value.Uint64(); now != last {
+			last, idleTicks = now, 0
+		} else if idleTicks++; idleTicks <= 2 { // pooled buffers outlive one collection
+			debug.FreeOSMemory()
+		}
+	}
 }
 
 // paceGC allows about the same amount of garbage whatever the heap's size. Most
