@@ -19,7 +19,7 @@ import (
 
 var (
 	runs     = flag.Int("runs", 3, "runs of each row on each side; the median is reported")
-	duration = flag.Duration("time", 3*time.Second, "length of one run")
+	duration = flag.Duration("time", 5*time.Second, "length of one run")
 	only     = flag.String("only", "", "run just the rows that match this `regexp`")
 	versions = flag.Int("versions", 10_000_000, "versions that scale grows the ledger to")
 	poolSize = flag.Int("pool", 16, "the baseline's connections to PostgreSQL")

@@ -57,6 +57,8 @@ func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
 	}
 	err := v.withEntries(func(entries *entries) error {
 		switch {
+		case selected != nil && selected.searchable(q.After, v.position):
+			return v.scanPartition(entries, selected, q, filtered)
 		case q.Artifact != "":
 			entries.scan(stretch{q.Artifact, q.After + 1, v.position}, q.Descending, filtered)
 		case q.Trigger != "":

@@ -329,3 +329,36 @@ func TestVersionsOfASmallSelection(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// One partition's history is found from its rows, and must equal what reading it all finds.
+func TestHistoryOfOnePartition(t *testing.T) {
+	l := newPaperLedger(t)
+	defer l.close()
+	requests := []events.Request{&events.Publish{Artifact: "a"}}
+	for i := range 3000 {
+		values := partition.Values{"date": {Text: modelDates[i%4]}, "region": {Text: modelRegions[i%5]}}
+		if i%7 == 6 {
+			values["extra"] = partition.Value{Text: "flagged"}
+		}
+		requests = append(requests, &events.Publish{Artifact: "a", Version: fmt.Sprint("v", i), Partitions: values})
+		if i%3 == 2 {
+			requests = append(requests, &events.Delete{Artifact: "a", Version: fmt.Sprint("v", i-i%2*(i/2))})
+		}
+	}
+	l.commit(requests...)
+	history := func(date partition.Constraint, descending bool) (positions []uint64) {
+		selection := partition.Selection{"date": date, "region": {Values: []string{"us"}}}
+		q := index.HistoryQuery{Artifact: "a", Selection: selection, After: 100, Before: 3500, Descending: descending}
+		l.check(l.index.Current().History(q, func(entry *index.Entry) bool {
+			positions = append(positions, entry.Position)
+			return true
+		}))
+		return positions
+	}
+	for _, descending := range []bool{false, true} {
+		got, want := history(partition.Constraint{Values: modelDates[:1]}, descending), history(partition.Constraint{To: modelDates[0]}, descending)
+		if len(want) < 150 || !slices.Equal(got, want) {
+			t.Errorf("got %v\nwant %v", got, want)
+		}
+	}
+}
