@@ -124,6 +124,7 @@ func TestLimits(t *testing.T) {
 	}{
 		{"sizes", testSizes}, {"sizes over NATS", testNATSSizes}, {"seats", testSeats}, {"slow senders", testSlowSenders},
 		{"slow readers", testSlowReaders}, {"connections", testConnections},
+		{"tokens", testTokens}, // last, since every request then needs one
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, s) })
 	}

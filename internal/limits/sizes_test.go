@@ -35,9 +35,13 @@ func chunked(target, body string) string {
 func testSizes(t *testing.T, s server) {
 	const publish, one, batch = `{"type":"publish","artifact":"a"}`, "POST /v1/events?dry_run=true", "POST /v1/events/batch?dry_run=true"
 	judged := func(format string, args ...any) string { return whole(one, fmt.Sprintf(format, args...)) }
-	triggerWith := func(setting string, n int) string {
-		return judged(`{"type":"trigger.set","trigger":"t","inputs":[{"artifact":"days"}],%q:%d}`, setting, n)
+	triggerWith := func(setting string, n any) string {
+		return judged(`{"type":"trigger.set","trigger":"t","inputs":[{"artifact":"days"}],%q:%v}`, setting, n)
 	}
+	mapped := func(input, mapping string, args ...any) string {
+		return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[{"artifact":%q,"mapping":%s}]}`, input, fmt.Sprintf(mapping, args...))
+	}
+	repeated := func(n int, item string) string { return strings.Repeat(item+",", n-1) + item }
 	text := func(n int) string { return strings.Repeat("x", n) }
 	s.post(t, `{"type":"declare","artifact":"days","keys":{"date":"day"}}`)
 	s.post(t, `{"type":"declare","artifact":"report","keys":{"date":"day"}}`)
@@ -48,55 +52,88 @@ func testSizes(t *testing.T, s server) {
 	for _, c := range []struct {
 		what    string
 		limit   int
+		status  int
 		named   string
 		request func(n int) string
 		// costly marks a limit whose largest allowed request is not tried.
 		costly bool
 	}{
-		{"request", events.MaxRequestBytes, "64 KiB", func(n int) string { return whole(one, padded(publish, n)) }, false},
-		{"request in chunks", events.MaxRequestBytes, "64 KiB", func(n int) string { return chunked(one, padded(publish, n)) }, false},
-		{"batch bytes", events.MaxBatchBytes, "512 KiB", func(n int) string { return whole(batch, padded(publish, n)) }, false},
-		{"batch in chunks", events.MaxBatchBytes, "512 KiB", func(n int) string { return chunked(batch, padded(publish, n)) }, false},
-		{"batch requests", events.MaxBatchRequests, "1,000", func(n int) string { return whole(batch, strings.Repeat("{}\n", n)) }, false},
-		{"name", partition.MaxNameLength, "255", func(n int) string { return judged(`{"type":"publish","artifact":%q}`, text(n)) }, false},
-		{"version", partition.MaxNameLength, "255", func(n int) string { return judged(`{"type":"publish","artifact":"a","version":%q}`, text(n)) }, false},
-		{"key name", partition.MaxKeyNameLength, "64", func(n int) string {
+		{"request", events.MaxRequestBytes, 413, "64 KiB", func(n int) string { return whole(one, padded(publish, n)) }, false},
+		{"request in chunks", events.MaxRequestBytes, 413, "64 KiB", func(n int) string { return chunked(one, padded(publish, n)) }, false},
+		{"batch bytes", events.MaxBatchBytes, 413, "512 KiB", func(n int) string { return whole(batch, padded(publish, n)) }, false},
+		{"batch in chunks", events.MaxBatchBytes, 413, "512 KiB", func(n int) string { return chunked(batch, padded(publish, n)) }, false},
+		{"batch requests", events.MaxBatchRequests, 413, "1,000", func(n int) string { return whole(batch, strings.Repeat("{}\n", n)) }, false},
+		{"name", partition.MaxNameLength, 400, "255", func(n int) string { return judged(`{"type":"publish","artifact":%q}`, text(n)) }, false},
+		{"version", partition.MaxNameLength, 400, "255", func(n int) string { return judged(`{"type":"publish","artifact":"a","version":%q}`, text(n)) }, false},
+		{"set name", partition.MaxNameLength, 400, "255", func(n int) string { return judged(`{"type":"keys.add","set":%q,"keys":["a"]}`, text(n)) }, false},
+		{"trigger name", partition.MaxNameLength, 400, "255", func(n int) string {
+			return judged(`{"type":"trigger.set","trigger":%q,"inputs":[{"artifact":"days"}]}`, text(n))
+		}, false},
+		{"id", partition.MaxNameLength, 400, "255", func(n int) string { return judged(`{"type":"keys.add","set":"a","keys":["a"],"id":%q}`, text(n)) }, false},
+		{"key name", partition.MaxKeyNameLength, 400, "64", func(n int) string {
 			return judged(`{"type":"declare","artifact":"a","keys":{%q:"day"}}`, text(n))
 		}, false},
-		{"encoded key", events.MaxViewKeyBytes, "2,048", func(n int) string {
+		{"encoded key", events.MaxViewKeyBytes, 400, "2,048", func(n int) string {
 			return judged(`{"type":"publish","artifact":"a","partitions":{"k":%q}}`, text(n-len("a.")))
 		}, false},
-		{"time keys", 64, "64", func(n int) string {
+		{"time keys", 64, 400, "64", func(n int) string {
 			return judged(`{"type":"declare","artifact":"a","keys":{%s}}`, joined(n, `"k%d":"day"`))
 		}, false},
-		{"format", partition.MaxFormatLength, "128", func(n int) string {
+		{"format", partition.MaxFormatLength, 400, "128", func(n int) string {
 			return judged(`{"type":"declare","artifact":"a","keys":{"d":{"kind":"day","format":"%%Y%%m%%d%s"}}}`, text(n-len("%Y%m%d")))
 		}, false},
-		{"offset", partition.MaxOffset, "1000000", func(n int) string {
-			return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[{"artifact":"days","mapping":{"kind":"time_window","offset":%d}}]}`, n)
+		{"offset", partition.MaxOffset, 400, "1000000", func(n int) string {
+			return mapped("days", `{"kind":"time_window","offset":%d}`, n)
 		}, false},
-		{"inputs", events.MaxTriggerInputs, fmt.Sprint(events.MaxTriggerInputs), func(n int) string {
+		{"offset back", partition.MaxOffset, 400, "1000000", func(n int) string { return mapped("days", `{"kind":"time_window","offset":%d}`, -n) }, false},
+		{"from", partition.MaxOffset, 400, "1000000", func(n int) string { return mapped("days", `{"kind":"overlap","from":%d,"to":0}`, -n) }, true},
+		{"to", partition.MaxOffset, 400, "1000000", func(n int) string { return mapped("days", `{"kind":"overlap","from":0,"to":%d}`, n) }, true},
+		{"specific", partition.MaxBroadRefs, 400, "100 entries", func(n int) string {
+			return mapped("days", `{"kind":"specific","keys":[%s]}`, repeated(n, `{}`))
+		}, false},
+		{"for_keys", partition.MaxBroadRefs, 400, "100 entries", func(n int) string {
+			return mapped("tick", `{"kind":"for_keys","selectors":[%s]}`, repeated(n, `{"range":{"from":"2026-08-01","to":"2026-08-02"}}`))
+		}, false},
+		{"interval", partition.MaxIntervalSeconds, 400, "100 years", func(n int) string {
+			return judged(`{"type":"declare","artifact":"a","keys":{"t":{"kind":"interval","seconds":%d,"start":"2000-01-01"}}}`, n)
+		}, false},
+		{"inputs", events.MaxTriggerInputs, 400, fmt.Sprint(events.MaxTriggerInputs), func(n int) string {
 			return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[%s]}`, joined(n, `{"artifact":"a%d"}`))
 		}, true},
-		{"attempts", events.MaxAttempts, "1000", func(n int) string { return triggerWith("attempts", n) }, false},
-		{"concurrency", events.MaxConcurrency, "100000", func(n int) string { return triggerWith("concurrency", n) }, false},
-		{"lease", events.MaxWaitSeconds, "604800", func(n int) string { return triggerWith("lease_seconds", n) }, false},
-		{"backoff", events.MaxWaitSeconds, "604800", func(n int) string { return triggerWith("backoff_seconds", n) }, false},
-		{"fan-out", 100_000, "100,000", func(n int) string {
+		{"attempts", events.MaxAttempts, 400, "1000", func(n int) string { return triggerWith("attempts", n) }, false},
+		{"concurrency", events.MaxConcurrency, 400, "100000", func(n int) string { return triggerWith("concurrency", n) }, false},
+		{"lease", events.MaxWaitSeconds, 400, "604800", func(n int) string { return triggerWith("lease_seconds", n) }, false},
+		{"backoff", events.MaxWaitSeconds, 400, "604800", func(n int) string { return triggerWith("backoff_seconds", n) }, false},
+		{"fan-out", 100_000, 400, "100,000", func(n int) string {
 			return judged(`{"type":"trigger.set","trigger":"t","output":"fan%d","inputs":[{"artifact":"tick"}]}`, declareFan(t, s, n))
 		}, false},
-		{"backfill", 1_000_000, "1,000,000", func(n int) string {
+		{"backfill", 1_000_000, 413, "1,000,000", func(n int) string {
 			return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}}}`, second(n-1)))
 		}, true},
-		{"page", events.MaxLimit, "10,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts?limit=", n), 0) }, false},
-		{"coverage", 100_000, "100,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts/days/coverage?rows=1&columns=", n), 0) }, false},
-		{"lineage", 1000, "1,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts/days/versions/v/lineage?depth=", n), 0) }, false},
-		{"claim", 600, "10m", func(n int) string { return head(fmt.Sprintf("POST /v1/triggers/seconds/claim?wait=%ds", n), 0) }, true},
-		{"file", events.MaxFileBytes, "GiB", func(n int) string { return head("PUT /v1/files/sha256:"+events.Hash(nil), n) }, true},
-		{"prefixes", access.MaxPrefixes, "32", func(n int) string {
+		{"backfill concurrency", events.MaxConcurrency, 400, "100000", func(n int) string {
+			return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}},"concurrency":%d}`, second(0), n))
+		}, false},
+		{"run partitions", events.MaxRunPartitions, 413, "10,000 partitions", func(n int) string {
+			return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}},"strategy":"single_run"}`, second(n-1)))
+		}, false},
+		{"page", events.MaxLimit, 400, "10,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts?limit=", n), 0) }, false},
+		{"coverage", 100_000, 400, "100,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts/days/coverage?rows=1&columns=", n), 0) }, false},
+		{"lineage", 1000, 400, "1,000", func(n int) string { return head(fmt.Sprint("GET /v1/artifacts/days/versions/v/lineage?depth=", n), 0) }, false},
+		{"claim", 600, 400, "10m", func(n int) string { return head(fmt.Sprintf("POST /v1/triggers/seconds/claim?wait=%ds", n), 0) }, true},
+		{"file", events.MaxFileBytes, 413, "GiB", func(n int) string { return head("PUT /v1/files/sha256:"+events.Hash(nil), n) }, true},
+		{"prefixes", access.MaxPrefixes, 400, "32", func(n int) string {
 			return whole("POST /v1/tokens", fmt.Sprintf(`{"name":"a","role":"read","prefixes":[%s]}`, joined(n, `"p%d"`)))
 		}, true},
-		{"headers", 64 << 10, "Too Large", func(n int) string {
+		{"token name", 64, 400, "1 to 64", func(n int) string {
+			return whole("POST /v1/tokens", fmt.Sprintf(`{"name":%q,"role":"read"}`, text(n)))
+		}, true},
+		{"secret", 256, 400, "16 to 256", func(n int) string {
+			return whole("POST /v1/tokens", fmt.Sprintf(`{"name":"a","role":"read","secret":%q}`, text(n)))
+		}, true},
+		{"request line", 64 << 10, 431, "Too Large", func(n int) string {
+			return head("GET /healthz?"+text(n-len(head("GET /healthz?", 0))), 0)
+		}, true},
+		{"headers", 64 << 10, 431, "Too Large", func(n int) string {
 			return head("GET /healthz", 0, "A: "+text(n-len(head("GET /healthz", 0, "A: "))))
 		}, false},
 	} {
@@ -107,10 +144,23 @@ func testSizes(t *testing.T, s server) {
 		}
 		for _, size := range []int{c.limit + 1, c.limit * 100} {
 			status, answer := s.do(t, c.request(size))
+			refused := status == c.status && strings.Contains(answer, c.named)
 			// A hundred times over may be past the size of any request too.
-			named := strings.Contains(answer, c.named) || size > c.limit+1 && status == http.StatusRequestEntityTooLarge
-			if status/100 != 4 || !named || len(answer) > 2048 {
+			oversized := size > c.limit+1 && status == http.StatusRequestEntityTooLarge && strings.Contains(answer, "64 KiB")
+			if !refused && !oversized || len(answer) > 2048 {
 				t.Errorf("%s of %d: %d %.300s", c.what, size, status, answer)
+			}
+		}
+	}
+	// These limits are floors: just under each, and a hundredth of it.
+	for named, requests := range map[string][]string{
+		"0.01":  {triggerWith("lease_seconds", 0.009), triggerWith("lease_seconds", 0.0001)},
+		"0.001": {triggerWith("backoff_seconds", 0.0009), triggerWith("backoff_seconds", 0.00001)},
+		"1m":    {head("POST /v1/files/reclaim?older_than=59s", 0), head("POST /v1/files/reclaim?older_than=600ms", 0)},
+	} {
+		for _, request := range requests {
+			if status, answer := s.do(t, request); status != http.StatusBadRequest || !strings.Contains(answer, named) {
+				t.Errorf("under %s: %d %.300s", named, status, answer)
 			}
 		}
 	}
@@ -138,7 +188,7 @@ func testNATSSizes(t *testing.T, s server) {
 			t.Errorf("past %s: %.300s", named, reply.Data)
 		}
 	}
-	for _, line := range []string{fmt.Sprint("PUB a ", 1<<20+1), fmt.Sprint("PUB a ", 100<<20), "HPUB a 65537 65537"} {
+	for _, line := range []string{fmt.Sprint("PUB a ", 1<<20+1), fmt.Sprint("PUB a ", 100<<20), "HPUB a 65537 65537", "HPUB a 6553600 6553600"} {
 		c := dial(t, s.nats).send("CONNECT {}\r\n" + line + "\r\n")
 		must.Get(c.ReadString('\n'))
 		if said := must.Get(c.ReadString('\n')); !strings.Contains(said, "Maximum Payload") {
