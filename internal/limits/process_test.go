@@ -1,10 +1,11 @@
 //go:build linux
 
-// Package limits_test holds a real ledgerd, under a memory cap, to its stated limits.
+// Package limits_test holds the real programs, under a memory cap, to their stated limits.
 package limits_test
 
 import (
 	"bufio"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -23,17 +24,35 @@ import (
 // memoryCapKiB is enforced by the kernel: a server that needs more dies.
 const memoryCapKiB = 1 << 20
 
+// programs is the folder of the built ledgerd and ledgerctl.
+var programs string
+
+func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		return // these tests build the programs and flood them
+	}
+	programs = must.Get(os.MkdirTemp("", "partledger-limits"))
+	defer func() { _ = os.RemoveAll(programs) }()
+	build := exec.Command("go", "build", "-ldflags=-s", "-o", programs, "../../cmd/ledgerd", "../../cmd/ledgerctl")
+	// As in a release; the stacks of C threads would count towards the cap.
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	must.Do(build.Run())
+	m.Run()
+}
+
+// capped is a program of ours under the memory cap.
+func capped(program string, args ...string) *exec.Cmd {
+	script := fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB)
+	command := exec.Command("sh", append([]string{"-c", script, "sh", filepath.Join(programs, program)}, args...)...)
+	command.Env = []string{"GOMAXPROCS=4"}
+	return command
+}
+
 type server struct{ http, nats string }
 
 func startCapped(t *testing.T) server {
-	t.Setenv("CGO_ENABLED", "0") // as in a release; the stacks of C threads would count towards the cap
-	program := filepath.Join(t.TempDir(), "ledgerd")
-	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", program, "../../cmd/ledgerd").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	command := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCapKiB), "sh",
-		program, "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
-	command.Env, command.Stderr = []string{"GOMAXPROCS=4"}, t.Output()
+	command := capped("ledgerd", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
+	command.Stderr = t.Output()
 	lines := bufio.NewScanner(must.Get(command.StdoutPipe()))
 	must.Do(command.Start())
 	t.Cleanup(func() {
@@ -114,9 +133,6 @@ func (s server) expectServing(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds ledgerd and floods it")
-	}
 	s := startCapped(t)
 	for _, part := range []struct {
 		name string
