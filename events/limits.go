@@ -8,6 +8,10 @@ const (
 	MaxViewKeyBytes  = 2048
 )
 
+// Weight is what a batch counts for among those that a server holds at once.
+// However short a request is, it takes room to judge and to answer.
+func Weight(bytes, requests int) int { return max(bytes, 256*requests) }
+
 // Limits on triggers, runs and backfills.
 const (
 	MaxTriggerInputs = 100
@@ -31,6 +35,8 @@ const (
 const (
 	DefaultLimit = 1000
 	MaxLimit     = 10000
+	// MaxPageBytes is where a page ends early, whatever its limit.
+	MaxPageBytes = 8 << 20
 )
 
 // MaxCommitBytes is where the writer starts another commit. It leaves room for

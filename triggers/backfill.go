@@ -3,6 +3,8 @@ package triggers
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -30,6 +32,7 @@ func (s *Scene) DryRun(spec events.BackfillSpec) (*events.Backfill, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.onlyCounts = true
 	return &p.plan, p.choose()
 }
 
@@ -38,9 +41,9 @@ type ahead struct{ Moment }
 
 func (a ahead) Position() uint64 { return a.Moment.Position() + 1 }
 
-func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events.Event) ([]Decision, error) {
+func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events.Event) (iter.Seq[Decision], error) {
 	if now, err := head.Backfill(event.Backfill.ID); err != nil || now.State != events.BackfillPlanning {
-		return nil, err
+		return slices.Values([]Decision(nil)), err
 	}
 	s, err := e.compiler.Scene(head.At(event.Position, event.Time), trigger)
 	if err != nil {
@@ -53,14 +56,19 @@ func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events
 	if err != nil {
 		return nil, err
 	}
-	decisions := make([]Decision, 0, len(p.groups)+1)
-	for _, g := range p.groups {
-		run := newRun(trigger, event, g.name, g.partitions...)
-		run.Backfill = p.plan.ID
-		decisions = append(decisions, Decision{Create: run, OnRepublish: events.RunEach})
-	}
 	p.plan.State = events.BackfillRunning
-	return append(decisions, Decision{Plan: &p.plan}), nil
+	return func(yield func(Decision) bool) {
+		for i, g := range p.groups {
+			if p.groups[i] = nil; p.plan.Strategy == events.PerPartition {
+				g.name = events.ViewKey("", g.partitions[0])
+			}
+			run := newRun(trigger, event, g.name, g.partitions...)
+			if run.Backfill = p.plan.ID; !yield(Decision{Create: run, OnRepublish: events.RunEach}) {
+				return
+			}
+		}
+		yield(Decision{Plan: &p.plan})
+	}, nil
 }
 
 // planner chooses a backfill's partitions and shares them out among runs.
@@ -71,19 +79,21 @@ type planner struct {
 	filter partition.Filter
 	// defined is nil for a trigger without an output, which goes by what has landed.
 	defined *partition.Space
-	groups  []group
-	named   map[string]int
+	groups  []*group
+	named   map[string]*group
+	// onlyCounts is set for a dry run, which keeps no partition.
+	onlyCounts bool
 }
 
 // group is the partitions of one run.
 type group struct {
-	name       string
-	partitions []partition.Key
-	bytes      int
+	name         string
+	partitions   []partition.Key
+	count, bytes int
 }
 
 func (s *Scene) newPlanner(head Moment, plan events.Backfill) (p *planner, err error) {
-	p = &planner{Scene: s, head: head, plan: plan, named: map[string]int{}}
+	p = &planner{Scene: s, head: head, plan: plan, named: map[string]*group{}}
 	for _, name := range plan.By {
 		if s.Definition().Index(name) < 0 {
 			return nil, events.Malformed("backfill %s: by: there is no key %q among %s", s.Name, name, s.Definition())
@@ -163,7 +173,7 @@ func (p *planner) consider(output partition.Key, built uint64) error {
 			return err
 		}
 	}
-	return p.add(output.Clone())
+	return p.add(output)
 }
 
 // wants applies the backfill's Only. It also returns the partition's last run, where that matters.
@@ -210,25 +220,25 @@ func (p *planner) wantsByRuns(key partition.Key) (bool, error) {
 
 // add puts a partition into the run that the strategy gives it.
 func (p *planner) add(output partition.Key) error {
-	p.plan.Partitions++
-	if p.plan.Strategy == events.PerPartition {
-		p.plan.Runs++
-		p.groups = append(p.groups, group{name: events.ViewKey("", output), partitions: []partition.Key{output}})
-		return nil
-	}
 	var name []byte
 	for _, key := range p.plan.By {
 		name = events.AppendToken(append(name, '.'), output.Get(key))
 	}
-	n, known := p.named[string(name)]
-	if !known {
-		n, p.named[string(name)] = p.plan.Runs, p.plan.Runs
-		p.plan.Runs++
-		p.groups = append(p.groups, group{name: string(name)})
+	g := p.named[string(name)]
+	if p.plan.Partitions++; g == nil {
+		g = &group{name: string(name)}
+		if p.plan.Runs++; p.plan.Strategy != events.PerPartition {
+			p.named[g.name] = g
+		}
+		if !p.onlyCounts {
+			p.groups = append(p.groups, g)
+		}
 	}
-	g := &p.groups[n]
-	g.partitions, g.bytes = append(g.partitions, output), g.bytes+events.KeyBytes(output)+len(",")
-	if len(g.partitions) > events.MaxRunPartitions || g.bytes > events.MaxRunKeyBytes {
+	if !p.onlyCounts {
+		g.partitions = append(g.partitions, output.Clone())
+	}
+	g.count, g.bytes = g.count+1, g.bytes+events.KeyBytes(output)+len(",")
+	if g.count > events.MaxRunPartitions || g.bytes > events.MaxRunKeyBytes {
 		return events.TooLarge(`backfill %s: one run would be past the limit of 10,000 partitions and 768 KiB of keys; narrow "where", or make a run for each value of more keys`, p.Name)
 	}
 	return nil

@@ -67,7 +67,7 @@ func (c *Consumer) consume(ctx context.Context, event *events.Event) error {
 		}
 	}
 	for _, trigger := range concerned {
-		for _, decision := range c.evaluator.Evaluate(c.log.Head(), trigger, event) {
+		for decision := range c.evaluator.Evaluate(c.log.Head(), trigger, event) {
 			if err := c.queue(ctx, decision); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package triggers
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -15,18 +16,19 @@ func DeletedInput(artifact, version string) string {
 
 // deleted cancels the waiting runs that would read the deleted version, and
 // runs what is still ready without it.
-func (s *Scene) deleted(head Moment, event *events.Event) (decisions []Decision, err error) {
+func (s *Scene) deleted(head Moment, event *events.Event) (iter.Seq[Decision], error) {
 	doomed, err := s.waitingOn(head, event.Removed)
 	if err != nil {
 		return nil, err
 	}
+	var decisions []Decision
 	cancelled := map[uint64]bool{}
 	for _, run := range doomed {
 		cancelled[run.Created] = true
 		decisions = append(decisions, Decision{Cancel: run.ID, Reason: DeletedInput(event.Artifact, event.Removed.ID)})
 	}
 	if event.Unfixes {
-		return decisions, nil
+		return slices.Values(decisions), nil
 	}
 	served := map[string]bool{}
 	if event.WasLatest {
@@ -34,10 +36,10 @@ func (s *Scene) deleted(head Moment, event *events.Event) (decisions []Decision,
 		if err != nil {
 			return nil, err
 		}
-		for _, decision := range caused {
+		for decision := range caused {
 			served[events.ViewKey("", decision.Create.Partitions[0])] = true
+			decisions = append(decisions, decision)
 		}
-		decisions = append(decisions, caused...)
 	}
 	for _, run := range doomed {
 		left, err := s.leftWithoutRun(head, run, cancelled, served)
@@ -50,7 +52,7 @@ func (s *Scene) deleted(head Moment, event *events.Event) (decisions []Decision,
 			decisions = append(decisions, Decision{Create: successor, OnRepublish: events.RunEach})
 		}
 	}
-	return decisions, nil
+	return slices.Values(decisions), nil
 }
 
 // waitingOn returns the waiting runs that have a version among their inputs.

@@ -1,12 +1,13 @@
 package triggers
 
 import (
-	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/partition"
 )
 
 // Evaluator judges events, which it must be given in order. The zero Evaluator is ready.
@@ -44,30 +45,23 @@ func Concerned(head Moment, event *events.Event) []*events.Trigger {
 // Evaluate returns what an event means for one of the triggers that it
 // concerns. Unless the event is a publish, head must show every decision
 // before it. A trigger that cannot be evaluated gets a failed run that says why.
-func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events.Event) []Decision {
+// There may be a million runs, so each is made only as it is taken, and once.
+func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events.Event) iter.Seq[Decision] {
 	decisions, err := e.evaluate(head, trigger, event)
-	if err == nil && slices.ContainsFunc(decisions, tooLarge) {
-		err = errors.New("a partition's values are past the limit of 768 KiB for one run")
-	}
 	if err == nil {
 		return decisions
 	}
 	if event.Type == events.KindBackfillStart {
 		plan := *event.Backfill
 		plan.State, plan.Error = events.BackfillFailed, err.Error()
-		return []Decision{{Plan: &plan}}
+		return slices.Values([]Decision{{Plan: &plan}})
 	}
 	run := newRun(trigger, event, "failure")
 	run.State, run.Error = events.Failed, fmt.Sprintf("the %s at position %d could not be evaluated: %v", event.Type, event.Position, err)
-	return []Decision{{Create: run}}
+	return slices.Values([]Decision{{Create: run}})
 }
 
-// tooLarge finds a run that no event could hold, which would stop the consumer for good.
-func tooLarge(d Decision) bool {
-	return d.Create != nil && events.KeyBytes(d.Create.Partitions[0]) > events.MaxRunKeyBytes
-}
-
-func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events.Event) (decisions []Decision, err error) {
+func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events.Event) (decisions iter.Seq[Decision], err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			decisions, err = nil, fmt.Errorf("internal error: %v", value)
@@ -110,7 +104,7 @@ func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events
 }
 
 // landed runs each ready partition that reads the one that the event changed.
-func (s *Scene) landed(event *events.Event) (decisions []Decision, err error) {
+func (s *Scene) landed(event *events.Event) (iter.Seq[Decision], error) {
 	changed := event.Partitions
 	if event.Removed != nil {
 		changed = event.Removed.Partitions
@@ -119,6 +113,7 @@ func (s *Scene) landed(event *events.Event) (decisions []Decision, err error) {
 	if err != nil {
 		return nil, err
 	}
+	var chosen []partition.Key
 	for _, output := range outputs {
 		due, err := s.ready(output)
 		if due {
@@ -128,8 +123,8 @@ func (s *Scene) landed(event *events.Event) (decisions []Decision, err error) {
 			return nil, err
 		}
 		if due {
-			decisions = append(decisions, s.runFor(event, output))
+			chosen = append(chosen, output)
 		}
 	}
-	return decisions, nil
+	return s.runsFor(event, chosen)
 }

@@ -14,6 +14,17 @@ const (
 	explainedRuns       = 100
 )
 
+// room is how many bytes an explanation may still list. A list always has its first item.
+type room int
+
+// allows spends the room for one more item of a list, and reports whether another may follow.
+func (r *room) allows(listed, most int, keys ...partition.Key) bool {
+	for _, key := range keys {
+		*r -= room(events.KeyBytes(key))
+	}
+	return listed < most && *r > 0
+}
+
 // Explain says why the one partition that a selection names waits, or why it ran.
 func (s *Scene) Explain(selection partition.Selection) (*events.Explanation, error) {
 	output, err := s.selectOne(selection)
@@ -21,10 +32,14 @@ func (s *Scene) Explain(selection partition.Selection) (*events.Explanation, err
 		return nil, err
 	}
 	e := &events.Explanation{Partitions: output, Inputs: make([]events.InputExplanation, len(s.Inputs))}
+	left := room(events.MaxPageBytes)
+	if e.Runs, err = s.recentRuns(output, &left); err != nil {
+		return nil, err
+	}
 	var obstacles []string
 	err = s.probing(func() error {
 		for i := range s.Inputs {
-			obstacle, err := s.explainInput(i, output, &e.Inputs[i])
+			obstacle, err := s.explainInput(i, output, &e.Inputs[i], &left)
 			if err != nil {
 				return err
 			}
@@ -35,9 +50,6 @@ func (s *Scene) Explain(selection partition.Selection) (*events.Explanation, err
 		return nil
 	})
 	if err != nil {
-		return nil, err
-	}
-	if e.Runs, err = s.recentRuns(output); err != nil {
 		return nil, err
 	}
 	if e.Ready = obstacles == nil; e.Ready {
@@ -70,7 +82,7 @@ func (s *Scene) selectOne(selection partition.Selection) (partition.Key, error) 
 }
 
 // explainInput fills in e, and returns how the input would hold the partition up.
-func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplanation) (obstacle string, err error) {
+func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplanation, left *room) (obstacle string, err error) {
 	e.Artifact, e.Optional = s.Inputs[i].Artifact, s.Inputs[i].Optional
 	if s.Output == "" {
 		switch {
@@ -93,7 +105,7 @@ func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplana
 		}
 		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
 	}
-	if err := s.listInputs(i, space, e); err != nil || e.MissingCount == 0 {
+	if err := s.listInputs(i, space, e, left); err != nil || e.MissingCount == 0 {
 		return "", err
 	}
 	obstacle = fmt.Sprintf("it waits for %d of %d partitions of %s", e.MissingCount, space.Count(), e.Artifact)
@@ -104,19 +116,20 @@ func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplana
 }
 
 // listInputs takes time by what has landed, however large the space.
-func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplanation) error {
+func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplanation, left *room) error {
 	for key := range space.Keys(nil) {
 		if s.live[i](key) == 0 {
-			if e.Missing = append(e.Missing, key.Clone()); len(e.Missing) == explainedPartitions {
+			if e.Missing = append(e.Missing, key.Clone()); !left.allows(len(e.Missing), explainedPartitions, key) {
 				break
 			}
 		}
 	}
 	err := s.sources[i].Latest(space.Filter(), func(version *events.Version) bool {
-		if space.Contains(version.Partitions) {
-			e.Present = append(e.Present, version.Partitions)
+		if !space.Contains(version.Partitions) {
+			return true
 		}
-		return len(e.Present) < explainedPartitions
+		e.Present = append(e.Present, version.Partitions)
+		return left.allows(len(e.Present), explainedPartitions, version.Partitions)
 	})
 	if err != nil {
 		return err
@@ -132,13 +145,13 @@ func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplana
 }
 
 // recentRuns returns a partition's last runs, newest first.
-func (s *Scene) recentRuns(output partition.Key) (runs []events.Run, failure error) {
+func (s *Scene) recentRuns(output partition.Key, left *room) (runs []events.Run, failure error) {
 	err := s.at.Runs(s.Trigger, output, func(past PastRun) bool {
 		var run *events.Run
 		if run, failure = s.at.Run(past.Created); failure == nil {
 			runs = append(runs, *run)
 		}
-		return failure == nil && len(runs) < explainedRuns
+		return failure == nil && left.allows(len(runs), explainedRuns, run.Partitions...)
 	})
 	return runs, cmp.Or(err, failure)
 }

@@ -2,6 +2,7 @@ package triggers
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -22,10 +23,10 @@ func readsSet(at Moment, trigger *events.Trigger, set string) bool {
 
 // keysChanged runs the partitions that a change of keys has completed. Those
 // that it has only just defined are left to a backfill.
-func (s *Scene) keysChanged(head Moment, event *events.Event) (decisions []Decision, err error) {
+func (s *Scene) keysChanged(head Moment, event *events.Event) (iter.Seq[Decision], error) {
 	before, err := s.rewound(event.Position - 1)
 	if err != nil {
-		return nil, nil // the change has mended a broken trigger, for which nothing was waiting
+		return s.runsFor(event, nil) // the change has mended a broken trigger, for which nothing was waiting
 	}
 	filter := s.affectedBy(event)
 	waiting, err := before.Definition().Defined(filter, outputWorld{before.output, before})
@@ -39,6 +40,7 @@ func (s *Scene) keysChanged(head Moment, event *events.Event) (decisions []Decis
 	if count := waiting.Count(); count > events.MaxBackfill {
 		return nil, fmt.Errorf("it may complete any of %d partitions of %s, past the limit of 1,000,000; run those that it did with a backfill", count, s.Output)
 	}
+	var chosen []partition.Key
 	err = before.probing(func() error {
 		for output := range waiting.Keys(nil) {
 			if !defined.Contains(output) {
@@ -47,12 +49,15 @@ func (s *Scene) keysChanged(head Moment, event *events.Event) (decisions []Decis
 			if due, err := s.completed(head, before, event, output); err != nil {
 				return err
 			} else if due {
-				decisions = append(decisions, s.runFor(event, output.Clone()))
+				chosen = append(chosen, output.Clone())
 			}
 		}
 		return nil
 	})
-	return decisions, err
+	if err != nil {
+		return nil, err
+	}
+	return s.runsFor(event, chosen)
 }
 
 // affectedBy narrows the outputs to the changed members of a set, where every

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
+	"iter"
+	"slices"
 
 	"github.com/oklog/ulid/v2"
 
@@ -39,9 +42,20 @@ func runID(trigger string, cause *events.Event, name string) string {
 	return id.String()
 }
 
-// runFor decides on a run for one partition.
-func (s *Scene) runFor(cause *events.Event, output partition.Key) Decision {
-	return Decision{Create: newRun(s.Trigger, cause, events.ViewKey("", output), output), OnRepublish: s.OnRepublish}
+// runsFor decides on a run for each partition.
+func (s *Scene) runsFor(cause *events.Event, outputs []partition.Key) (iter.Seq[Decision], error) {
+	// A run that no event could hold would stop the consumer for good.
+	if slices.ContainsFunc(outputs, func(output partition.Key) bool { return events.KeyBytes(output) > events.MaxRunKeyBytes }) {
+		return nil, errors.New("a partition's values are past the limit of 768 KiB for one run")
+	}
+	return func(yield func(Decision) bool) {
+		for i, output := range outputs {
+			outputs[i] = nil
+			if !yield(Decision{Create: newRun(s.Trigger, cause, events.ViewKey("", output), output), OnRepublish: s.OnRepublish}) {
+				return
+			}
+		}
+	}, nil
 }
 
 // earlierRuns visits, newest first, a partition's runs whose causes came before
