@@ -143,11 +143,13 @@ func (c *call) body(limit int64) ([]byte, error) {
 
 // reply sends a value as JSON.
 func (c *call) reply(status int, value any) error {
-	body, err := json.Marshal(value, json.Deterministic(true))
-	if err != nil {
+	var body answerBuffer
+	if err := json.MarshalWrite(&body, value, json.Deterministic(true)); errors.Is(err, errAnswerTooLarge) {
+		return errAnswerTooLarge
+	} else if err != nil {
 		return err
 	}
-	return c.replyRaw(status, body)
+	return c.replyRaw(status, body.held.Bytes())
 }
 
 // replyRaw sends JSON that is encoded already.

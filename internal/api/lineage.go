@@ -45,6 +45,7 @@ func getLineage(r *reading) error {
 	var lineage events.Lineage
 	var failure error
 	sent, count := r.afterPosition(), uint64(0)
+	left := room{bytes: r.server.capacity.pageBytes()}
 	err = pipeline.At(r.view).Lineage(r.ctx(), start, int(depth), func(pin index.Pin, downstream bool) bool {
 		if !r.caller.Covers(pin.Artifact) {
 			return true
@@ -52,15 +53,15 @@ func getLineage(r *reading) error {
 		if count++; count <= sent {
 			return true
 		}
-		if count > sent+limit {
-			lineage.Next = encodeCursor(r.list(), r.view, binary.AppendUvarint(nil, sent+limit))
+		if count > sent+limit || left.full() {
+			lineage.Next = encodeCursor(r.list(), r.view, binary.AppendUvarint(nil, count-1))
 			return false
 		}
 		var version *events.Version
 		if version, failure = r.view.Pinned(pin); failure != nil {
 			return false
 		}
-		if downstream {
+		if left.spend(version); downstream {
 			lineage.Downstream = append(lineage.Downstream, *version)
 		} else {
 			lineage.Upstream = append(lineage.Upstream, *version)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"strings"
@@ -74,7 +75,7 @@ func newCapacity() capacity {
 // of answers, so that lists go on being served.
 func (c *capacity) pageBytes() int {
 	free := c.answers.limit - c.answers.used.Load()
-	return int(min(max(free/4, smallAnswerBytes), maxPageBytes))
+	return int(min(max(free/4, smallAnswerBytes), events.MaxPageBytes))
 }
 
 // seatsOf is the quota of a route whose calls last long, or nil.
@@ -126,14 +127,14 @@ func (c *call) takeSeat(seats *quota) error {
 	return nil
 }
 
-// reserveBody makes room for a body of that size until the call ends.
+// reserveBody makes the room for the call's body at least that size, until it ends.
 func (c *call) reserveBody(size int64) error {
-	if size <= smallBodyBytes {
+	if size <= max(smallBodyBytes, c.held.bodyBytes) {
 		return nil
 	}
-	err := c.server.capacity.bodies.take(size)
+	err := c.server.capacity.bodies.take(size - c.held.bodyBytes)
 	if err == nil {
-		c.held.bodyBytes += size
+		c.held.bodyBytes = size
 	}
 	return err
 }
@@ -179,6 +180,18 @@ func (c *call) sendCounted(status int, body []byte) error {
 	c.endTurn()
 	send(c.response, status, jsonType, body)
 	return nil
+}
+
+var errAnswerTooLarge = events.TooLarge("the answer would be past the limit of 64 MiB; ask for less")
+
+// answerBuffer stops an answer from being built for which there could never be room.
+type answerBuffer struct{ held bytes.Buffer }
+
+func (b *answerBuffer) Write(p []byte) (int, error) {
+	if b.held.Len()+len(p) > MaxAnswerBytes {
+		return 0, errAnswerTooLarge
+	}
+	return b.held.Write(p)
 }
 
 func (c *call) release() {

@@ -11,12 +11,8 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-const (
-	// A page ends early once it is this large, whatever its limit.
-	maxPageBytes = 8 << 20
-	// A larger buffer is not kept for the next page, which may need little of it.
-	maxPooledBytes = 4 << 20
-)
+// A larger buffer is not kept for the next page, which may need little of it.
+const maxPooledBytes = 4 << 20
 
 // page collects one page of a list. Each add method takes an item and the
 // mark that continues after it, and returns false once the page is full.
@@ -120,6 +116,19 @@ func (p *page) addValue(mark []byte, value any) bool {
 func (p *page) addAt(position uint64, item []byte) bool {
 	var mark [binary.MaxVarintLen64]byte
 	return p.add(binary.AppendUvarint(mark[:0], position), item)
+}
+
+// room is what is left of a page's size, for an answer that holds versions in a shape of its own.
+type room struct {
+	bytes   int
+	scratch []byte
+}
+
+func (r *room) full() bool { return r.bytes < 0 }
+
+func (r *room) spend(version *events.Version) {
+	r.scratch = version.AppendJSON(r.scratch[:0])
+	r.bytes -= len(r.scratch)
 }
 
 // afterPosition is the position that addAt ended the previous page with, or 0.

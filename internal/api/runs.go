@@ -98,7 +98,8 @@ func getRun(r *reading) error {
 	return r.replyRun(r.view, run)
 }
 
-// replyRun sends a run with the first page of each input.
+// replyRun sends a run with the first page of each input. Those share one page's
+// size, which does not shrink: a worker gets the same run however busy the server is.
 func (c *call) replyRun(view index.View, run *events.Run) error {
 	if !c.coversRun(view, run.Trigger, run.Position) {
 		return c.caller.Outside("run " + run.ID)
@@ -108,14 +109,16 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 		return err
 	}
 	run.Inputs = make([]events.RunInput, len(inputs.List()))
+	left := room{bytes: events.MaxPageBytes}
 	for i, input := range inputs.List() {
 		page := &run.Inputs[i]
 		page.Artifact = input.Artifact
 		err := inputs.Versions(i, 0, func(version *events.Version) bool {
-			if count := len(page.Versions); count == events.DefaultLimit {
+			if count := len(page.Versions); count == events.DefaultLimit || count > 0 && left.full() {
 				page.Next = encodeCursor("/v1/runs/"+run.ID+"/inputs", view, inputMark(i, true, page.Versions[count-1].Position))
 				return false
 			}
+			left.spend(version)
 			page.Versions = append(page.Versions, *version)
 			return true
 		})

@@ -37,6 +37,9 @@ func postBatch(c *call) error {
 		return err
 	}
 	documents, err := events.SplitBatch(body)
+	if err == nil {
+		err = c.reserveBody(int64(events.Weight(len(body), len(documents))))
+	}
 	if err != nil {
 		return err
 	}
