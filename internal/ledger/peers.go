@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/writer"
@@ -23,9 +25,14 @@ const (
 	chosenSubject   = "writer.chosen"
 
 	peerTimeout = time.Second
+	// A peer sends again what has not been answered, so copies gather behind a stalled log.
+	maxForwardedBytes = 64 << 20
 )
 
-var errNoWriter = errors.New("no server is the writer")
+var (
+	errNoWriter  = errors.New("no server is the writer")
+	errPeersFull = events.Problemf(http.StatusTooManyRequests, "the writer is at its limit of 64 MiB of writes from other servers; try again shortly")
+)
 
 type forwardedRequests struct {
 	Actor    string           `json:"actor"`
@@ -110,6 +117,7 @@ func (l *Ledger) forward(ctx context.Context, s writer.Submission, attempt int) 
 
 // servePeers answers the other servers until the returned function is called.
 func (l *Ledger) servePeers(ctx context.Context, w *writer.Writer) (stop func(), err error) {
+	room := semaphore.NewWeighted(maxForwardedBytes)
 	subscription, err := l.Conn.Subscribe(l.Namespace.Subject("writer.*"), func(message *nats.Msg) {
 		position := w.Acknowledged()
 		if !l.Lease.Held() || !strings.HasPrefix(message.Reply, "_") {
@@ -120,7 +128,15 @@ func (l *Ledger) servePeers(ctx context.Context, w *writer.Writer) (stop func(),
 			_ = message.Respond(strconv.AppendUint(nil, position, 10))
 			return
 		}
-		go func() { _ = message.Respond(l.answerPeer(ctx, w, message.Data)) }()
+		size := int64(len(message.Data))
+		if !room.TryAcquire(size) {
+			_ = message.Respond(encodeRefusal(errPeersFull))
+			return
+		}
+		go func() {
+			defer room.Release(size)
+			_ = message.Respond(l.answerPeer(ctx, w, message.Data))
+		}()
 	})
 	return func() { _ = subscription.Unsubscribe() }, err
 }
@@ -134,11 +150,15 @@ func (l *Ledger) answerPeer(ctx context.Context, w *writer.Writer, body []byte) 
 	if err == nil {
 		return events.AppendVerdictsWithin(nil, verdicts, int(l.Conn.MaxPayload()))
 	}
-	var answer forwardedAnswer // an empty one says "ask the next writer"
-	if !errors.Is(err, writer.ErrDeposed) && ctx.Err() == nil {
-		answer.Problem = events.Problemf(events.StatusOf(err), "%v", err)
+	if errors.Is(err, writer.ErrDeposed) || ctx.Err() != nil {
+		return encodeRefusal(nil)
 	}
-	encoded, _ := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
+	return encodeRefusal(events.Problemf(events.StatusOf(err), "%v", err))
+}
+
+// encodeRefusal without a problem says "ask the next writer".
+func encodeRefusal(problem *events.Problem) []byte {
+	encoded, _ := json.Marshal(forwardedAnswer{Problem: problem}, jsontext.AllowInvalidUTF8(true))
 	return encoded
 }
 

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -41,7 +42,9 @@ func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verd
 		} else {
 			verdicts, err = l.forward(ctx, s, attempt)
 		}
-		if !errors.Is(err, writer.ErrDeposed) && !errors.Is(err, errNoWriter) {
+		// "Busy" says that nothing was done, which an earlier attempt may yet make untrue.
+		busyAgain := attempt > 0 && err != nil && events.StatusOf(err) == http.StatusTooManyRequests
+		if !errors.Is(err, writer.ErrDeposed) && !errors.Is(err, errNoWriter) && !busyAgain {
 			if attempt > 0 {
 				claimRepeats(s.Requests, verdicts, unnamed)
 			}

@@ -8,10 +8,13 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// A message costs its bytes and this much besides, and the inbox holds maxWaitingBytes.
+// MaxWaitingBytes bounds the messages that have been taken and not yet answered.
+const MaxWaitingBytes = 64 << 20
+
+// What is counted besides their weight: for each message, and for each subject's goroutine.
 const (
-	messageOverhead = 512
-	maxWaitingBytes = 64 << 20
+	messageOverhead = 256
+	subjectOverhead = 8 << 10
 )
 
 // message is one NATS message: a request, or a batch of them.
@@ -20,6 +23,8 @@ type message struct {
 	documents [][]byte
 	batch     bool
 }
+
+func (m *message) cost() int { return events.Weight(len(m.Data()), len(m.documents)) + messageOverhead }
 
 // inbox queues messages by subject, so that a producer that does not wait for
 // each reply still has its requests judged in order.
@@ -33,29 +38,40 @@ type inbox struct {
 
 func newInbox() *inbox { return &inbox{queues: map[string][]*message{}} }
 
-// add queues m if there is room, and calls startDraining if nobody drains its subject.
+func (in *inbox) hasRoom() bool {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	return in.bytes < MaxWaitingBytes
+}
+
+// add queues m unless the inbox is closed, and calls startDraining if nobody drains its subject.
 func (in *inbox) add(m *message, startDraining func()) bool {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	if in.closed || in.bytes >= maxWaitingBytes {
+	if in.closed {
 		return false
 	}
-	in.bytes += len(m.Data()) + messageOverhead
+	in.bytes += m.cost()
 	queue, draining := in.queues[m.Subject()]
 	in.queues[m.Subject()] = append(queue, m)
 	if !draining {
+		in.bytes += subjectOverhead
 		startDraining()
 	}
 	return true
 }
 
-// take returns about a batch's worth of a subject's oldest messages. After nil
-// the caller must stop draining.
-func (in *inbox) take(subject string) []*message {
+// take forgets the messages that it returned last, and returns about a batch's
+// worth of the subject's next. After nil the caller must stop draining.
+func (in *inbox) take(subject string, answered int) []*message {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
 	queue := in.queues[subject]
-	if len(queue) == 0 {
+	for i, m := range queue[:answered] {
+		in.bytes, queue[i] = in.bytes-m.cost(), nil
+	}
+	if queue = queue[answered:]; len(queue) == 0 {
+		in.bytes -= subjectOverhead
 		delete(in.queues, subject)
 		return nil
 	}
@@ -66,9 +82,8 @@ func (in *inbox) take(subject string) []*message {
 			break
 		}
 		count++
-		in.bytes -= len(m.Data()) + messageOverhead
 	}
-	in.queues[subject] = queue[count:]
+	in.queues[subject] = queue
 	return queue[:count]
 }
 

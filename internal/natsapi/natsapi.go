@@ -25,6 +25,8 @@ import (
 	"github.com/partledger/partledger/internal/ledger"
 )
 
+var errFull = events.Problemf(http.StatusTooManyRequests, "this server is at its limit of 64 MiB of NATS requests under way; try again shortly")
+
 // Config is what the service takes requests for.
 type Config struct {
 	Conn    *nats.Conn
@@ -76,6 +78,11 @@ func (s *Service) receive(request micro.Request) {
 	}
 	body := events.TrimByteOrderMark(request.Data())
 	m := &message{Request: request, documents: [][]byte{body}}
+	// Before any parsing, so that refusing keeps up with a flood.
+	if !s.inbox.hasRoom() {
+		s.refuse(m, errFull)
+		return
+	}
 	if m.batch = isBatch(body); m.batch {
 		var err error
 		if m.documents, err = events.SplitBatch(body); err != nil {
@@ -85,7 +92,7 @@ func (s *Service) receive(request micro.Request) {
 	}
 	accepted := s.inbox.add(m, func() { s.working.Go(func() { s.drain(request.Subject()) }) })
 	if !accepted {
-		s.refuse(m, events.Problemf(http.StatusTooManyRequests, "too many requests are waiting, or this server is stopping; try again shortly"))
+		s.refuse(m, events.Problemf(http.StatusTooManyRequests, "this server is stopping; try again shortly"))
 	}
 }
 
@@ -121,7 +128,7 @@ func (s *Service) checkReplySubject(subject string) error {
 // together as have queued up.
 func (s *Service) drain(subject string) {
 	producer := subject[strings.LastIndexByte(subject, '.')+1:]
-	for messages := s.inbox.take(subject); messages != nil; messages = s.inbox.take(subject) {
+	for messages := s.inbox.take(subject, 0); messages != nil; messages = s.inbox.take(subject, len(messages)) {
 		var documents [][]byte
 		for _, m := range messages {
 			documents = append(documents, m.documents...)

@@ -20,8 +20,10 @@ var ErrDeposed = errors.New("this server is no longer the writer")
 // ErrIndex marks a failure to apply what the log holds. The process must restart.
 var ErrIndex = errors.New("the index has failed")
 
+// MaxWaitingJobs bounds the requests and batches that wait for the writer.
+const MaxWaitingJobs = 4096
+
 const (
-	maxWaitingJobs = 4096
 	// A group closes once it is this large, so that it usually fits one commit.
 	groupBytes = 400 << 10
 	// regroupWait is about what a commit takes, so waiting can at most double it.
@@ -78,7 +80,7 @@ func New(config Config) *Writer {
 	if config.Clock == nil {
 		config.Clock = time.Now
 	}
-	w := &Writer{config: config, jobs: make(chan *job, maxWaitingJobs), stopped: make(chan struct{}), wake: make(chan struct{}, 1)}
+	w := &Writer{config: config, jobs: make(chan *job, MaxWaitingJobs), stopped: make(chan struct{}), wake: make(chan struct{}, 1)}
 	w.cursor.Store(config.Index.Head().Cursor)
 	w.acknowledged.Store(config.Index.Head().Position)
 	return w
@@ -132,7 +134,7 @@ func (w *Writer) do(ctx context.Context, dryRun bool, work func(*Group) error) e
 	select {
 	case w.jobs <- j:
 	default:
-		return events.Problemf(http.StatusTooManyRequests, "%d writes are waiting already; try again shortly", maxWaitingJobs)
+		return events.Problemf(http.StatusTooManyRequests, "the writer is at its limit of 4,096 waiting writes; try again shortly")
 	}
 	select {
 	case err := <-j.done:
@@ -218,7 +220,7 @@ func (j *job) run(g *Group) error {
 
 // waiting returns another job for the group, or nil once it should close.
 func (w *Writer) waiting(g *Group, taken int) *job {
-	if g.DryRun || g.size >= groupBytes || taken >= maxWaitingJobs {
+	if g.DryRun || g.size >= groupBytes || taken >= MaxWaitingJobs {
 		return nil
 	}
 	if len(w.jobs) == 0 && w.crowd > 1 {
