@@ -68,6 +68,7 @@ type Keyring struct {
 type snapshot struct {
 	sequence uint64
 	roster   roster
+	bytes    int
 	byHash   map[hash]*Caller
 	// byName holds nil for a revoked token.
 	byName map[string]*Caller
@@ -153,7 +154,7 @@ func (k *Keyring) read() error {
 	case stored.Sequence < old.sequence:
 		return errors.New("they are older than those read before; if the bucket was made anew, restart this server")
 	}
-	next := &snapshot{sequence: stored.Sequence, byHash: map[hash]*Caller{}, byName: map[string]*Caller{}}
+	next := &snapshot{sequence: stored.Sequence, bytes: len(stored.Data), byHash: map[hash]*Caller{}, byName: map[string]*Caller{}}
 	if err := json.Unmarshal(stored.Data, &next.roster); err != nil {
 		return err
 	}

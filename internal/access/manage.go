@@ -39,8 +39,15 @@ func (k *Keyring) Create(ctx context.Context, by *Caller, token events.AccessTok
 		return token, err
 	}
 	token.Created = made.Created
-	return token, k.change(ctx, func(r roster) (roster, error) {
-		changed, err := r.with(made, false)
+	stored, err := json.Marshal(made)
+	if err != nil {
+		return token, err
+	}
+	return token, k.change(ctx, func(before *snapshot) (roster, error) {
+		changed, err := before.roster.with(made, false)
+		if changed != nil && before.bytes+len(",")+len(stored) > maxRosterBytes {
+			return nil, events.TooLarge("the tokens together would be past the limit of 900 KiB; use fewer or shorter prefixes")
+		}
 		// Of two who race to make the first token, the loser has no right left.
 		if changed != nil && by.Valid().Err() != nil {
 			return nil, forbidden("making a token now needs an admin's token")
@@ -51,7 +58,7 @@ func (k *Keyring) Create(ctx context.Context, by *Caller, token events.AccessTok
 
 // Revoke ends a token on every server.
 func (k *Keyring) Revoke(ctx context.Context, name string) error {
-	return k.change(ctx, func(r roster) (roster, error) { return r.without(name) })
+	return k.change(ctx, func(before *snapshot) (roster, error) { return before.roster.without(name) })
 }
 
 // Bootstrap makes secret the admin token named "admin", unless it has been revoked.
@@ -60,7 +67,8 @@ func (k *Keyring) Bootstrap(ctx context.Context, secret string) error {
 	if err != nil {
 		return err
 	}
-	return k.change(ctx, func(r roster) (roster, error) {
+	return k.change(ctx, func(before *snapshot) (roster, error) {
+		r := before.roster
 		if at, found := r.find(bootstrapName); found && r[at].Revoked && r[at].Hash == made.Hash {
 			k.config.Logger.Warn("the admin token that this server was started with has been revoked, and stays so")
 			return nil, nil
@@ -71,7 +79,7 @@ func (k *Keyring) Bootstrap(ctx context.Context, secret string) error {
 
 // change edits the roster, starting over if another server changes it first.
 // An edit returns nil where there is nothing to do.
-func (k *Keyring) change(ctx context.Context, edit func(roster) (roster, error)) error {
+func (k *Keyring) change(ctx context.Context, edit func(*snapshot) (roster, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for {
@@ -79,16 +87,13 @@ func (k *Keyring) change(ctx context.Context, edit func(roster) (roster, error))
 			return err
 		}
 		before := k.current.Load()
-		edited, err := edit(before.roster)
+		edited, err := edit(before)
 		if edited == nil {
 			return err
 		}
 		data, err := json.Marshal(edited)
 		if err != nil {
 			return err
-		}
-		if len(data) > maxRosterBytes && len(edited) > len(before.roster) {
-			return events.TooLarge("the tokens together would be past the limit of 900 KiB; use fewer or shorter prefixes")
 		}
 		_, err = k.js.Publish(ctx, k.subject, data, jetstream.WithExpectLastSequencePerSubject(before.sequence))
 		if err == nil {

@@ -16,6 +16,7 @@ const (
 	MaxTokens   = 1000
 	MaxPrefixes = 32
 
+	// The rest of a NATS message is left for revoking them all.
 	maxRosterBytes = 900 << 10
 )
 
