@@ -4,6 +4,7 @@ package limits_test
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -95,28 +96,38 @@ func testSlowSenders(t *testing.T, s server) {
 		}
 		for range 99 * fit {
 			c := dial(t, s.http).send(request)
-			expectBusy(t, c, "limit of")
+			expectBusy(t, c, "32 MiB")
 			_ = c.Close()
 		}
+		// A batch of many short requests is not small: its answer is long.
+		expectBusy(t, dial(t, s.http).send(whole("POST /v1/events/batch", strings.Repeat("{}\n", events.MaxBatchRequests))), "32 MiB")
 		awaitStatus(t, s, whole("POST /v1/events", `{"type":"publish","artifact":"small"}`), http.StatusCreated)
 	})
 	awaitStatus(t, s, request, http.StatusContinue)
 }
 
+// stalledReader sends a request, and takes little of the answer.
+func stalledReader(t *testing.T, s server, request string) connection {
+	c := dial(t, s.http)
+	must.Do(c.Conn.(*net.TCPConn).SetReadBuffer(4096))
+	return c.send(request)
+}
+
+// publishLarge gives the artifact "large" more than a page's size of versions.
+func publishLarge(t *testing.T, s server) {
+	s.postMany(t, 150, func(int) string { return `{"type":"publish","artifact":"large","description":"` + text(60_000) + `"}` })
+}
+
 func testSlowReaders(t *testing.T, s server) {
-	for range 150 {
-		s.post(t, `{"type":"publish","artifact":"large","description":"`+strings.Repeat("x", 60_000)+`"}`)
-	}
+	publishLarge(t, s)
 	page := head("GET /v1/artifacts/large/versions", 0)
-	stalled := func(request string) connection {
-		c := dial(t, s.http)
-		must.Do(c.Conn.(*net.TCPConn).SetReadBuffer(4096))
-		return c.send(request)
-	}
-	// Kept whole, these pages and histories would be more than the memory cap.
+	// Kept whole, these pages alone would be a hundred times the limit.
 	var readers []connection
+	for range 100 * api.MaxAnswerBytes / events.MaxPageBytes {
+		readers = append(readers, stalledReader(t, s, page))
+	}
 	for range 200 {
-		readers = append(readers, stalled(page), stalled(head("GET /v1/watch?artifact=large&after=0", 0)))
+		readers = append(readers, stalledReader(t, s, head("GET /v1/watch?artifact=large&after=0", 0)))
 	}
 	wholePages := 0
 	for _, reader := range readers {
@@ -124,11 +135,11 @@ func testSlowReaders(t *testing.T, s server) {
 		if response.StatusCode != http.StatusOK && response.Header.Get("Retry-After") == "" {
 			t.Fatalf("a slow reader got %s", response.Status)
 		}
-		if response.ContentLength > 8<<20 {
+		if response.ContentLength > events.MaxPageBytes {
 			wholePages++
 		}
 	}
-	if wholePages == 0 || wholePages == len(readers)/2 {
+	if wholePages == 0 || wholePages > 100 {
 		t.Errorf("%d pages were whole; want the first to be, and later ones shorter", wholePages)
 	}
 	s.expectServing(t)
@@ -136,6 +147,23 @@ func testSlowReaders(t *testing.T, s server) {
 		_ = reader.Close()
 	}
 	awaitStatus(t, s, page, http.StatusOK)
+}
+
+// knock makes n connections, one after another, and each must be told refusal and closed.
+func knock(t *testing.T, address string, n int, refusal string) {
+	t.Helper()
+	crowd(t, 4, n, func(int, int) error {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return err
+		}
+		// Without lingering, so many connections do not use up the ports.
+		defer func() { _, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close() }()
+		if said, err := io.ReadAll(conn); !strings.Contains(string(said), refusal) {
+			return fmt.Errorf("past the limit, a connection was told %.200q: %v", said, err)
+		}
+		return nil
+	})
 }
 
 func testConnections(t *testing.T, s server) {
@@ -153,18 +181,17 @@ func testConnections(t *testing.T, s server) {
 				_ = c.Close()
 			}
 		}
-		for range 100 {
-			expectBusy(t, dial(t, s.http), "4,096 connections")
-		}
+		expectBusy(t, dial(t, s.http), "4,096 connections")
+		knock(t, s.http, 99*daemon.MaxConnections, "4,096 connections")
 	})
 	awaitStatus(t, s, health, http.StatusOK)
 	t.Run("NATS", func(t *testing.T) {
-		for n := range broker.MaxClients + 100 {
-			said := must.Get(dial(t, s.nats).send("CONNECT {}\r\n").ReadString('\n'))
-			if strings.HasPrefix(said, "INFO") != (n < broker.MaxClients) {
+		for n := range broker.MaxClients {
+			if said := must.Get(dial(t, s.nats).send("CONNECT {}\r\n").ReadString('\n')); !strings.HasPrefix(said, "INFO") {
 				t.Fatalf("client %d was told %.60s", n+1, said)
 			}
 		}
+		knock(t, s.nats, 99*broker.MaxClients, "maximum connections exceeded")
 		s.expectServing(t)
 	})
 }

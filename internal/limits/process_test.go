@@ -15,9 +15,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/must"
 )
 
@@ -48,10 +53,15 @@ func capped(program string, args ...string) *exec.Cmd {
 	return command
 }
 
+func ledgerd(t *testing.T, flags ...string) *exec.Cmd {
+	return capped("ledgerd", append(flags, "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")...)
+}
+
 type server struct{ http, nats string }
 
-func startCapped(t *testing.T) server {
-	command := capped("ledgerd", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--log-level", "warn")
+// startCapped starts a ledgerd, with an embedded NATS unless the flags name another.
+func startCapped(t *testing.T, flags ...string) server {
+	command := ledgerd(t, flags...)
 	command.Stderr = t.Output()
 	lines := bufio.NewScanner(must.Get(command.StdoutPipe()))
 	must.Do(command.Start())
@@ -103,6 +113,19 @@ func (c connection) send(text string) connection {
 // begun reads an answer up to its body.
 func (c connection) begun() *http.Response { return must.Get(http.ReadResponse(c.Reader, nil)) }
 
+// ask is send and answer for any goroutine, and a request that the server reads whole.
+func (c connection) ask(request string) (*http.Response, string, error) {
+	if _, err := io.WriteString(c.Conn, request); err != nil {
+		return nil, "", err
+	}
+	response, err := http.ReadResponse(c.Reader, nil)
+	if err != nil {
+		return nil, "", err
+	}
+	body, err := io.ReadAll(response.Body)
+	return response, string(body), err
+}
+
 func (c connection) answer() (*http.Response, string) {
 	response := c.begun()
 	body, _ := io.ReadAll(response.Body) // a refusal may be cut short by the close that follows it
@@ -123,6 +146,49 @@ func (s server) post(t *testing.T, request string) {
 	}
 }
 
+// get decodes the answer to a request that must succeed, and returns its size too.
+func get[T any](t *testing.T, s server, target string) (value T, size int) {
+	t.Helper()
+	status, answer := s.do(t, head(target, 0))
+	if status != http.StatusOK {
+		t.Fatalf("%.200s: %d %.300s", target, status, answer)
+	}
+	must.Do(json.Unmarshal([]byte(answer), &value))
+	return value, len(answer)
+}
+
+// postMany sends n requests, in batches as large as may be, and each must take effect.
+func (s server) postMany(t *testing.T, n int, request func(i int) string) {
+	t.Helper()
+	for i := 0; i < n; {
+		var batch strings.Builder
+		for first := i; i < n && i-first < events.MaxBatchRequests && batch.Len() < events.MaxBatchBytes-events.MaxRequestBytes; i++ {
+			batch.WriteString(request(i) + "\n")
+		}
+		if status, answer := s.do(t, whole("POST /v1/events/batch", batch.String())); status != http.StatusOK || strings.Contains(answer, `"rejected"`) {
+			t.Fatalf("%.200s: %d %.300s", &batch, status, answer)
+		}
+	}
+}
+
+// crowd does something n times in all, from several goroutines, and stops the test at a failure.
+func crowd(t *testing.T, goroutines, n int, do func(goroutine, i int) error) {
+	t.Helper()
+	var next atomic.Int64
+	group, ctx := errgroup.WithContext(t.Context())
+	for goroutine := range goroutines {
+		group.Go(func() (err error) {
+			for i := next.Add(1); i <= int64(n) && err == nil && ctx.Err() == nil; i = next.Add(1) {
+				err = do(goroutine, int(i-1))
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // expectServing fails if a small write or read is held up.
 func (s server) expectServing(t *testing.T) {
 	t.Helper()
@@ -133,14 +199,16 @@ func (s server) expectServing(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	s := startCapped(t)
+	// The time-outs pass while the other parts run.
+	defer stall(t, startCapped(t))()
 	for _, part := range []struct {
 		name string
 		test func(*testing.T, server)
 	}{
 		{"sizes", testSizes}, {"sizes over NATS", testNATSSizes}, {"seats", testSeats}, {"slow senders", testSlowSenders},
 		{"slow readers", testSlowReaders}, {"connections", testConnections},
-		{"tokens", testTokens}, // last, since every request then needs one
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, s) })
 	}

@@ -26,6 +26,8 @@ func joined(n int, format string) string {
 	return strings.Join(items, ",")
 }
 
+func text(n int) string { return strings.Repeat("x", n) }
+
 func padded(request string, size int) string { return request + strings.Repeat(" ", size-len(request)) }
 
 func chunked(target, body string) string {
@@ -42,13 +44,17 @@ func testSizes(t *testing.T, s server) {
 		return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[{"artifact":%q,"mapping":%s}]}`, input, fmt.Sprintf(mapping, args...))
 	}
 	repeated := func(n int, item string) string { return strings.Repeat(item+",", n-1) + item }
-	text := func(n int) string { return strings.Repeat("x", n) }
+	interval := func(seconds any) string {
+		return judged(`{"type":"declare","artifact":"a","keys":{"t":{"kind":"interval","seconds":%v,"start":"2000-01-01"}}}`, seconds)
+	}
+	secret := func(n int) string {
+		return whole("POST /v1/tokens", fmt.Sprintf(`{"name":"a","role":"read","secret":%q}`, text(n)))
+	}
 	s.post(t, `{"type":"declare","artifact":"days","keys":{"date":"day"}}`)
 	s.post(t, `{"type":"declare","artifact":"report","keys":{"date":"day"}}`)
 	s.post(t, `{"type":"publish","artifact":"days","partitions":{"date":"2026-08-02"},"version":"v"}`)
 	s.post(t, `{"type":"declare","artifact":"tick","keys":{}}`)
-	s.post(t, `{"type":"declare","artifact":"seconds","keys":{"t":{"kind":"interval","seconds":1,"start":"2000-01-01","end":"2020-01-01"}}}`)
-	s.post(t, `{"type":"trigger.set","trigger":"seconds","output":"seconds","inputs":[]}`)
+	declareSeconds(t, s)
 	for _, c := range []struct {
 		what    string
 		limit   int
@@ -76,6 +82,7 @@ func testSizes(t *testing.T, s server) {
 		{"encoded key", events.MaxViewKeyBytes, 400, "2,048", func(n int) string {
 			return judged(`{"type":"publish","artifact":"a","partitions":{"k":%q}}`, text(n-len("a.")))
 		}, false},
+		{"key of a set", events.MaxViewKeyBytes, 400, "2048", func(n int) string { return judged(`{"type":"keys.add","set":"a","keys":[%q]}`, text(n)) }, false},
 		{"time keys", 64, 400, "64", func(n int) string {
 			return judged(`{"type":"declare","artifact":"a","keys":{%s}}`, joined(n, `"k%d":"day"`))
 		}, false},
@@ -94,9 +101,7 @@ func testSizes(t *testing.T, s server) {
 		{"for_keys", partition.MaxBroadRefs, 400, "100 entries", func(n int) string {
 			return mapped("tick", `{"kind":"for_keys","selectors":[%s]}`, repeated(n, `{"range":{"from":"2026-08-01","to":"2026-08-02"}}`))
 		}, false},
-		{"interval", partition.MaxIntervalSeconds, 400, "100 years", func(n int) string {
-			return judged(`{"type":"declare","artifact":"a","keys":{"t":{"kind":"interval","seconds":%d,"start":"2000-01-01"}}}`, n)
-		}, false},
+		{"interval", partition.MaxIntervalSeconds, 400, "100 years", func(n int) string { return interval(n) }, false},
 		{"inputs", events.MaxTriggerInputs, 400, fmt.Sprint(events.MaxTriggerInputs), func(n int) string {
 			return judged(`{"type":"trigger.set","trigger":"t","output":"report","inputs":[%s]}`, joined(n, `{"artifact":"a%d"}`))
 		}, true},
@@ -107,9 +112,7 @@ func testSizes(t *testing.T, s server) {
 		{"fan-out", 100_000, 400, "100,000", func(n int) string {
 			return judged(`{"type":"trigger.set","trigger":"t","output":"fan%d","inputs":[{"artifact":"tick"}]}`, declareFan(t, s, n))
 		}, false},
-		{"backfill", 1_000_000, 413, "1,000,000", func(n int) string {
-			return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}}}`, second(n-1)))
-		}, true},
+		{"backfill", 1_000_000, 413, "1,000,000", planSeconds, false},
 		{"backfill concurrency", events.MaxConcurrency, 400, "100000", func(n int) string {
 			return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}},"concurrency":%d}`, second(0), n))
 		}, false},
@@ -127,9 +130,7 @@ func testSizes(t *testing.T, s server) {
 		{"token name", 64, 400, "1 to 64", func(n int) string {
 			return whole("POST /v1/tokens", fmt.Sprintf(`{"name":%q,"role":"read"}`, text(n)))
 		}, true},
-		{"secret", 256, 400, "16 to 256", func(n int) string {
-			return whole("POST /v1/tokens", fmt.Sprintf(`{"name":"a","role":"read","secret":%q}`, text(n)))
-		}, true},
+		{"secret", 256, 400, "16 to 256", secret, true},
 		{"request line", 64 << 10, 431, "Too Large", func(n int) string {
 			return head("GET /healthz?"+text(n-len(head("GET /healthz?", 0))), 0)
 		}, true},
@@ -154,9 +155,14 @@ func testSizes(t *testing.T, s server) {
 	}
 	// These limits are floors: just under each, and a hundredth of it.
 	for named, requests := range map[string][]string{
-		"0.01":  {triggerWith("lease_seconds", 0.009), triggerWith("lease_seconds", 0.0001)},
-		"0.001": {triggerWith("backoff_seconds", 0.0009), triggerWith("backoff_seconds", 0.00001)},
-		"1m":    {head("POST /v1/files/reclaim?older_than=59s", 0), head("POST /v1/files/reclaim?older_than=600ms", 0)},
+		"0.01":          {triggerWith("lease_seconds", 0.009), triggerWith("lease_seconds", 0.0001)},
+		"0.001":         {triggerWith("backoff_seconds", 0.0009), triggerWith("backoff_seconds", 0.00001)},
+		"microseconds":  {interval(0.0000009), interval(0.00000001), interval(1.0000005)},
+		"16 to 256":     {secret(15), secret(1)},
+		"name is empty": {judged(`{"type":"publish","artifact":""}`), judged(`{"type":"declare","artifact":"a","keys":{"":"day"}}`)},
+		"1 to 64":       {whole("POST /v1/tokens", `{"name":"","role":"read"}`)},
+		"10,000":        {head("GET /v1/artifacts?limit=0", 0)},
+		"1m":            {head("POST /v1/files/reclaim?older_than=59s", 0), head("POST /v1/files/reclaim?older_than=600ms", 0)},
 	} {
 		for _, request := range requests {
 			if status, answer := s.do(t, request); status != http.StatusBadRequest || !strings.Contains(answer, named) {
@@ -165,6 +171,17 @@ func testSizes(t *testing.T, s server) {
 		}
 	}
 	s.expectServing(t)
+}
+
+// declareSeconds makes an artifact of twenty years' seconds, and a trigger of that name to backfill it.
+func declareSeconds(t *testing.T, s server) {
+	s.post(t, `{"type":"declare","artifact":"seconds","keys":{"t":{"kind":"interval","seconds":1,"start":"2000-01-01","end":"2020-01-01"}}}`)
+	s.post(t, `{"type":"trigger.set","trigger":"seconds","output":"seconds","inputs":[]}`)
+}
+
+// planSeconds is a dry run of a backfill of n of them.
+func planSeconds(n int) string {
+	return whole("POST /v1/backfills?dry_run=true", fmt.Sprintf(`{"trigger":"seconds","where":{"t":{"to":%q}}}`, second(n-1)))
 }
 
 func second(n int) string {
@@ -188,7 +205,15 @@ func testNATSSizes(t *testing.T, s server) {
 			t.Errorf("past %s: %.300s", named, reply.Data)
 		}
 	}
-	for _, line := range []string{fmt.Sprint("PUB a ", 1<<20+1), fmt.Sprint("PUB a ", 100<<20), "HPUB a 65537 65537", "HPUB a 6553600 6553600"} {
+	var lines []string
+	for format, limit := range map[string]int{"PUB a %d": 1 << 20, "HPUB a %d %[1]d": 64 << 10, "PUB $JS.API.CONSUMER.CREATE.LEDGER_FEED %d": 64 << 10} {
+		lines = append(lines, fmt.Sprintf(format, limit+1), fmt.Sprintf(format, limit*100))
+	}
+	// At a hundred times their limits, a request and a batch are past that of a message.
+	for _, limit := range []int{events.MaxRequestBytes, events.MaxBatchBytes} {
+		lines = append(lines, fmt.Sprint("PUB ledger.events.p ", limit*100))
+	}
+	for _, line := range lines {
 		c := dial(t, s.nats).send("CONNECT {}\r\n" + line + "\r\n")
 		must.Get(c.ReadString('\n'))
 		if said := must.Get(c.ReadString('\n')); !strings.Contains(said, "Maximum Payload") {
