@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -21,8 +22,8 @@ type survey struct {
 	filter  partition.Filter // nil while the artifact has no keys
 	sets    map[string]bool  // the dynamic sets that it depends on
 	landed  int
-	awaited map[string]bool // by id
-	order   []partition.Key // all that were awaited at first
+	awaited map[string]bool  // by id
+	space   *partition.Space // all that is selected
 }
 
 func (s *survey) id(key partition.Key) string { return events.ViewKey("", key) }
@@ -77,20 +78,21 @@ func (s *survey) expand(ctx context.Context, definition *partition.Definition) (
 
 	// A set's list does not say from when its keys are expected, so that is
 	// asked of the keys that would hold the wait up.
-	var lacking []partition.Key
-	for key := range space.Keys(nil) {
-		if !landed[s.id(key)] {
-			lacking = append(lacking, key.Clone())
+	lacking := func(yield func(partition.Key) bool) {
+		for key := range s.space.Keys(nil) {
+			if !landed[s.id(key)] && !yield(key) {
+				return
+			}
 		}
 	}
+	s.space = space
 	if err := world.learnStarts(definition, lacking); err != nil {
 		return err
 	}
-	if space, err = definition.Defined(filter, world); err != nil {
+	if s.space, err = definition.Defined(filter, world); err != nil {
 		return err
 	}
-	s.order = slices.DeleteFunc(lacking, func(key partition.Key) bool { return !space.Contains(key) })
-	for _, key := range s.order {
+	for key := range lacking {
 		s.awaited[s.id(key)] = true
 	}
 	return nil
@@ -187,14 +189,14 @@ func (w *surveyWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, er
 }
 
 // learnStarts fetches From for the members of dynamic sets that keys name.
-func (w *surveyWorld) learnStarts(definition *partition.Definition, keys []partition.Key) error {
+func (w *surveyWorld) learnStarts(definition *partition.Definition, keys iter.Seq[partition.Key]) error {
 	for i, dim := range definition.Dims() {
 		if dim.Kind() != partition.Dynamic || w.survey.where[dim.Name()].Values != nil {
 			continue
 		}
 		var members []partition.Member
 		asked := map[string]bool{}
-		for _, key := range keys {
+		for key := range keys {
 			if text := key[i].Text; !asked[text] {
 				asked[text] = true
 				member, err := w.survey.client.member(w.ctx, dim.Spec().Set, text, Query{AsOf: AtPosition(w.survey.position)})

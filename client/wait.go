@@ -55,9 +55,11 @@ func (s *survey) complete() bool { return s.landed > 0 && len(s.awaited) == 0 }
 
 // String says what is still awaited.
 func (s *survey) String() string {
-	for _, key := range s.order {
-		if id := s.id(key); s.awaited[id] {
-			return fmt.Sprintf("%s still lacks %d of the selected partitions, first %s", s.artifact, len(s.awaited), key)
+	if len(s.awaited) > 0 {
+		for key := range s.space.Keys(nil) {
+			if s.awaited[s.id(key)] {
+				return fmt.Sprintf("%s still lacks %d of the selected partitions, first %s", s.artifact, len(s.awaited), key)
+			}
 		}
 	}
 	return fmt.Sprintf("no selected partition of %s has landed", s.artifact)

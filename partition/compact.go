@@ -29,13 +29,15 @@ type Compactor struct {
 	def       *Definition
 	stretches []*stretch
 	open      map[string]*stretch // by the keys after the first
+	opened    int                 // how many stretches have entered open
+	current   *Coord              // the last value of the first key, which stretches share
 }
 
 // A stretch is partitions that differ only in neighbouring values of the first key.
 type stretch struct {
-	first Key
-	last  Coord
-	count int64
+	first, last *Coord
+	rest        string // the other keys, as identify joins them
+	count       int64
 }
 
 // Compactor returns an empty Compactor.
@@ -47,13 +49,20 @@ func (c *Compactor) Add(k Key) {
 		c.stretches = []*stretch{{count: 1}}
 		return
 	}
+	if c.current == nil || c.current.Text != k[0].Text {
+		// Only now can those begun at the last value go on.
+		for _, s := range c.stretches[c.opened:] {
+			c.open[s.rest] = s
+		}
+		c.current, c.opened = new(k[0]), len(c.stretches)
+	}
 	rest := identify(k[1:])
 	s := c.open[rest]
-	if s == nil || !c.def.dims[0].follows(s.last, k[0]) {
-		s = &stretch{first: k.Clone()}
-		c.open[rest], c.stretches = s, append(c.stretches, s)
+	if s == nil || !c.def.dims[0].follows(*s.last, k[0]) {
+		s = &stretch{first: c.current, rest: rest}
+		c.stretches = append(c.stretches, s)
 	}
-	s.last = k[0]
+	s.last = c.current
 	s.count++
 }
 
@@ -61,24 +70,40 @@ func (c *Compactor) Add(k Key) {
 // order of their first partitions.
 func (c *Compactor) Blocks() (blocks []Block) {
 	names, shared := c.def.Schema().Names(), map[string]int{}
+	var first Key
 	for _, s := range c.stretches {
-		if last := len(s.first) - 1; last > 0 {
-			id := identify(s.first[:last]) + s.last.Text
+		first = c.appendFirst(first[:0], s)
+		if last := len(first) - 1; last > 0 {
+			id := identify(first[:last]) + s.last.Text
 			if i, found := shared[id]; found {
-				b, value := &blocks[i], s.first[last]
+				b, value := &blocks[i], first[last]
 				b.Where[value.Name] = Constraint{Values: append(b.Where[value.Name].Values, value.Text)}
 				b.Count += s.count
 				continue
 			}
 			shared[id] = len(blocks)
 		}
-		b := Block{Where: s.first.Selection(), Count: s.count, names: names}
+		b := Block{Where: first.Selection(), Count: s.count, names: names}
 		if s.count > 1 {
-			b.Where[s.last.Name] = Constraint{From: s.first[0].Text, To: s.last.Text}
+			b.Where[s.last.Name] = Constraint{From: s.first.Text, To: s.last.Text}
 		}
 		blocks = append(blocks, b)
 	}
 	return blocks
+}
+
+// appendFirst appends the names and text of a stretch's first partition.
+func (c *Compactor) appendFirst(key Key, s *stretch) Key {
+	if s.first == nil {
+		return key
+	}
+	key, rest := append(key, *s.first), s.rest
+	for _, dim := range c.def.dims[1:] {
+		digits, after, _ := strings.Cut(rest, ":")
+		length, _ := strconv.Atoi(digits) // identify wrote it
+		key, rest = append(key, Coord{Name: dim.Name(), Text: after[:length]}), after[length:]
+	}
+	return key
 }
 
 // identify joins values so that different ones never give the same text.

@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/partledger/partledger/internal/cli"
+	"github.com/partledger/partledger/internal/gcpace"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	gcpace.Start()
+	os.Exit(cli.Main())
+}

@@ -6,13 +6,11 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/partledger/partledger/internal/gcpace"
 )
 
 const (
-	garbageAllowance = 192 << 20
-	// Below this, collecting a large heap again and again would take more time than the work.
-	minGCPercent = 20
-	maxGCPercent = 400
 	// NATS lets go of a cached block ten seconds after its last use.
 	idleTick = 12 * time.Second
 )
@@ -24,7 +22,7 @@ func tuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
-	paceGC()
+	gcpace.Start()
 	go releaseWhenIdle()
 }
 
@@ -42,20 +40,4 @@ func releaseWhenIdle() {
 			debug.FreeOSMemory()
 		}
 	}
-}
-
-// paceGC allows about the same amount of garbage whatever the heap's size. Most
-// of a large heap is caches, which Go's default would double. A fixed limit is
-// no answer, as the embedded NATS at times holds a whole bucket in memory.
-// GOGC and GOMEMLIMIT, if set, are left to rule.
-func paceGC() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := 100 * garbageAllowance / max(live[0].Value.Uint64(), 1)
-	debug.SetGCPercent(int(min(max(percent, minGCPercent), maxGCPercent)))
-	// The next collection frees this, and so calls here again.
-	runtime.AddCleanup(new([64]byte), func(struct{}) { paceGC() }, struct{}{})
 }
