@@ -176,6 +176,30 @@ class Workers(LedgerTest):
         self.assertEqual((made.description, bool(made.run)), ("1001", True))
         self.assertEqual(self.ledger.work(self.name, build, idle_exit=0.05), 0)
 
+    def test_a_long_error_is_cut(self) -> None:
+        self.ledger.declare(self.name, {})
+        self.trigger(attempts=1)
+        for length in (4096, 4097, 409_600):
+            text = "OSError: ".ljust(length, "x")
+            self.ledger.publish(self.name)
+            ids = []
+
+            def fail(run: Run, text: str = text, ids: list[str] = ids) -> None:
+                ids.append(run.id)
+                raise OSError(text.removeprefix("OSError: "))
+
+            with self.assertLogs("partledger", "ERROR"):
+                self.ledger.work(self.name, fail, max_runs=1)
+            self.assertEqual(self.ledger._transport.call("GET", f"/v1/runs/{ids[0]}")["error"], text[:4096])
+
+    def test_a_batch_past_the_limit_is_refused(self) -> None:
+        for count in (1001, 100_000):
+            with self.assertRaisesRegex(LedgerError, "limit") as caught:
+                self.ledger.send_batch([{"type": "publish", "artifact": self.name}] * count)
+            self.assertEqual(caught.exception.status, 413)
+        with self.assertRaises(NotFound):
+            list(self.ledger.versions(self.name))
+
     def test_a_cancelled_run_is_noticed(self) -> None:
         self.ledger.declare(self.name, {})
         self.trigger(lease_seconds=3)

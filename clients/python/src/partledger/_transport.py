@@ -48,7 +48,12 @@ class _Server:
             try:
                 if reused:
                     connection.sock.settimeout(timeout)
-                connection.request(method, self._parts.path.rstrip("/") + target, body, headers)
+                try:
+                    connection.request(method, self._parts.path.rstrip("/") + target, body, headers)
+                except (BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
+                    # A server refuses a body that is too large, and hangs up, before all of it is sent.
+                    if connection.sock is None:
+                        raise
                 response = connection.getresponse()
                 content = response.read()
             except BaseException as error:
