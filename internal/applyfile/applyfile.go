@@ -46,7 +46,7 @@ type Parser struct {
 	faults  textfile.Faults
 }
 
-// Add reads one file. Its faults are kept for [Parser.Entries].
+// Add reads one file of at most [MaxBytes]. Its faults are kept for [Parser.Entries].
 func (p *Parser) Add(file string, text []byte) {
 	p.file = file
 	documents, err := parseDocuments(text)

@@ -31,9 +31,6 @@ func atLine(line int, err error) error {
 
 // parseDocuments reads JSON, or any number of YAML documents.
 func parseDocuments(text []byte) ([]*yaml.Node, error) {
-	if len(text) > MaxBytes {
-		return nil, errors.New("the file is past the limit of 16 MiB; split it")
-	}
 	// Some JSON is not YAML: escaped surrogate pairs, tabs, long names.
 	if jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		decoder := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowDuplicateNames(true))
@@ -129,7 +126,7 @@ func members(node *yaml.Node, what string) ([]member, error) {
 			return nil, atLine(source.Line, fmt.Errorf("%s must be a mapping of name: value", what))
 		}
 		if count > maxMerges {
-			return nil, atLine(node.Line, fmt.Errorf("%s merges itself, or more than %d mappings", what, maxMerges))
+			return nil, atLine(node.Line, fmt.Errorf("%s merges itself, or is past the limit of %d merged mappings", what, maxMerges))
 		}
 		lines := map[string]int{}
 		for i := 0; i < len(source.Content); i += 2 {

@@ -44,7 +44,7 @@ func Backup(ctx context.Context, c *client.Client, after events.Head, w io.Write
 // Restore verifies a series, then loads it into a ledger that is empty or
 // holds the start of the same chain. Run again, it resumes. Its report starts
 // after what the ledger had.
-func Restore(ctx context.Context, c *client.Client, series backup.Series, checkpoints []Checkpoint, progress Progress) (Report, error) {
+func Restore(ctx context.Context, c *client.Client, series backup.Series, checkpoints Checkpoints, progress Progress) (Report, error) {
 	status, err := c.RestoreStatus(ctx)
 	if err != nil {
 		return Report{}, err
@@ -65,7 +65,7 @@ func Restore(ctx context.Context, c *client.Client, series backup.Series, checkp
 }
 
 // verifyFor verifies a series, and that it continues the ledger.
-func verifyFor(ctx context.Context, status events.Restore, series backup.Series, checkpoints []Checkpoint, progress Progress) (Report, error) {
+func verifyFor(ctx context.Context, status events.Restore, series backup.Series, checkpoints Checkpoints, progress Progress) (Report, error) {
 	held, after, head := status.Head, series.After(), series.Head()
 	otherEvents := fmt.Errorf("the ledger holds other events: it ends at %s, which is not in this backup of ledger %s; restore into an empty ledger",
 		backup.Describe(held), head.Ledger)
@@ -79,12 +79,11 @@ func verifyFor(ctx context.Context, status events.Restore, series backup.Series,
 	case status.Target.Ledger == head.Ledger && status.Target.Position > head.Position:
 		return Report{}, fmt.Errorf("the restore under way ends at position %d, and these backups at %d; name the later ones too, or use --abandon", status.Target.Position, head.Position)
 	}
-	end := pinOf(held)
-	report, err := VerifyBackups(ctx, series, append(end, checkpoints...), progress)
-	if failed, ok := errors.AsType[*rewriteError](err); ok && end != nil && failed.Checkpoint == end[0] {
+	report, err := verifyThrough(ctx, series, held, checkpoints, progress)
+	if failed, ok := errors.AsType[*rewriteError](err); ok && failed.Checkpoint == (Checkpoint{held.Ledger, held.Position, held.Hash}) {
 		return report, otherEvents
 	}
-	report.After, report.Commits, report.Checkpoints = held.Position, head.Commits-held.Commits, len(checkpoints)
+	report.After, report.Commits = held.Position, head.Commits-held.Commits
 	return report, err
 }
 

@@ -20,7 +20,7 @@ const mendIndex = "stop it and delete its index folder to have that rebuilt"
 // Verification is an audit of a running ledger.
 type Verification struct {
 	Client      *client.Client
-	Checkpoints []Checkpoint
+	Checkpoints Checkpoints
 	// OpenView, if set, reads the KV views in place of the server.
 	OpenView func(context.Context, bucket.View) (*bucket.Bucket, error)
 	// SkipViews is for a ledger that runs no projector.
@@ -62,7 +62,7 @@ func (v Verification) Run(ctx context.Context) (report Report, err error) {
 		return report, err
 	}
 	report = newReport(events.Head{}, head)
-	report.Checkpoints, report.Answers, report.Views = len(v.Checkpoints), q.answers, views
+	report.Checkpoints, report.Answers, report.Views = len(v.Checkpoints.pins), q.answers, views
 	return report, judge(c, head.Position, views)
 }
 
@@ -131,7 +131,7 @@ func (v Verification) readLog(ctx context.Context, start events.Head, replay *re
 	if r.After.Position > 0 {
 		return start, differs("the server's log starts after position %d", r.After.Position)
 	}
-	pins, err := newPins(append(pinOf(start), v.Checkpoints...), r.After, r.Head)
+	pins, err := newPins(start, v.Checkpoints, r.After, r.Head)
 	if err != nil {
 		return start, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -60,11 +61,16 @@ nothing, and what the files do not mention is left alone.
 func (a *app) apply(ctx context.Context, files []string, dryRun bool) error {
 	var parser applyfile.Parser
 	for _, file := range files {
-		text, err := a.readText(file)
-		if err != nil {
+		err := a.readText(file, applyfile.MaxBytes, func(r io.Reader) error {
+			text, err := io.ReadAll(r)
+			if err == nil {
+				parser.Add(file, text)
+			}
 			return err
+		})
+		if err != nil {
+			return nothingWritten(err)
 		}
-		parser.Add(file, text)
 	}
 	entries, err := parser.Entries()
 	var changed []applyfile.Entry

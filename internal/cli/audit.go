@@ -10,6 +10,7 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/internal/audit"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/textfile"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -55,17 +56,13 @@ func checkpointFlag(command *cobra.Command, files *[]string) {
 	_ = command.MarkFlagFilename("checkpoint") // fails only for an unknown flag
 }
 
-func (a *app) readCheckpoints(paths []string) (all []audit.Checkpoint, err error) {
+func (a *app) readCheckpoints(paths []string) (all audit.Checkpoints, err error) {
 	for _, path := range paths {
-		text, err := a.readText(path)
-		if err != nil {
-			return nil, err
+		var text textfile.Spool
+		err := a.spoolText(path, &text, func() error { return all.Read(text.Reader(), text.Size()) })
+		if text.Close(); err != nil {
+			return all, err
 		}
-		checkpoints, err := audit.ParseCheckpoints(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		all = append(all, checkpoints...)
 	}
 	return all, nil
 }

@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/internal/importer"
+	"github.com/partledger/partledger/internal/textfile"
 )
 
 type importFlags struct {
@@ -67,6 +69,7 @@ func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error
 	if err != nil {
 		return nothingWritten(err)
 	}
+	defer source.Close()
 	var bar progress
 	f.Progress = func(stage string, done, total int) {
 		if done == 1 {
@@ -91,18 +94,18 @@ func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error
 	return a.printResult(summary, "%s", summary)
 }
 
-func (a *app) readSource(ctx context.Context, path string, f *importFlags) (*importer.Source, error) {
+func (a *app) readSource(ctx context.Context, path string, f *importFlags) (source *importer.Source, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return importer.ReadTree(ctx, path, f.uriPrefix)
 	}
 	if strings.Contains(path, "://") {
 		return nil, usagef("%s is not a local path; pipe a listing of its objects into 'ledgerctl import %s -'", path, f.Artifact)
 	}
-	text, err := a.readText(path)
-	if err != nil {
-		return nil, err
-	}
-	return importer.ReadText(path, text, importer.Format(f.format), f.uriPrefix)
+	err = a.readText(path, textfile.MaxBytes, func(text io.Reader) error {
+		source, err = importer.ReadText(path, text, importer.Format(f.format), f.uriPrefix)
+		return err
+	})
+	return source, err
 }
 
 func (s importSummary) String() string {

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -44,23 +44,26 @@ func (a *app) keysChangeCommand(verb string, request func(set string, keys []str
 		ValidArgsFunction: a.completeFirst(setNames),
 		RunE: func(command *cobra.Command, args []string) error {
 			set, keys := args[0], args[1:]
-			if file != "" {
-				text, err := a.readText(file)
-				if err != nil {
-					return err
-				}
-				for _, key := range textfile.Lines(text) {
-					keys = append(keys, key)
-				}
-			}
-			if len(keys) == 0 {
-				return usagef("%s needs at least one KEY, as an argument or from --file", verb)
-			}
 			if err := events.Check(request(set, keys)); err != nil {
 				return err
 			}
-			parts := client.KeyRequests(keys, func(part []string) events.Request { return request(set, part) })
-			return a.submitEach(command.Context(), parts, dryRun, "set "+set)
+			var lines textfile.Spool
+			defer lines.Close()
+			listed := 0
+			if file != "" {
+				err := a.spoolText(file, &lines, func() (err error) {
+					listed, err = countKeys(lines.Reader())
+					return err
+				})
+				if err != nil {
+					return nothingWritten(err)
+				}
+			}
+			if len(keys)+listed == 0 {
+				return usagef("%s needs at least one KEY, as an argument or from --file", verb)
+			}
+			return eachKeyRequest(keys, lines.Reader(), func(part []string) events.Request { return request(set, part) },
+				func(part events.Request) error { return a.submit(command.Context(), part, dryRun, "set "+set) })
 		},
 	}
 	command.Flags().StringVarP(&file, "file", "f", "", "read keys from this `file`, one a line; - is stdin")
@@ -68,13 +71,42 @@ func (a *app) keysChangeCommand(verb string, request func(set string, keys []str
 	return command
 }
 
-func (a *app) submitEach(ctx context.Context, requests []events.Request, dryRun bool, subject string) error {
-	for _, request := range requests {
-		if err := a.submit(ctx, request, dryRun, subject); err != nil {
-			return err
+// eachKeyRequest cuts keys, and then those of a text, into requests. It holds few at a time.
+func eachKeyRequest(keys []string, text io.Reader, request func([]string) events.Request, visit func(events.Request) error) error {
+	const mostHeld = 4 << 20
+	held := 0
+	flush := func() error {
+		for _, part := range client.KeyRequests(keys, request) {
+			if err := visit(part); err != nil {
+				return err
+			}
 		}
+		keys, held = nil, 0
+		return nil
 	}
-	return nil
+	err := textfile.EachLine(text, func(_ int, key string) error {
+		if keys, held = append(keys, key), held+len(key); held < mostHeld {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+// countKeys also finds a key that would stop a file half way.
+func countKeys(text io.Reader) (count int, err error) {
+	var encoded []byte
+	err = textfile.EachLine(text, func(line int, key string) error {
+		if encoded = events.AppendToken(encoded[:0], key); len(encoded) > events.MaxViewKeyBytes {
+			return fmt.Errorf("line %d is past the limit of %d bytes for an encoded key", line, events.MaxViewKeyBytes)
+		}
+		count++
+		return nil
+	})
+	return count, err
 }
 
 func (a *app) keysListCommand() *cobra.Command {

@@ -66,16 +66,25 @@ func (a *app) open(path string) (io.ReadCloser, error) {
 	return os.Open(path)
 }
 
-// readText reads a text file, or stdin for "-".
-func (a *app) readText(path string) ([]byte, error) {
+// readText lends use the text of a file of at most limit bytes, or of stdin for "-".
+func (a *app) readText(path string, limit int64, use func(text io.Reader) error) error {
 	file, err := a.open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := textfile.Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := use(textfile.NewReader(file, limit)); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return text, nil
+	return nil
+}
+
+// spoolText copies a text file, so that one past the limit is refused before it is parsed.
+func (a *app) spoolText(path string, into *textfile.Spool, parse func() error) error {
+	return a.readText(path, textfile.MaxBytes, func(text io.Reader) error {
+		if _, err := io.Copy(into, text); err != nil {
+			return err
+		}
+		return parse()
+	})
 }

@@ -17,43 +17,55 @@ const headerSearch = 20
 
 // header is where a table starts, and what parts its cells.
 type header struct {
-	line      int
-	separator rune
+	line, offset int
+	separator    rune
 }
 
 // findHeader finds the first line that has a cell named uri.
 func findHeader(text []byte) (header, bool) {
-	for number, line := range textfile.Lines(text) {
-		if number > headerSearch {
+	number, offset := 0, 0
+	for line := range bytes.Lines(text) {
+		if number++; number > headerSearch {
 			break
 		}
 		for _, separator := range ",;\t|" {
-			cells, _ := newCSVReader([]byte(line), separator).Read() // a title need not be CSV
+			cells, _ := newCSVReader(bytes.NewReader(bytes.TrimSpace(line)), separator).Read() // a title need not be CSV
 			if slices.ContainsFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), uriColumn) }) {
-				return header{number, separator}, true
+				return header{number, offset, separator}, true
 			}
 		}
+		offset += len(line)
 	}
 	return header{}, false
 }
 
-func newCSVReader(text []byte, separator rune) *csv.Reader {
-	reader := csv.NewReader(bytes.NewReader(text))
+func newCSVReader(text io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.ReuseRecord = true
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	return reader
 }
 
-func (s *Source) readCSV(text []byte) error {
-	start, found := findHeader(text)
+// readCSV reads a text that begins with head.
+func (s *Source) readCSV(text io.Reader, head []byte) error {
+	start, found := findHeader(head)
 	if !found {
-		return errors.New("no header names a uri column; a manifest starts with a line such as date,region,uri")
+		return errors.New("no header in the first 20 lines names a uri column; a manifest starts with a line such as date,region,uri")
 	}
-	lines := slices.Collect(bytes.Lines(text))
-	above := start.line - 1
-	reader := newCSVReader(text[len(bytes.Join(lines[:above], nil)):], start.separator)
+	if _, err := io.CopyN(io.Discard, text, int64(start.offset)); err != nil {
+		return err
+	}
+	above, rows := start.line-1, textfile.NewRows(text, start.line)
+	reader := newCSVReader(rows, start.separator)
 	var names []string
+	var lines [][]byte
 	for {
+		first := rows.LineAt(0)
 		cells, err := reader.Read()
+		row, unread := rows.End(reader.InputOffset())
+		if unread != nil {
+			return unread
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -62,21 +74,22 @@ func (s *Source) readCSV(text []byte) error {
 			continue
 		}
 		// Spaces around a cell are layout, unless it is quoted.
+		lines = slices.AppendSeq(lines[:0], bytes.Lines(row))
 		for i := range cells {
 			line, column := reader.FieldPos(i)
-			if names == nil || !bytes.HasPrefix(lines[above+line-1][column-1:], []byte(`"`)) {
+			if names == nil || !bytes.HasPrefix(lines[above+line-first][column-1:], []byte(`"`)) {
 				cells[i] = strings.TrimSpace(cells[i])
 			}
 		}
 		line, _ := reader.FieldPos(0)
 		switch {
 		case names == nil:
-			names = cells
+			names = slices.Clone(cells)
 			if err := checkNames(names); err != nil {
 				s.fault(start.line, err)
 				return nil
 			}
-		case strings.Join(cells, "") == "", slices.Equal(cells, names): // an empty row, or files joined end to end
+		case !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }), slices.Equal(cells, names): // an empty row, or files joined end to end
 		default:
 			if err := s.addCells(above+line, names, cells); err != nil {
 				return err

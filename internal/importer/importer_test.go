@@ -23,11 +23,7 @@ func newLedger(t testing.TB) *client.Client {
 
 // describe gives the versions that a file would add, one a line, or its fault.
 func describe(t *testing.T, c *client.Client, file string) string {
-	text, err := textfile.Read(strings.NewReader(file))
-	if err != nil {
-		return err.Error()
-	}
-	source, err := ReadText("f", text, "", "")
+	source, err := ReadText("f", textfile.NewReader(strings.NewReader(file), textfile.MaxBytes), "", "")
 	if err != nil {
 		return err.Error()
 	}
@@ -36,7 +32,11 @@ func describe(t *testing.T, c *client.Client, file string) string {
 		return err.Error()
 	}
 	var lines []string
-	for _, it := range plan.items {
+	for _, index := range plan.items {
+		it, err := plan.item(index)
+		if err != nil {
+			t.Fatal(err)
+		}
 		lines = append(lines, fmt.Sprintf("%s|%s|%v", it.key, it.record.uri, it.attrs))
 	}
 	return strings.Join(lines, "\n")
@@ -48,6 +48,8 @@ func TestFiles(t *testing.T) {
 	for name, test := range map[string]struct{ file, want string }{
 		"plain":              {"date,tag,uri\n2026-08-02,a,u", row},
 		"from a spreadsheet": {"\uFEFFsep=;\r\nAugust\r\n\r\nDate;Tag;URI;\r\n2026-08-02 00:00:00;a;u;\r\n;;;\r\n", row},
+		"carriage returns":   {"title\rdate,tag,uri\r2026-08-02,a,u\r", row},
+		"cell of two lines":  {"date,n,tag,uri\n\n2026-08-02,\"1\n2\",\" a\", u \n", "date=2026-08-02 tag= a|u|map[n:1\n2]"},
 		"typed":              {"date, tag, uri\n 2026/8/2 , a , u \n", row},
 		"tabs":               {"note\tdate\ttag\turi\n\t2026-08-02\ta\tu\n", row},
 		"data frame index":   {",date,tag,uri\n0,2026-08-02,a,u\n", row},

@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"errors"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,58 +17,83 @@ var listingColumns = regexp.MustCompile(`^(?:` +
 	`\d+ +\d{4}-\d\d-\d\dT\S+|` +
 	`[-d][-rwxt+]{9,10} .*? \d{4}-\d\d-\d\d \d\d:\d\d) +`)
 
-// listedFolder is a KEY=VALUE folder that a listing mentions.
-type listedFolder struct {
-	line            int
-	path            string
-	hasData, parent bool
+// maxListedFolders leaves room for the parents and empty neighbours of [MaxRecords]
+// folders. Which of them are versions is known only at the end of a listing.
+const maxListedFolders = 4 * MaxRecords
+
+var errTooManyFolders = errors.New("the listing is past the limit of 8,000,000 KEY=VALUE folders, for 2,000,000 versions; split it")
+
+// listing is the KEY=VALUE folders that a file mentions.
+type listing struct {
+	*hiveReader
+	order      recordList
+	folders    map[fingerprint]listedFolder
+	listsFiles bool
 }
+
+type listedFolder struct{ hasData, parent bool }
 
 // readListing reads one path a line. A listing of folders alone is taken at its
 // word; one that lists files must show a data file in each folder.
-func (s *Source) readListing(text []byte) error {
-	hive := newHiveReader(s)
-	folders := map[string]*listedFolder{}
-	var order []*listedFolder
-	listsFiles := false
-	for line, text := range textfile.Lines(text) {
-		path := listedPath(text)
-		folder, below, visible := splitListed(path)
-		if folder == "" {
-			if visible && len(below) > 0 && !strings.HasSuffix(path, "/") && strings.Contains(below[len(below)-1], ".") {
-				hive.stray.add(path)
-			}
+func (s *Source) readListing(text io.Reader) error {
+	l := &listing{hiveReader: newHiveReader(s), folders: map[fingerprint]listedFolder{}}
+	defer l.order.Close()
+	if err := textfile.EachLine(text, l.readLine); err != nil {
+		return err
+	}
+	if err := l.order.each(l.markParents); err != nil {
+		return err
+	}
+	defer l.finish()
+	return l.order.each(l.addLeaf)
+}
+
+func (l *listing) readLine(line int, text string) error {
+	path := listedPath(text)
+	folder, below, visible := splitListed(path)
+	if folder == "" {
+		if visible && len(below) > 0 && !strings.HasSuffix(path, "/") && strings.Contains(below[len(below)-1], ".") {
+			l.stray.add(path)
+		}
+		return nil
+	}
+	id := fingerprintOf(folder)
+	before, known := l.folders[id]
+	isFile := len(below) > 0 && !strings.HasSuffix(path, "/")
+	l.listsFiles = l.listsFiles || isFile
+	l.folders[id] = listedFolder{hasData: before.hasData || isFile && visible}
+	switch {
+	case known:
+		return nil
+	case len(l.folders) > maxListedFolders:
+		return errTooManyFolders
+	}
+	return l.order.add(record{line: line, uri: folder})
+}
+
+func (l *listing) markParents(r *record) error {
+	for i, c := range r.uri {
+		if c != '/' {
 			continue
 		}
-		if folders[folder] == nil {
-			folders[folder] = &listedFolder{line: line, path: folder}
-			order = append(order, folders[folder])
-		}
-		isFile := len(below) > 0 && !strings.HasSuffix(path, "/")
-		listsFiles = listsFiles || isFile
-		folders[folder].hasData = folders[folder].hasData || isFile && visible
-	}
-	for _, folder := range order {
-		for i, c := range folder.path {
-			if c == '/' && folders[folder.path[:i]] != nil {
-				folders[folder.path[:i]].parent = true
-			}
+		id := fingerprintOf(r.uri[:i])
+		if above, listed := l.folders[id]; listed {
+			l.folders[id] = listedFolder{hasData: above.hasData, parent: true}
 		}
 	}
-	for _, folder := range order {
-		switch {
-		case folder.parent && folder.hasData:
-			hive.stray.add(folder.path)
-		case folder.parent:
-		case listsFiles && !folder.hasData:
-			hive.empty.add(folder.path)
-		default:
-			if err := hive.addFolder(record{line: folder.line, uri: folder.path}, folder.path); err != nil {
-				return err
-			}
-		}
+	return nil
+}
+
+func (l *listing) addLeaf(r *record) error {
+	switch folder := l.folders[fingerprintOf(r.uri)]; {
+	case folder.parent && folder.hasData:
+		l.stray.add(r.uri)
+	case folder.parent:
+	case l.listsFiles && !folder.hasData:
+		l.empty.add(r.uri)
+	default:
+		return l.addFolder(*r, r.uri)
 	}
-	hive.finish()
 	return nil
 }
 

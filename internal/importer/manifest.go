@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,9 +28,9 @@ func checkNames(names []string) error {
 	return nil
 }
 
-// addRow adds one row of a manifest.
+// addRow adds one row of a manifest. It overwrites fields.
 func (s *Source) addRow(line int, fields []field) error {
-	r := record{line: line}
+	r := record{line: line, fields: fields[:0]}
 	for _, f := range fields {
 		if strings.EqualFold(f.name, uriColumn) && r.uri == "" && !f.nested {
 			r.uri = strings.TrimSpace(f.value)
@@ -47,12 +46,12 @@ func (s *Source) addRow(line int, fields []field) error {
 }
 
 // readJSON reads objects one after another, or an array of them.
-func (s *Source) readJSON(text []byte) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
-	lines := textfile.LineCounter{Text: text}
+func (s *Source) readJSON(text io.Reader) error {
+	rows := textfile.NewRows(text, 1)
+	decoder := jsontext.NewDecoder(rows)
 	for {
 		token, err := decoder.ReadToken()
-		line := lines.At(decoder.InputOffset())
+		line := rows.LineAt(decoder.InputOffset())
 		var fields []field
 		if err == nil && token.Kind() == '{' {
 			if fields, err = readMembers(decoder); err == nil {
@@ -61,9 +60,12 @@ func (s *Source) readJSON(text []byte) error {
 		} else if err == nil && token.Kind() != '[' && token.Kind() != ']' {
 			s.fault(line, errors.New(`a row must be an object, such as {"date":"2026-08-02","uri":"s3://…"}`))
 		}
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			s.fault(lines.At(syntax.ByteOffset), fmt.Errorf("malformed JSON: %w", syntax.Err))
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && rows.Err() == nil {
+			s.fault(rows.LineAt(syntax.ByteOffset), fmt.Errorf("malformed JSON: %w", syntax.Err))
 			return nil
+		}
+		if _, err := rows.End(decoder.InputOffset()); err != nil {
+			return err
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -39,7 +39,9 @@ type Plan struct {
 	source   *Source
 	options  Options
 	resolver *resolver
-	items    []*item
+	// items and large index the source's records: those to publish, and those of
+	// them that might pass a size limit. An item is made again whenever it is needed.
+	items, large []int
 }
 
 // Prepare checks every record against the artifact's keys, then has the ledger
@@ -48,7 +50,7 @@ func Prepare(ctx context.Context, c *client.Client, source *Source, options Opti
 	if err := partition.CheckName("artifact", options.Artifact); err != nil {
 		return nil, err
 	}
-	if len(source.records) == 0 {
+	if source.records.len() == 0 {
 		return nil, cmp.Or(source.faults.Err(), nothingFound(source))
 	}
 	resolver, err := newResolver(ctx, c, source, options)
@@ -59,7 +61,7 @@ func Prepare(ctx context.Context, c *client.Client, source *Source, options Opti
 	if resolver.inferred {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s has no keys yet; this import fixes them as %s", options.Artifact, resolver.definition))
 	}
-	if p.resolve(); source.faults.Err() == nil {
+	if err = p.resolve(); err == nil && source.faults.Err() == nil {
 		err = p.judge(ctx)
 	}
 	return p, cmp.Or(err, source.faults.Err())
@@ -75,47 +77,82 @@ func nothingFound(source *Source) error {
 
 func (p *Plan) fault(it *item, err error) { p.source.faults.Add(p.source.place(it.record), err) }
 
+func (p *Plan) item(index int) (*item, error) {
+	r, err := p.source.records.at(index)
+	if err != nil {
+		return nil, err
+	}
+	it, err := p.resolver.resolve(r)
+	return &it, err
+}
+
 // resolve makes the items, and holds them against each other: the ledger
 // judges only one batch at a time.
-func (p *Plan) resolve() {
-	records := p.source.records
-	p.items = make([]*item, 0, len(records))
-	byVersion, byPartition := make(map[string]*item, len(records)), make(map[string]*item, len(records))
+func (p *Plan) resolve() error {
+	const safeBytes = events.MaxViewKeyBytes / 4 // an encoded key is at most three times its text
+	count := p.source.records.len()
+	p.items = make([]int, 0, count)
+	byVersion, byPartition := make(map[fingerprint]int32, count), make(map[fingerprint]int32, count)
 	var repeats, rewrites tally
-	for i := range records {
-		it, err := p.resolver.resolve(&records[i])
+	for i := range count {
+		it, err := p.item(i)
+		if it == nil {
+			return err
+		}
 		if err != nil {
-			p.fault(&it, err)
+			p.fault(it, err)
 			continue
 		}
-		id := events.ViewKey("", it.key)
-		twin, rival := byVersion[it.version], byPartition[id]
+		version, id := fingerprintOf(it.version), fingerprintOf(events.ViewKey("", it.key))
+		var twin, rival *item
+		rivalAt, hasRival := byPartition[id]
+		if twinAt, hasTwin := byVersion[version]; hasTwin {
+			twin, err = p.item(int(twinAt))
+		} else if hasRival && p.source.hive {
+			rival, err = p.item(int(rivalAt))
+		}
 		switch {
-		case twin != nil && twin.sameAs(&it):
+		case err != nil:
+			return err
+		case twin != nil && twin.sameAs(it):
 			repeats.add(p.source.place(it.record))
 		case twin != nil:
-			p.fault(&it, fmt.Errorf("version %s is also at %s, with other content; an id names one version of the whole artifact", it.version, p.source.place(twin.record)))
-		case rival != nil && p.source.hive:
-			p.fault(&it, fmt.Errorf("%s is also in %s; import one table at a time", it.key, p.source.place(rival.record)))
+			p.fault(it, fmt.Errorf("version %s is also at %s, with other content; an id names one version of the whole artifact", it.version, p.source.place(twin.record)))
+		case rival != nil:
+			p.fault(it, fmt.Errorf("%s is also in %s; import one table at a time", it.key, p.source.place(rival.record)))
 		default:
-			if rival != nil {
+			if hasRival {
 				rewrites.add(p.source.place(it.record))
 			}
-			p.items = append(p.items, &it)
-			byVersion[it.version], byPartition[id] = &it, &it
+			if len(p.items) > 0 && len(p.options.Artifact)+it.textBytes() > safeBytes {
+				p.large = append(p.large, i)
+			}
+			p.items = append(p.items, i)
+			byVersion[version], byPartition[id] = int32(i), int32(i)
 		}
 	}
 	repeats.note(&p.Notes, "skipped rows that repeat an earlier one")
 	rewrites.note(&p.Notes, "rows for the partition of an earlier row, of which the last becomes its latest version")
+	return nil
 }
 
 func (it *item) sameAs(other *item) bool {
 	return it.key.Equal(other.key) && it.record.uri == other.record.uri && maps.Equal(it.attrs, other.attrs)
 }
 
-func (p *Plan) requests(items []*item) iter.Seq[events.Request] {
-	return func(yield func(events.Request) bool) {
-		for _, it := range items {
+// sender is [client.Client.SendAll] or [client.Client.JudgeAll].
+type sender func(context.Context, iter.Seq[events.Request]) iter.Seq2[events.Verdict, error]
+
+// submit sends items as one stage of the import, and visits each with its verdict.
+func (p *Plan) submit(ctx context.Context, stage string, send sender, indexes []int, visit func(index int, it *item, verdict events.Verdict)) (unread error) {
+	var unanswered []*item
+	requests := func(yield func(events.Request) bool) {
+		for _, index := range indexes {
+			var it *item
+			if it, unread = p.item(index); unread != nil {
+				return
+			}
+			unanswered = append(unanswered, it)
 			if !yield(&events.Publish{
 				Artifact: p.options.Artifact, Partitions: p.resolver.values(it.key), Version: it.version,
 				URI: it.record.uri, Attrs: it.attrs, Strict: true, Quiet: !p.options.Fire,
@@ -124,12 +161,17 @@ func (p *Plan) requests(items []*item) iter.Seq[events.Request] {
 			}
 		}
 	}
-}
-
-func (p *Plan) report(stage string, done, total int) {
-	if p.options.Progress != nil {
-		p.options.Progress(stage, done, total)
+	done := 0
+	for verdict, err := range send(ctx, requests) {
+		if err != nil {
+			return err
+		}
+		visit(indexes[done], unanswered[0], verdict)
+		if done, unanswered = done+1, unanswered[1:]; p.options.Progress != nil {
+			p.options.Progress(stage, done, len(indexes))
+		}
 	}
+	return unread
 }
 
 // judge keeps the items that would land.
@@ -138,44 +180,31 @@ func (p *Plan) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	settled := map[*item]bool{}
-	done := 0
-	for verdict, err := range p.client.JudgeAll(ctx, p.requests(doubtful)) {
-		if err != nil {
-			return err
-		}
-		switch it := doubtful[done]; {
+	settled := make([]bool, p.source.records.len())
+	err = p.submit(ctx, "checking", p.client.JudgeAll, doubtful, func(index int, it *item, verdict events.Verdict) {
+		switch {
 		case verdict.Status == events.Unchanged:
-			p.Present, settled[it] = p.Present+1, true
+			p.Present, settled[index] = p.Present+1, true
 		case verdict.Code == http.StatusConflict && p.wasDeleted(ctx, it):
-			p.Deleted, settled[it] = p.Deleted+1, true
+			p.Deleted, settled[index] = p.Deleted+1, true
 		case verdict.Status == events.Rejected:
 			p.fault(it, verdict.Err())
 		}
-		done++
-		p.report("checking", done, len(doubtful))
-	}
-	p.items = slices.DeleteFunc(p.items, func(it *item) bool { return settled[it] })
-	return nil
+	})
+	p.items = slices.DeleteFunc(p.items, func(index int) bool { return settled[index] })
+	return err
 }
 
 // doubtful lists the items that only the ledger can judge. Where it has never
 // had a version of the artifact, no id can clash: that leaves the first, for
 // the right to write, and any that might pass a size limit.
-func (p *Plan) doubtful(ctx context.Context) ([]*item, error) {
+func (p *Plan) doubtful(ctx context.Context) ([]int, error) {
 	for _, err := range p.client.Versions(ctx, p.options.Artifact, client.Query{Deleted: true, PageSize: 1}) {
 		if !client.IsNotFound(err) {
 			return p.items, err
 		}
 	}
-	const safeBytes = events.MaxViewKeyBytes / 4 // an encoded key is at most three times its text
-	doubtful := []*item{p.items[0]}
-	for _, it := range p.items[1:] {
-		if len(p.options.Artifact)+it.textBytes() > safeBytes {
-			doubtful = append(doubtful, it)
-		}
-	}
-	return doubtful, nil
+	return slices.Concat(p.items[:1], p.large), nil
 }
 
 func (it *item) textBytes() int {
@@ -202,18 +231,12 @@ func (p *Plan) New() int { return len(p.items) }
 // are now in the ledger. After an error, importing again finishes the job.
 func (p *Plan) Write(ctx context.Context) (written int, err error) {
 	var faults textfile.Faults
-	done := 0
-	for verdict, err := range p.client.SendAll(ctx, p.requests(p.items)) {
-		if err != nil {
-			return written, err
-		}
+	err = p.submit(ctx, "importing", p.client.SendAll, p.items, func(_ int, it *item, verdict events.Verdict) {
 		if err := verdict.Err(); err != nil { // the ledger has changed since the check
-			faults.Add(p.source.place(p.items[done].record), err)
+			faults.Add(p.source.place(it.record), err)
 		} else {
 			written++
 		}
-		done++
-		p.report("importing", done, len(p.items))
-	}
-	return written, faults.Err()
+	})
+	return written, cmp.Or(err, faults.Err())
 }

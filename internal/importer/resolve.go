@@ -32,8 +32,12 @@ func newResolver(ctx context.Context, c *client.Client, source *Source, options 
 		return nil, err
 	}
 	if r.inferred = !schema.Declared && len(schema.Keys) == 0; r.inferred {
-		if schema.Keys, err = r.infer(&source.records[0]); err != nil {
-			return nil, fmt.Errorf("%s: %w", source.place(&source.records[0]), err)
+		first, err := source.records.at(0)
+		if err != nil {
+			return nil, err
+		}
+		if schema.Keys, err = r.infer(first); err != nil {
+			return nil, fmt.Errorf("%s: %w", source.place(first), err)
 		}
 	}
 	for _, spec := range schema.Keys {

@@ -1,15 +1,18 @@
 // Package importer adopts data that already exists: a Hive-style folder tree, a
 // listing of object paths, or a CSV or JSON-lines manifest.
 //
-// A [Source] is read whole, turned into a [Plan] that the ledger has judged,
+// A [Source] is read whole, into a temporary file if it is large, turned
+// into a [Plan] that the ledger has judged,
 // and only then written. A version's id derives from its content, so importing
 // the same thing again adds nothing.
 package importer
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,23 +42,15 @@ type Source struct {
 
 	name string
 	// hive is set where every field must be a key, and a partition has one folder.
-	hive    bool
-	records []record
-	faults  textfile.Faults
+	hive bool
+	// uriPrefix goes before the paths of a file.
+	uriPrefix string
+	records   recordList
+	faults    textfile.Faults
 }
 
-// record is one folder or row.
-type record struct {
-	line   int    // in a file
-	folder string // in a tree
-	uri    string
-	fields []field
-}
-
-type field struct {
-	name, value string
-	nested      bool // the value is a JSON object or array
-}
+// Close frees what the source holds. Its [Plan] cannot be written afterwards.
+func (s *Source) Close() { s.records.Close() }
 
 func (s *Source) place(r *record) string {
 	if r.line == 0 {
@@ -67,45 +62,61 @@ func (s *Source) place(r *record) string {
 func (s *Source) fault(line int, err error) { s.faults.Add(s.place(&record{line: line}), err) }
 
 func (s *Source) add(r record) error {
-	if len(s.records) == MaxRecords {
+	if s.records.len() == MaxRecords {
 		return errTooMany
 	}
-	s.records = append(s.records, r)
-	return nil
+	if s.uriPrefix != "" && strings.Contains(r.uri, "://") {
+		s.fault(r.line, fmt.Errorf("%s is a whole URI already; leave out --uri-prefix", r.uri))
+	}
+	r.uri = joinURI(s.uriPrefix, r.uri)
+	return s.records.add(r)
 }
 
 // ReadText reads a listing or a manifest. Without a format, the name's
 // extension or else the text decides. uriPrefix goes before every relative path.
-func ReadText(name string, text []byte, format Format, uriPrefix string) (*Source, error) {
-	source := &Source{name: name}
-	if !bytes.Contains(text, []byte("\n")) { // lines that end in a carriage return alone
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	}
-	if format == "" {
-		format = detect(name, text)
-	}
-	var err error
-	switch format {
-	case Listing:
-		err = source.readListing(text)
-	case CSV:
-		err = source.readCSV(text)
-	case JSONLines:
-		err = source.readJSON(text)
-	default:
-		return nil, fmt.Errorf("format %q is not listing, csv or jsonl", format)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	for i := range source.records {
-		r := &source.records[i]
-		if uriPrefix != "" && strings.Contains(r.uri, "://") {
-			source.fault(r.line, fmt.Errorf("%s is a whole URI already; leave out --uri-prefix", r.uri))
-		}
-		r.uri = joinURI(uriPrefix, r.uri)
+func ReadText(name string, text io.Reader, format Format, uriPrefix string) (*Source, error) {
+	source := &Source{name: name, uriPrefix: uriPrefix}
+	if err := source.read(text, format); err != nil {
+		source.Close()
+		return nil, err
 	}
 	return source, nil
+}
+
+func (s *Source) read(text io.Reader, format Format) error {
+	buffered := bufio.NewReaderSize(text, 2*textfile.MaxRowBytes)
+	head, err := buffered.Peek(buffered.Size())
+	if err != nil && err != io.EOF {
+		return err
+	}
+	if text = buffered; !bytes.Contains(head, []byte("\n")) {
+		text, head = returnsAsBreaks{text}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+	}
+	if format == "" {
+		format = detect(s.name, head)
+	}
+	switch format {
+	case Listing:
+		return s.readListing(text)
+	case CSV:
+		return s.readCSV(text, head)
+	case JSONLines:
+		return s.readJSON(text)
+	}
+	return fmt.Errorf("format %q is not listing, csv or jsonl", format)
+}
+
+// returnsAsBreaks reads lines that end in a carriage return alone.
+type returnsAsBreaks struct{ io.Reader }
+
+func (r returnsAsBreaks) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	for i, c := range p[:n] {
+		if c == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 func detect(name string, text []byte) Format {

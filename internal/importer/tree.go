@@ -28,11 +28,15 @@ func ReadTree(ctx context.Context, root, uriPrefix string) (*Source, error) {
 		w.rootKeys = path.Join(path.Base(above), w.rootKeys)
 	}
 	found, err := w.walk(ctx, "", w.rootKeys != "")
+	if err != nil {
+		w.source.Close()
+		return nil, err
+	}
 	if found.data != "" {
 		w.stray.add(found.data)
 	}
 	w.finish()
-	return w.source, err
+	return w.source, nil
 }
 
 type treeWalker struct {
@@ -48,7 +52,7 @@ type contents struct {
 
 func (w *treeWalker) walk(ctx context.Context, folder string, keyed bool) (found contents, err error) {
 	if strings.Count(folder, "/") >= maxDepth {
-		return found, fmt.Errorf("%s is more than %d folders deep; does a link lead in a circle?", w.local(folder), maxDepth)
+		return found, fmt.Errorf("%s is past the limit of %d folders deep; does a link lead in a circle?", w.local(folder), maxDepth)
 	}
 	entries, err := os.ReadDir(w.local(folder))
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {

@@ -6,48 +6,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// MaxBytes is the size of the largest file.
-const MaxBytes = 1 << 30
-
-// Read returns UTF-8 text without a byte-order mark; with one, the file may be UTF-16.
-func Read(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > MaxBytes {
-		return nil, errors.New("the file is past the limit of 1 GiB; split it")
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8, uncompressed", number)
-		}
-	}
-	return text, nil
-}
-
-// Lines yields the lines that are not blank, trimmed, with their numbers.
-func Lines(text []byte) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		number := 0
-		for line := range bytes.Lines(text) {
-			number++
-			if trimmed := bytes.TrimSpace(line); len(trimmed) > 0 && !yield(number, string(trimmed)) {
-				return
-			}
-		}
-	}
-}
 
 // LineCounter turns byte offsets, asked for in rising order, into line numbers.
 type LineCounter struct {
@@ -58,7 +18,7 @@ type LineCounter struct {
 // At is the line that holds offset.
 func (c *LineCounter) At(offset int64) int {
 	end := min(max(int(offset), c.offset), len(c.Text))
-	c.breaks += bytes.Count(c.Text[c.offset:end], []byte("\n"))
+	c.breaks += bytes.Count(c.Text[c.offset:end], newline)
 	c.offset = end
 	return c.breaks + 1
 }
