@@ -66,11 +66,13 @@ func finishRequest(run *events.Run, failure error) *events.RunFinish {
 	finish := &events.RunFinish{OK: new(failure == nil)}
 	finish.Run, finish.Attempt = run.ID, run.Attempt
 	if failure != nil {
-		text := failure.Error()
+		const gap = " … "
+		text := strings.ToValidUTF8(failure.Error(), "\uFFFD")
 		if len(text) > maxFailureBytes {
-			text = text[:maxFailureBytes/4] + " … " + text[len(text)-maxFailureBytes*3/4:]
+			start, end := text[:maxFailureBytes/4-len(gap)], text[len(text)-maxFailureBytes*3/4:]
+			text = strings.ToValidUTF8(start+gap+end, "") // a cut may fall within a character
 		}
-		finish.Error = strings.ToValidUTF8(text, "\uFFFD")
+		finish.Error = text
 	}
 	return finish
 }

@@ -148,11 +148,13 @@ func (r *Reader) checkEnd(end trailer, files *fileList) error {
 // readLine returns a copy of the next line, without its newline.
 func (r *Reader) readLine() ([]byte, error) {
 	r.line++
-	for line := []byte(nil); len(line) < maxLineBytes; {
+	for line := []byte(nil); len(line) <= maxLineBytes; {
 		piece, err := r.in.ReadSlice('\n')
 		switch line = append(line, piece...); err {
 		case nil:
-			return line[:len(line)-1], nil
+			if line = line[:len(line)-1]; len(line) <= maxLineBytes {
+				return line, nil
+			}
 		case io.EOF, io.ErrUnexpectedEOF:
 			return nil, r.fault("it is cut short, after %d bytes", r.Offset())
 		case bufio.ErrBufferFull:
@@ -160,7 +162,7 @@ func (r *Reader) readLine() ([]byte, error) {
 			return nil, err
 		}
 	}
-	return nil, r.fault("it is longer than any commit")
+	return nil, r.fault("it is past the limit of 2 MiB, which is longer than any commit")
 }
 
 func (r *Reader) fault(format string, args ...any) error { return faultAt(r.line, format, args...) }

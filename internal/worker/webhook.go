@@ -80,8 +80,11 @@ func (w *Webhook) Handle(ctx context.Context, run *events.Run) error {
 			return err
 		}
 		// The last wait is kept too, since the next attempt follows at once.
-		if retry.Sleep(ctx, after) != nil || delivery == maxDeliveries {
+		if retry.Sleep(ctx, after) != nil {
 			return err
+		}
+		if delivery == maxDeliveries {
+			return fmt.Errorf("%w, up to the limit of %d posts in one attempt", err, maxDeliveries)
 		}
 	}
 }
@@ -110,9 +113,13 @@ func (w *Webhook) deliver(ctx context.Context, id, contentType string, body []by
 	if err != nil {
 		return 0, err
 	}
+	sent := time.Now()
 	response, err := w.http.Do(request)
 	if err != nil {
 		w.config.Logger.Warn("webhook unreachable", "run", id, "error", errors.Unwrap(err))
+		if time.Since(sent) >= deliveryTimeout {
+			return 0, errors.New("the webhook did not answer within the limit of a minute")
+		}
 		return 0, errors.New("the webhook did not answer; the worker's log has the cause")
 	}
 	defer func() { _ = response.Body.Close() }()
