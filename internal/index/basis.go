@@ -115,14 +115,14 @@ func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark
 	})
 }
 
-// MarkedPartitions is [View.Partitions] among some marks, which are sorted.
-func (v View) MarkedPartitions(a *Artifact, marks []string, visit VisitVersion) error {
+// MarkedPartitions is [View.Partitions] among some marks, in their order.
+func (v View) MarkedPartitions(a *Artifact, marks [][]byte, visit VisitVersion) error {
 	space := a.rowPrefix(tablePartition)
 	return v.iterate(space, space.end(), func(it *pebble.Iterator) error {
 		target := space.fork()
 		for _, mark := range marks {
 			target = append(target[:len(space)], mark...).at(v.position)
-			if it.SeekGE(target) && samePrefix(it.Key(), target) && len(it.Value()) > 0 && !visit([]byte(mark), a.unpacked(it.Value())) {
+			if it.SeekGE(target) && samePrefix(it.Key(), target) && len(it.Value()) > 0 && !visit(mark, a.unpacked(it.Value())) {
 				break
 			}
 		}

@@ -20,6 +20,8 @@ type column struct {
 	name   string
 	isTime bool
 	ranks  map[string]uint64
+	// amended is the order of encoded values, where that is not the one they are stored in.
+	amended map[string]int
 }
 
 // newLayout keeps the order of an inherited layout, whose rows are stored already.
@@ -39,6 +41,7 @@ func newLayout(schema partition.Schema, inherited layout) layout {
 				ranks[value] = uint64(len(ranks)) + 1
 			}
 		}
+		l[i].amended = l[i].amendedOrder(spec.Keys)
 	}
 	return l
 }
@@ -51,10 +54,14 @@ func (c *column) append(k key, coord *partition.Coord) key {
 	if c.isTime {
 		return k.time(coord.Window.Start)
 	}
+	return c.appendText(k, coord.Text)
+}
+
+func (c *column) appendText(k key, text string) key {
 	if c.ranks != nil {
-		k = k.digits(c.ranks[coord.Text], rankWidth)
+		k = k.digits(c.ranks[text], rankWidth)
 	}
-	return k.text(coord.Text)
+	return k.text(text)
 }
 
 // width is the length of the column's value, which opens encoded.
@@ -78,6 +85,12 @@ func (l layout) offset(encoded []byte, column int) (offset int) {
 		offset += l[i].width(encoded[offset:])
 	}
 	return offset
+}
+
+// value is one column of an encoded partition.
+func (l layout) value(encoded []byte, column int) []byte {
+	encoded = encoded[l.offset(encoded, column):]
+	return encoded[:l[column].width(encoded)]
 }
 
 // read fills coords from an encoded partition: text for text keys, and only

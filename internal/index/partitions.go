@@ -11,50 +11,56 @@ import (
 
 func (a *Artifact) rowPrefix(table byte) key { return newKey(table).position(a.space) }
 
-// walk visits the partitions under a prefix that a plan takes, seeking past
+// walk visits, as they are stored, the partitions under a prefix that a plan takes, seeking past
 // those that it does not. It stands on each one's row, present or not.
 func (v View) walk(space key, p *plan, after []byte, descending bool, visit func(encoded []byte, r *rows) bool) error {
 	// Without close bounds, a view of the past would step over every later partition.
 	lower, upper := p.bounds(space)
 	return v.withRowsIn(lower, upper, func(r *rows) error {
-		var target key
-		var ok bool
-		switch {
-		case !descending:
-			ok = r.seekAfter(space, after)
-		case after == nil:
-			ok = r.seekBefore(upper)
-		default:
-			ok = r.seekBefore(append(space.fork(), after...))
-		}
-		for ok {
-			whole := r.key()
-			encoded := whole[len(space):]
-			spans, offset, below := p.mismatch(encoded)
-			if spans == nil && !visit(encoded, r) {
-				return nil
-			}
-			if spans == nil && !descending {
-				ok = r.next()
-				continue
-			}
-			if spans == nil {
-				offset = len(encoded)
-			}
-			target = append(target[:0], whole[:len(space)+offset]...)
-			switch {
-			case descending && below > 0:
-				ok = r.seekBefore(append(target, spans[below-1].high...))
-			case descending:
-				ok = r.seekBefore(target)
-			case below < len(spans):
-				ok = r.seek(append(target, spans[below].low...))
-			default:
-				ok = r.seek(target.end())
-			}
-		}
+		r.walk(space, p, upper, after, descending, visit)
 		return nil
 	})
+}
+
+// walk needs the plan's bounds on its iterator. It reports whether it reached the end.
+func (r *rows) walk(space key, p *plan, upper key, after []byte, descending bool, visit func([]byte, *rows) bool) bool {
+	var target key
+	var ok bool
+	switch {
+	case !descending:
+		ok = r.seekAfter(space, after)
+	case after == nil:
+		ok = r.seekBefore(upper)
+	default:
+		ok = r.seekBefore(append(space.fork(), after...))
+	}
+	for ok {
+		whole := r.key()
+		encoded := whole[len(space):]
+		spans, offset, below := p.mismatch(encoded)
+		if spans == nil && !visit(encoded, r) {
+			return false
+		}
+		if spans == nil && !descending {
+			ok = r.next()
+			continue
+		}
+		if spans == nil {
+			offset = len(encoded)
+		}
+		target = append(target[:0], whole[:len(space)+offset]...)
+		switch {
+		case descending && below > 0:
+			ok = r.seekBefore(append(target, spans[below-1].high...))
+		case descending:
+			ok = r.seekBefore(target)
+		case below < len(spans):
+			ok = r.seek(append(target, spans[below].low...))
+		default:
+			ok = r.seek(target.end())
+		}
+	}
+	return true
 }
 
 // VisitVersion is [Visit] for a list of versions. The version is reused: to keep it, clone it.
@@ -67,14 +73,14 @@ func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, des
 		space, p = append(a.rowPrefix(tableByLastKey), value...), rest
 	}
 	var version events.Version
-	return v.walk(space, p, after, descending, func(encoded []byte, r *rows) bool {
+	return v.walkInOrder(space, p, after, descending, func(encoded []byte, r *rows) bool {
 		row := r.it.Value()
 		return len(row) == 0 || visit(encoded, a.unpack(row, &version))
 	})
 }
 
-// Landed visits the selected partitions that have a live version, in key
-// order, with that version's position. It reads no version, so it is several
+// Landed visits the selected partitions that have a live version, as they
+// are stored, with that version's position. It reads no version, so it is several
 // times cheaper than Partitions. The key is reused, and its time keys have
 // only the start of their window.
 func (v View) Landed(a *Artifact, filter partition.Filter, visit func(key partition.Key, position uint64) bool) error {

@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -35,6 +36,28 @@ func (v View) Values(a *Artifact, name string, filter partition.Filter, after []
 	if dimension < 0 {
 		return events.Malformed("%s has no key %q; its keys are %v", a.Name, name, a.Keys.Names())
 	}
+	column := &a.layout[dimension]
+	if column.amended == nil {
+		return v.storedValues(a, dimension, filter, after, visit)
+	}
+	type value struct{ mark, text []byte }
+	var values []value
+	err := v.storedValues(a, dimension, filter, nil, func(mark, text []byte) bool {
+		if after == nil || column.compare(mark, after) > 0 {
+			values = append(values, value{bytes.Clone(mark), bytes.Clone(text)})
+		}
+		return true
+	})
+	slices.SortFunc(values, func(a, b value) int { return column.compare(a.mark, b.mark) })
+	for _, value := range values {
+		if !visit(value.mark, value.text) {
+			break
+		}
+	}
+	return err
+}
+
+func (v View) storedValues(a *Artifact, dimension int, filter partition.Filter, after []byte, visit Visit) error {
 	p := a.layout.plan(filter)
 	// Most values are vouched for by the partition that first had them. The
 	// rest are looked for, all in one scan, when the first of them comes up.
@@ -63,8 +86,7 @@ func (v View) Values(a *Artifact, name string, filter partition.Filter, after []
 func (v View) liveValues(a *Artifact, p *plan, dimension int) (map[string]bool, error) {
 	found := map[string]bool{}
 	return found, v.walk(a.rowPrefix(tableLive), p, nil, false, func(encoded []byte, r *rows) bool {
-		encoded = encoded[a.layout.offset(encoded, dimension):]
-		value := encoded[:a.layout[dimension].width(encoded)]
+		value := a.layout.value(encoded, dimension)
 		if !found[string(value)] && r.present() {
 			found[string(value)] = true
 		}

@@ -1,11 +1,9 @@
 package pipeline
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -48,7 +46,7 @@ type suspects struct {
 func (m *Moment) StaleByChanges(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
 	takes := a.Takes(filter)
 	s := suspects{Moment: m, ctx: ctx, artifact: a, marks: map[string]struct{}{}, wanted: func(mark []byte) bool {
-		return (after == nil || bytes.Compare(mark, after) > 0) && takes(mark)
+		return (after == nil || a.CompareMarks(mark, after) > 0) && takes(mark)
 	}}
 	if err := s.gather(); errors.Is(err, errTooManySuspects) {
 		return m.judgeEach(ctx, a, filter, after, visit)
@@ -56,7 +54,12 @@ func (m *Moment) StaleByChanges(ctx context.Context, a *index.Artifact, filter p
 		return err
 	}
 	return m.judge(ctx, visit, func(each index.VisitVersion) error {
-		return m.view.MarkedPartitions(a, slices.Sorted(maps.Keys(s.marks)), each)
+		marks := make([][]byte, 0, len(s.marks))
+		for mark := range s.marks {
+			marks = append(marks, []byte(mark))
+		}
+		slices.SortFunc(marks, a.CompareMarks)
+		return m.view.MarkedPartitions(a, marks, each)
 	})
 }
 

@@ -21,7 +21,7 @@ import (
 type model struct {
 	keys     []string // nil until fixed
 	declared bool
-	static   bool // region lists modelRegions, in that order
+	schema   partition.Schema // as declared; a static key lists modelRegions in some order
 	versions []modelVersion
 }
 
@@ -61,14 +61,18 @@ func (m model) apply(request events.Request) (model, events.Status) {
 		m.versions = append(m.versions, modelVersion{id: r.Version, values: values, flagged: flagged})
 		return m, map[bool]events.Status{false: events.Landed, true: events.Flagged}[flagged]
 	case *events.Declare:
-		static := r.Keys["region"].Kind == partition.Static
-		if m.keys != nil && (!slices.Equal(m.keys, r.Keys.Names()) || m.static != static) {
+		same, amendable := true, r.Amend
+		for name, spec := range r.Keys {
+			same = same && slices.Equal(m.schema[name].Keys, spec.Keys)
+			amendable = amendable && (spec.Keys != nil || m.schema[name].Keys == nil)
+		}
+		if m.keys != nil && (!slices.Equal(m.keys, r.Keys.Names()) || !same && !amendable) {
 			return m, events.Rejected
-		} else if m.declared {
+		} else if m.declared && same {
 			return m, events.Unchanged
 		}
 		m.fix(append([]string{}, r.Keys.Names()...))
-		m.declared, m.static = true, static
+		m.declared, m.schema = true, r.Keys
 	case *events.Delete:
 		i := find(r.Version)
 		if i < 0 {
@@ -92,8 +96,8 @@ func (m *model) fix(keys []string) {
 }
 
 func (m model) rank(name, value string) string {
-	if name == "region" && m.static {
-		return fmt.Sprint(slices.Index(modelRegions, value))
+	if order := m.schema[name].Keys; order != nil {
+		return fmt.Sprint(slices.Index(order, value))
 	}
 	return value
 }
@@ -147,7 +151,7 @@ func (m model) answer(selection partition.Selection) answers {
 		slices.SortFunc(values, func(x, y string) int { return strings.Compare(m.rank(name, x), m.rank(name, y)) })
 		a.Values[name] = slices.Compact(values)
 	}
-	a.Probed = a.Partitions
+	a.Probed = slices.Sorted(slices.Values(a.Partitions))
 	return a
 }
 
@@ -188,6 +192,9 @@ func read(view index.View, selection partition.Selection) answers {
 	partitions := func(descending bool) []string {
 		return inPages(func(after []byte, visit index.Visit) error {
 			return view.Partitions(artifact, filter, after, descending, func(mark []byte, v *events.Version) bool {
+				if selection == nil && after != nil && (artifact.CompareMarks(mark, after) < 0) != descending {
+					panic("marks do not compare as they are listed")
+				}
 				return visit(mark, v.AppendJSON(nil))
 			})
 		}, idOf)
@@ -207,6 +214,7 @@ func read(view index.View, selection partition.Selection) answers {
 			return true
 		})
 	}))
+	slices.Sort(a.Probed)
 	return a
 }
 
@@ -223,7 +231,7 @@ func drawRequest(t *rapid.T, usual []string) events.Request {
 	if rapid.IntRange(0, 5).Draw(t, "odd") == 5 {
 		shape = rapid.SampledFrom(modelShapes).Draw(t, "shape")
 	}
-	switch kind := rapid.IntRange(0, 19).Draw(t, "kind"); {
+	switch kind := rapid.IntRange(0, 21).Draw(t, "kind"); {
 	case kind < 12:
 		values := partition.Values{}
 		for _, name := range shape {
@@ -236,11 +244,11 @@ func drawRequest(t *rapid.T, usual []string) events.Request {
 		keys := partition.Schema{}
 		for _, name := range shape {
 			keys[name] = partition.Spec{Kind: map[bool]partition.Kind{true: partition.Day, false: partition.String}[name == "date"]}
+			if name != "date" && kind > 18 && rapid.IntRange(0, 3).Draw(t, "static") > 0 {
+				keys[name] = partition.Spec{Kind: partition.Static, Keys: rapid.Permutation(modelRegions).Draw(t, "order")}
+			}
 		}
-		if _, has := keys["region"]; has && kind == 19 {
-			keys["region"] = partition.Spec{Kind: partition.Static, Keys: modelRegions}
-		}
-		return &events.Declare{Artifact: "a", Keys: keys}
+		return &events.Declare{Artifact: "a", Keys: keys, Amend: kind > 19}
 	}
 }
 
