@@ -84,15 +84,20 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func serve(ctx context.Context, config daemon.Config, stdout io.Writer) error {
-	d, err := start(ctx, config, stdout)
-	if err != nil {
-		return err
+	for {
+		d, err := start(ctx, config, stdout)
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case err = <-d.Failed():
+		}
+		if !errors.Is(err, daemon.ErrStartAgain) {
+			return errors.Join(err, d.Close())
+		}
+		config.Logger.Warn("starting again", "cause", errors.Join(err, d.Close()))
 	}
-	select {
-	case <-ctx.Done():
-	case err = <-d.Failed():
-	}
-	return errors.Join(err, d.Close())
 }
 
 func start(ctx context.Context, config daemon.Config, stdout io.Writer) (*daemon.Daemon, error) {

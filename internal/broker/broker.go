@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -89,6 +91,18 @@ func (b *Broker) URL() string { return b.server.ClientURL() }
 // subjects that no token may subscribe to.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append(append(resilient(), nats.InProcessServer(b.server), nats.CustomInboxPrefix("_LEDGERD")), options...)...)
+}
+
+// WriteFault returns the failed write, as to a full disk, of one of these
+// streams or, with none named, of any. NATS gives such a stream's publishers no
+// answer at all, and takes nothing more into it until it restarts.
+func (b *Broker) WriteFault(streams ...string) error {
+	for _, fault := range b.server.Healthz(&server.HealthzOptions{Details: true}).Errors {
+		if _, cause, failed := strings.Cut(fault.Error, "write error: "); failed && (streams == nil || slices.Contains(streams, fault.Stream)) {
+			return errors.New(cause)
+		}
+	}
+	return nil
 }
 
 // Close stops the server, and returns once its streams are closed.

@@ -167,6 +167,7 @@ func (d *Daemon) startBroker(context.Context) (err error) {
 	}
 	d.NATSURL = d.url("nats", "tls", d.natsListener)
 	d.onClose(func() error { d.broker.Close(); return nil })
+	d.background(d.watchDisk)
 	return nil
 }
 
@@ -194,10 +195,13 @@ func (d *Daemon) startLedger(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	config := eventlog.Config{Namespace: d.config.Namespace, Replicas: d.config.Replicas, Logger: d.config.Logger}
 	if d.broker == nil {
 		d.NATSURL = conn.ConnectedUrlRedacted()
+	} else {
+		config.WriteFault = d.broker.WriteFault
 	}
-	log, err := eventlog.Open(ctx, conn, eventlog.Config{Namespace: d.config.Namespace, Replicas: d.config.Replicas, Logger: d.config.Logger})
+	log, err := eventlog.Open(ctx, conn, config)
 	if err != nil {
 		return err
 	}

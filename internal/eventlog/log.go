@@ -38,6 +38,8 @@ type Config struct {
 	Replicas int
 	// Existing refuses to create the log, for programs that only read it.
 	Existing bool
+	// WriteFault, if set, tells of a write that failed in one of some streams, which NATS tells no client.
+	WriteFault func(streams ...string) error
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -52,6 +54,8 @@ type Log struct {
 	replicas  int
 	clustered bool
 	logger    *slog.Logger
+	// writeFault may be nil.
+	writeFault func(streams ...string) error
 	// stream only reads messages: asking it for information is not safe for concurrent use.
 	stream jetstream.Stream
 	// failing is why the latest append did not land, until one does.
@@ -76,7 +80,7 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	namespace := cmp.Or(config.Namespace, events.DefaultNamespace)
 	l := &Log{
 		nc: nc, js: js, namespace: namespace, name: namespace.Store("EVENTS"), subject: namespace.Subject("log"),
-		logger: cmp.Or(config.Logger, slog.Default()),
+		logger: cmp.Or(config.Logger, slog.Default()), writeFault: config.WriteFault,
 	}
 	// A connection that is down names no cluster, which must not pass for a lone server.
 	for l.clustered = nc.ConnectedClusterName() != ""; !l.clustered && !nc.IsConnected(); l.clustered = nc.ConnectedClusterName() != "" {
@@ -124,6 +128,11 @@ func (l *Log) End(ctx context.Context) (events.Head, error) {
 
 // Check returns why an append could not succeed now, or should not be made.
 func (l *Log) Check(ctx context.Context) error {
+	if l.writeFault != nil {
+		if err := l.writeFault(l.name, l.namespace.Store("LEASES")); err != nil {
+			return fmt.Errorf("%w: %v", ErrFull, err)
+		}
+	}
 	info, err := l.info(ctx)
 	if err != nil {
 		return err
