@@ -88,7 +88,11 @@ func TestDamagedReplicaIsPassedOverForASoundOne(t *testing.T) {
 	}
 	cluster.Start(damaged)
 	head = grow(t, log, head, 1)
-	for range 12 { // Each read is given a replica at random.
+	// Each read is given a replica at random, once that server is back.
+	for ctx := testContext(t); log.damagedReads.Load() == 0; {
+		if ctx.Err() != nil {
+			t.Fatal("no read met the damage")
+		}
 		wantReplay(t, log, events.Head{}, head)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -34,10 +35,12 @@ type deployment struct {
 	health map[string]string
 	// js reaches the servers directly, past every link.
 	js jetstream.JetStream
+	// random chooses victims.
+	random *rand.Rand
 }
 
 func deploy(t *testing.T) *deployment {
-	d := &deployment{host: newHost(t), processes: map[string]*process{}, health: map[string]string{}}
+	d := &deployment{host: newHost(t), processes: map[string]*process{}, health: map[string]string{}, random: rand.New(rand.NewPCG(*faultSeed, 1))}
 	for name, s := range readCompose(t) {
 		if s.Build != "" {
 			d.processes[name] = d.process(name, s)

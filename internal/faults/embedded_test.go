@@ -16,21 +16,23 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/broker/brokertest"
 )
 
 // alone is one ledgerd with its embedded NATS, as a newcomer runs it.
 type alone struct {
 	*process
 	data, url string
+	// acknowledged has the position of each version that produce was told of.
+	acknowledged map[string]uint64
 }
 
-func newAlone(t *testing.T) *alone {
+func newAlone(t *testing.T, data string) *alone {
 	if testing.Short() {
 		t.Skip("builds and starts the programs")
 	}
-	data := t.TempDir()
-	args := []string{"ledgerd", "--data", data, "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0"}
-	return &alone{process: newProcess(t, "ledgerd", args, nil), data: data}
+	args := []string{"ledgerd", "--data", data, "--listen", fmt.Sprint("127.0.0.1:", brokertest.FreePort(t)), "--nats-listen", "127.0.0.1:0"}
+	return &alone{process: newProcess(t, "ledgerd", args, nil), data: data, acknowledged: map[string]uint64{}}
 }
 
 func (a *alone) serve() *client.Client {
@@ -57,64 +59,72 @@ func (a *alone) shell(script string) string {
 	return string(output)
 }
 
-func TestOneProcessSurvivesKill9(t *testing.T) {
-	a := newAlone(t)
+// produce publishes from many clients until count more are acknowledged, and goes on until the crash has ended.
+func (a *alone) produce(count int, description string, crash func()) {
+	c := a.serve()
+	ctx, stop := context.WithCancel(a.t.Context())
 	var mutex sync.Mutex
-	acknowledged := map[string]uint64{}
-	for round := 1; round <= 3; round++ {
-		c := a.serve()
-		ctx, stop := context.WithCancel(t.Context())
-		var producers sync.WaitGroup
-		for cell := range 16 {
-			producers.Go(func() {
-				for ctx.Err() == nil {
-					if verdict, err := c.Publish(ctx, events.Publish{Artifact: "a", Partitions: cellValues(cell)}); err == nil {
-						mutex.Lock()
-						acknowledged[verdict.Version] = verdict.Position
-						mutex.Unlock()
-					}
+	var producers sync.WaitGroup
+	count += len(a.acknowledged)
+	for cell := range 16 {
+		producers.Go(func() {
+			for ctx.Err() == nil {
+				if verdict, err := c.Publish(ctx, events.Publish{Artifact: "a", Partitions: cellValues(cell), Description: description}); err == nil {
+					mutex.Lock()
+					a.acknowledged[verdict.Version] = verdict.Position
+					mutex.Unlock()
 				}
-			})
-		}
-		eventually(t, "the load is under way", func() error {
-			mutex.Lock()
-			defer mutex.Unlock()
-			if len(acknowledged) < 2000*round {
-				return fmt.Errorf("%d acknowledged", len(acknowledged))
 			}
-			return nil
 		})
-		a.kill()
-		stop()
-		producers.Wait()
 	}
+	defer producers.Wait()
+	defer stop()
+	eventually(a.t, "the load is under way", func() error {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if len(a.acknowledged) < count {
+			return fmt.Errorf("%d of %d acknowledged", len(a.acknowledged), count)
+		}
+		return nil
+	})
+	crash()
+}
 
-	for _, lost := range []string{"nothing", "index"} {
-		if err := os.RemoveAll(filepath.Join(a.data, lost)); err != nil {
-			t.Fatal(err)
+// expectWhole starts the server, and finds every acknowledged event once, in the log and in the views.
+func (a *alone) expectWhole() {
+	stored := map[string]uint64{}
+	for version, err := range a.serve().Versions(a.t.Context(), "a", client.Query{}) {
+		if err != nil || stored[version.ID] != 0 {
+			a.t.Fatalf("%s is stored twice, or unreadable: %v", version.ID, err)
 		}
-		stored := map[string]uint64{}
-		for _, version := range must(client.Collect(a.serve().Versions(t.Context(), "a", client.Query{}))) {
-			if stored[version.ID] != 0 {
-				t.Fatalf("%s is stored twice", version.ID)
-			}
-			stored[version.ID] = version.Position
-		}
-		for id, position := range acknowledged {
-			if stored[id] != position {
-				t.Fatalf("with %s lost: %s was acknowledged at %d, and is at %d", lost, id, position, stored[id])
-			}
-		}
-		a.shell("ledgerctl audit verify")
-		a.kill()
+		stored[version.ID] = version.Position
 	}
+	for id, position := range a.acknowledged {
+		if stored[id] != position {
+			a.t.Fatalf("%s was acknowledged at %d, and is at %d", id, position, stored[id])
+		}
+	}
+	a.shell("ledgerctl audit verify")
+	a.kill()
+}
+
+func TestOneProcessSurvivesKill9(t *testing.T) {
+	a := newAlone(t, t.TempDir())
+	for range 3 {
+		a.produce(2000, "", a.kill)
+	}
+	a.expectWhole()
+	if err := os.RemoveAll(filepath.Join(a.data, "index")); err != nil {
+		t.Fatal(err)
+	}
+	a.expectWhole()
 }
 
 func TestTheREADMEsCommands(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("the README uses curl")
 	}
-	a := newAlone(t)
+	a := newAlone(t, t.TempDir())
 	a.serve()
 	_, rest, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(root, "README.md")))), "go install ./cmd/ledgerctl\n")
 	script, _, _ := strings.Cut(rest, "```")

@@ -22,7 +22,7 @@ import (
 var (
 	faultCount = flag.Int("faults", 0, "inject this many faults, of every kind in turn, in place of the short list")
 	faultNames = flag.String("kinds", "", "inject only the kinds of fault whose names contain this")
-	faultSeed  = flag.Uint64("seed", 1, "seed for the order of the faults")
+	faultSeed  = flag.Uint64("seed", 1, "seed for the order of the faults, and their victims")
 )
 
 const (
@@ -62,7 +62,7 @@ var faults = []fault{
 }
 
 func (d *deployment) someLeader() string {
-	return d.leader([]string{"LEDGER_EVENTS", "LEDGER_EVENTS", "LEDGER_LEASES", "KV_LEDGER_LATEST", "LEDGER_FEED"}[rand.IntN(5)])
+	return d.leader([]string{"LEDGER_EVENTS", "LEDGER_EVENTS", "LEDGER_LEASES", "KV_LEDGER_LATEST", "LEDGER_FEED"}[d.random.IntN(5)])
 }
 
 func (d *deployment) stop(signal syscall.Signal, names ...string) (mend func()) {
@@ -110,7 +110,7 @@ func (d *deployment) atOnce() (mend func()) {
 		if victim == "worker" {
 			ways = ways[:2] // It has no link.
 		}
-		mends = append(mends, ways[rand.IntN(len(ways))](victim))
+		mends = append(mends, ways[d.random.IntN(len(ways))](victim))
 	}
 	return all(mends...)
 }

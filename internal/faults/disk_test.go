@@ -1,0 +1,144 @@
+//go:build linux
+
+package faults
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var powerCuts = flag.Int("power-cuts", 0, "cut a disk's power this many times, and fill one; needs root, to mount a file")
+
+// disk is an ext4 file system of the test's own, in a file.
+type disk struct {
+	t          *testing.T
+	image, dir string
+}
+
+func newDisk(t *testing.T, size string) *disk {
+	if *powerCuts == 0 {
+		t.Skip("runs with -power-cuts")
+	}
+	d := &disk{t, filepath.Join(t.TempDir(), "image"), t.TempDir()}
+	d.run("mkfs.ext4", "-q", "-m", "0", d.image, size)
+	d.run("mount", "-o", "loop", d.image, d.dir)
+	t.Cleanup(func() { d.run("umount", d.dir) })
+	return d
+}
+
+func (d *disk) run(program string, args ...string) {
+	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
+		d.t.Fatalf("%s: %v: %s", program, err, output)
+	}
+}
+
+// cutPower drops all that has not been synced, stops the processes, and mounts what is left.
+func (d *disk) cutPower(stop func()) {
+	const shutdown, withoutFlushing = 0x8004587d, 2 // EXT4_IOC_SHUTDOWN, EXT4_GOING_FLAGS_NOLOGFLUSH
+	unsynced := filepath.Join(d.dir, "unsynced")
+	dir := must(os.Open(d.dir))
+	if err := cmp.Or(os.WriteFile(unsynced, []byte("x"), 0o600), unix.IoctlSetPointerInt(int(dir.Fd()), shutdown, withoutFlushing), dir.Close()); err != nil {
+		d.t.Fatal(err)
+	}
+	stop()
+	d.run("umount", d.dir)
+	d.run("mount", "-o", "loop", d.image, d.dir)
+	if kept, _ := os.ReadFile(unsynced); len(kept) > 0 {
+		d.t.Log("this cut spared a write that was not synced")
+	}
+	_ = os.Remove(unsynced) // it is usually gone
+}
+
+func TestOneProcessSurvivesPowerCuts(t *testing.T) {
+	d := newDisk(t, "8G")
+	a := newAlone(t, filepath.Join(d.dir, "data"))
+	random := rand.New(rand.NewPCG(*faultSeed, 2))
+	for cut := range *powerCuts {
+		// The first cut comes just after the first start. Long events have NATS change and compress blocks often.
+		a.produce(1+random.IntN(1+min(cut, 1)*2000), strings.Repeat("x", cut%2*4000), func() { d.cutPower(a.kill) })
+		if cut%10 == 0 || cut == *powerCuts-1 {
+			a.expectWhole()
+		}
+	}
+	t.Logf("%d acknowledged events are whole after %d cuts", len(a.acknowledged), *powerCuts)
+}
+
+// fill takes all the room that comes free, until that has had its effect.
+func (d *disk) fill(until func() error) (free func()) {
+	ballast := must(os.Create(filepath.Join(d.dir, "ballast")))
+	defer func() { _ = ballast.Close() }()
+	eventually(d.t, "the disk is full", func() error {
+		for size := 1 << 24; size > 0; size /= 2 {
+			for err := error(nil); err == nil; {
+				_, err = ballast.Write(make([]byte, size))
+			}
+		}
+		return until()
+	})
+	return func() { d.run("rm", ballast.Name()) }
+}
+
+// answers fails unless the server gives a GET that status, and that text in its body.
+func (a *alone) answers(path string, status int, text string) error {
+	response, err := http.Get(a.url + path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if body, _ := io.ReadAll(response.Body); response.StatusCode != status || !strings.Contains(string(body), text) {
+		return fmt.Errorf("%s: %s %.300s", path, response.Status, body)
+	}
+	return nil
+}
+
+// outlast has writes fail under load. The server must say why, go on reading, and mend itself afterwards.
+func (a *alone) outlast(description, cause string, fail func(until func() error) (mend func())) {
+	a.produce(500, description, func() {
+		mend := fail(func() error { return a.answers("/readyz", http.StatusServiceUnavailable, cause) })
+		for until := time.Now().Add(leaseLapses); time.Now().Before(until); time.Sleep(100 * time.Millisecond) {
+			if err := a.answers("/v1/artifacts/a/latest", http.StatusOK, "version"); err != nil {
+				a.t.Fatalf("while writes fail, %v", err)
+			}
+		}
+		mend()
+		eventually(a.t, "ledgerd takes writes again by itself", func() error { return a.answers("/readyz", http.StatusOK, "") })
+		a.shell("ledgerctl publish b")
+		a.kill()
+	})
+	a.expectWhole()
+}
+
+func TestOneProcessOutlastsAFullDisk(t *testing.T) {
+	d := newDisk(t, "512M")
+	a := newAlone(t, filepath.Join(d.dir, "data"))
+	for round := range 5 {
+		a.outlast(strings.Repeat("x", round*1000), "no space left on device", d.fill)
+	}
+}
+
+// A limit on the size of files stands in for a full disk, and needs no root.
+func TestOneProcessOutlastsFailingWrites(t *testing.T) {
+	a := newAlone(t, t.TempDir())
+	limitFiles := func(size uint64) {
+		if err := unix.Prlimit(a.running.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	a.outlast("", "file too large", func(until func() error) func() {
+		limitFiles(1024)
+		eventually(t, "a write has failed", until)
+		return func() { limitFiles(unix.RLIM_INFINITY) }
+	})
+}
