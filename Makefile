@@ -2,6 +2,7 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST      ?= dist
 FAULTS    ?= 112
+CUTS      ?= 100
 
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
@@ -10,7 +11,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 E2E_FILES = $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)
 E2E_TESTS = $(shell grep -hoE '^func Test\w+' $(E2E_FILES) | cut -c6- | paste -sd '|' -)
 
-.PHONY: help build test test-e2e faults lint release
+.PHONY: help build test test-e2e faults disk-faults lint release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,12 +22,16 @@ build: ## Build ledgerd, ledgerctl and projector into bin/
 test: ## Run the tests
 	go test ./...
 
-test-e2e: ## Run only the tests that need Chromium, Node and pip
+test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
+	promtool test rules deploy/alerts_test.yml
 	cd examples/node && npm ci --no-audit --no-fund
 	go test -tags e2e -run '^($(E2E_TESTS))$$' $(sort $(dir $(E2E_FILES)))
 
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test ./internal/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
+
+disk-faults: ## Cut the power of one ledgerd's disk CUTS times, and fill it (Linux, as root; 5 minutes)
+	go test ./internal/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
 
 lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
