@@ -33,6 +33,14 @@ func TestImportVersions(t *testing.T) {
 	c.succeeds("would import 2000000 versions", "import", "raw", c.saved(numberedRows("k,uri\n", "#,u\n", limit)), "--dry-run")
 }
 
+func TestListedFolders(t *testing.T) {
+	t.Parallel()
+	c := newImporter(t)
+	for _, count := range pastLimit(8_000_000) {
+		c.piping(numberedRows("", "k=#/\n", count)).refuses("limit of 8,000,000", "import", "raw", "-")
+	}
+}
+
 func TestImportFileSize(t *testing.T) {
 	t.Parallel()
 	const limit int64 = 1 << 30
