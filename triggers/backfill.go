@@ -3,8 +3,6 @@ package triggers
 import (
 	"cmp"
 	"fmt"
-	"iter"
-	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -41,34 +39,34 @@ type ahead struct{ Moment }
 
 func (a ahead) Position() uint64 { return a.Moment.Position() + 1 }
 
-func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events.Event) (iter.Seq[Decision], error) {
+func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events.Event) (Decisions, error) {
 	if now, err := head.Backfill(event.Backfill.ID); err != nil || now.State != events.BackfillPlanning {
-		return slices.Values([]Decision(nil)), err
+		return Decisions{}, err
 	}
 	s, err := e.compiler.Scene(head.At(event.Position, event.Time), trigger)
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	p, err := s.newPlanner(head, *event.Backfill)
 	if err == nil {
 		err = p.choose()
 	}
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	p.plan.State = events.BackfillRunning
-	return func(yield func(Decision) bool) {
-		for i, g := range p.groups {
-			if p.groups[i] = nil; p.plan.Strategy == events.PerPartition {
-				g.name = events.ViewKey("", g.partitions[0])
-			}
-			run := newRun(trigger, event, g.name, g.partitions...)
-			if run.Backfill = p.plan.ID; !yield(Decision{Create: run, OnRepublish: events.RunEach}) {
-				return
-			}
+	return Decisions{count: len(p.groups) + 1, make: func(i int) Decision {
+		if i == len(p.groups) {
+			return Decision{Plan: &p.plan}
 		}
-		yield(Decision{Plan: &p.plan})
-	}, nil
+		g := p.groups[i]
+		if p.groups[i] = nil; p.plan.Strategy == events.PerPartition {
+			g.name = events.ViewKey("", g.partitions[0])
+		}
+		run := newRun(trigger, event, g.name, g.partitions...)
+		run.Backfill = p.plan.ID
+		return Decision{Create: run, OnRepublish: events.RunEach}
+	}}, nil
 }
 
 // planner chooses a backfill's partitions and shares them out among runs.

@@ -2,7 +2,6 @@ package triggers
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -16,10 +15,10 @@ func DeletedInput(artifact, version string) string {
 
 // deleted cancels the waiting runs that would read the deleted version, and
 // runs what is still ready without it.
-func (s *Scene) deleted(head Moment, event *events.Event) (iter.Seq[Decision], error) {
+func (s *Scene) deleted(head Moment, event *events.Event) (Decisions, error) {
 	doomed, err := s.waitingOn(head, event.Removed)
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	var decisions []Decision
 	cancelled := map[uint64]bool{}
@@ -28,15 +27,16 @@ func (s *Scene) deleted(head Moment, event *events.Event) (iter.Seq[Decision], e
 		decisions = append(decisions, Decision{Cancel: run.ID, Reason: DeletedInput(event.Artifact, event.Removed.ID)})
 	}
 	if event.Unfixes {
-		return slices.Values(decisions), nil
+		return decided(decisions...), nil
 	}
 	served := map[string]bool{}
 	if event.WasLatest {
 		caused, err := s.landed(event)
 		if err != nil {
-			return nil, err
+			return Decisions{}, err
 		}
-		for decision := range caused {
+		for caused.Left() > 0 {
+			decision := caused.Next()
 			served[events.ViewKey("", decision.Create.Partitions[0])] = true
 			decisions = append(decisions, decision)
 		}
@@ -44,7 +44,7 @@ func (s *Scene) deleted(head Moment, event *events.Event) (iter.Seq[Decision], e
 	for _, run := range doomed {
 		left, err := s.leftWithoutRun(head, run, cancelled, served)
 		if err != nil {
-			return nil, err
+			return Decisions{}, err
 		}
 		if left != nil {
 			successor := newRun(s.Trigger, event, run.ID, left...)
@@ -52,7 +52,7 @@ func (s *Scene) deleted(head Moment, event *events.Event) (iter.Seq[Decision], e
 			decisions = append(decisions, Decision{Create: successor, OnRepublish: events.RunEach})
 		}
 	}
-	return slices.Values(decisions), nil
+	return decided(decisions...), nil
 }
 
 // waitingOn returns the waiting runs that have a version among their inputs.

@@ -2,7 +2,6 @@ package triggers
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -10,7 +9,26 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-// Evaluator judges events, which it must be given in order. The zero Evaluator is ready.
+// Decisions is a list whose items are made as they are taken: it may stand for a million runs.
+type Decisions struct {
+	count, taken int
+	make         func(i int) Decision
+}
+
+func decided(all ...Decision) Decisions {
+	return Decisions{count: len(all), make: func(i int) Decision { return all[i] }}
+}
+
+// Left is how many have yet to be taken.
+func (d *Decisions) Left() int { return d.count - d.taken }
+
+// Next takes one.
+func (d *Decisions) Next() Decision {
+	d.taken++
+	return d.make(d.taken - 1)
+}
+
+// Evaluator judges events, which it must be given in order for each trigger. The zero Evaluator is ready.
 type Evaluator struct {
 	compiler Compiler
 	memory   memory
@@ -45,8 +63,7 @@ func Concerned(head Moment, event *events.Event) []*events.Trigger {
 // Evaluate returns what an event means for one of the triggers that it
 // concerns. Unless the event is a publish, head must show every decision
 // before it. A trigger that cannot be evaluated gets a failed run that says why.
-// There may be a million runs, so each is made only as it is taken, and once.
-func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events.Event) iter.Seq[Decision] {
+func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events.Event) Decisions {
 	decisions, err := e.evaluate(head, trigger, event)
 	if err == nil {
 		return decisions
@@ -54,17 +71,17 @@ func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events
 	if event.Type == events.KindBackfillStart {
 		plan := *event.Backfill
 		plan.State, plan.Error = events.BackfillFailed, err.Error()
-		return slices.Values([]Decision{{Plan: &plan}})
+		return decided(Decision{Plan: &plan})
 	}
 	run := newRun(trigger, event, "failure")
 	run.State, run.Error = events.Failed, fmt.Sprintf("the %s at position %d could not be evaluated: %v", event.Type, event.Position, err)
-	return slices.Values([]Decision{{Create: run}})
+	return decided(Decision{Create: run})
 }
 
-func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events.Event) (decisions iter.Seq[Decision], err error) {
+func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events.Event) (decisions Decisions, err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			decisions, err = nil, fmt.Errorf("internal error: %v", value)
+			decisions, err = Decisions{}, fmt.Errorf("internal error: %v", value)
 		}
 	}()
 	position := event.Position
@@ -86,7 +103,7 @@ func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events
 	}
 	s, err := e.compiler.Scene(head.At(position, event.Time), trigger)
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	s.memory, s.at = &e.memory, head.At(event.Position, event.Time)
 	err = s.probing(func() (err error) {
@@ -104,14 +121,14 @@ func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events
 }
 
 // landed runs each ready partition that reads the one that the event changed.
-func (s *Scene) landed(event *events.Event) (iter.Seq[Decision], error) {
+func (s *Scene) landed(event *events.Event) (Decisions, error) {
 	changed := event.Partitions
 	if event.Removed != nil {
 		changed = event.Removed.Partitions
 	}
 	outputs, err := s.Outputs(event.Artifact, changed)
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	var chosen []partition.Key
 	for _, output := range outputs {
@@ -120,7 +137,7 @@ func (s *Scene) landed(event *events.Event) (iter.Seq[Decision], error) {
 			due, err = s.Reads(output, event.Artifact, changed)
 		}
 		if err != nil {
-			return nil, err
+			return Decisions{}, err
 		}
 		if due {
 			chosen = append(chosen, output)

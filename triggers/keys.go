@@ -2,7 +2,6 @@ package triggers
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -23,7 +22,7 @@ func readsSet(at Moment, trigger *events.Trigger, set string) bool {
 
 // keysChanged runs the partitions that a change of keys has completed. Those
 // that it has only just defined are left to a backfill.
-func (s *Scene) keysChanged(head Moment, event *events.Event) (iter.Seq[Decision], error) {
+func (s *Scene) keysChanged(head Moment, event *events.Event) (Decisions, error) {
 	before, err := s.rewound(event.Position - 1)
 	if err != nil {
 		return s.runsFor(event, nil) // the change has mended a broken trigger, for which nothing was waiting
@@ -31,14 +30,14 @@ func (s *Scene) keysChanged(head Moment, event *events.Event) (iter.Seq[Decision
 	filter := s.affectedBy(event)
 	waiting, err := before.Definition().Defined(filter, outputWorld{before.output, before})
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	defined, err := s.Definition().Defined(filter, outputWorld{s.output, s})
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	if count := waiting.Count(); count > events.MaxBackfill {
-		return nil, fmt.Errorf("it may complete any of %d partitions of %s, past the limit of 1,000,000; run those that it did with a backfill", count, s.Output)
+		return Decisions{}, fmt.Errorf("it may complete any of %d partitions of %s, past the limit of 1,000,000; run those that it did with a backfill", count, s.Output)
 	}
 	var chosen []partition.Key
 	err = before.probing(func() error {
@@ -55,7 +54,7 @@ func (s *Scene) keysChanged(head Moment, event *events.Event) (iter.Seq[Decision
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return Decisions{}, err
 	}
 	return s.runsFor(event, chosen)
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"iter"
 	"slices"
 
 	"github.com/oklog/ulid/v2"
@@ -43,19 +42,16 @@ func runID(trigger string, cause *events.Event, name string) string {
 }
 
 // runsFor decides on a run for each partition.
-func (s *Scene) runsFor(cause *events.Event, outputs []partition.Key) (iter.Seq[Decision], error) {
+func (s *Scene) runsFor(cause *events.Event, outputs []partition.Key) (Decisions, error) {
 	// A run that no event could hold would stop the consumer for good.
 	if slices.ContainsFunc(outputs, func(output partition.Key) bool { return events.KeyBytes(output) > events.MaxRunKeyBytes }) {
-		return nil, errors.New("a partition's values are past the limit of 768 KiB for one run")
+		return Decisions{}, errors.New("a partition's values are past the limit of 768 KiB for one run")
 	}
-	return func(yield func(Decision) bool) {
-		for i, output := range outputs {
-			outputs[i] = nil
-			if !yield(Decision{Create: newRun(s.Trigger, cause, events.ViewKey("", output), output), OnRepublish: s.OnRepublish}) {
-				return
-			}
-		}
-	}, nil
+	return Decisions{count: len(outputs), make: func(i int) Decision {
+		output := outputs[i]
+		outputs[i] = nil
+		return Decision{Create: newRun(s.Trigger, cause, events.ViewKey("", output), output), OnRepublish: s.OnRepublish}
+	}}, nil
 }
 
 // earlierRuns visits, newest first, a partition's runs whose causes came before

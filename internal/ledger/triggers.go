@@ -41,7 +41,7 @@ func (t triggerLog) Advance(position uint64) { t.writer.SetCursor(position) }
 // consume makes runs during a term. The cursor travels in commits that are made
 // anyway, so it may trail: the events after it are judged again, to the same end.
 func (l *Ledger) consume(ctx context.Context, w *writer.Writer) error {
-	return triggers.NewConsumer(triggerLog{l.Index, w}).Run(ctx, w.Cursor())
+	return triggers.NewConsumer(triggerLog{l.Index, w}, w.Cursor()).Run(ctx)
 }
 
 // Claim starts a trigger's next run, waiting for one until patience ends. Its

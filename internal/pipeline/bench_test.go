@@ -110,7 +110,8 @@ func BenchmarkBackfill(b *testing.B) {
 	s := server{ledgertest.Start(b), b}
 	s.declare("raw", bySecond)
 	s.publishAll("raw", seconds(100_000))
-	var took []time.Duration
+	s.set("other", `"inputs":[{"artifact":"other"}]`)
+	var took, untilClaimed []time.Duration
 	for n := 0; b.Loop(); n++ {
 		name := fmt.Sprint("clean", n)
 		s.declare(name, bySecond)
@@ -121,11 +122,15 @@ func BenchmarkBackfill(b *testing.B) {
 			began := time.Now()
 			s.publish("other", "")
 			took = append(took, time.Since(began))
+			run := s.claim("other")
+			untilClaimed = append(untilClaimed, time.Since(began))
+			s.finish(run, true)
 			time.Sleep(5 * time.Millisecond)
 		}
 		equal(b, "runs", (<-planned).Runs, 100_000)
 	}
 	reportLatency(b, "publish", took)
+	reportLatency(b, "run", untilClaimed)
 }
 
 // BenchmarkClaim claims and finishes runs with 100,000 waiting.

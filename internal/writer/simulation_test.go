@@ -86,7 +86,9 @@ func (s *simulation) require(request events.Request) {
 }
 
 func (s *simulation) crash() {
-	s.queue, s.consumer, s.cursor, s.crashing = nil, triggers.NewConsumer(s), s.index.Head().Cursor, false
+	s.queue, s.cursor, s.crashing = nil, s.index.Head().Cursor, false
+	s.consumer = triggers.NewConsumer(s, s.cursor)
+	s.consumer.Chunk = pick(s.random, []int{1, 2, 4, s.consumer.Chunk}) // small ones leave backlogs
 }
 
 func (s *simulation) Next(_ context.Context, after uint64) ([]*events.Event, uint64, error) {
@@ -105,7 +107,7 @@ func (s *simulation) Head() triggers.Moment   { return pipeline.At(s.index.Curre
 func (s *simulation) Advance(position uint64) { s.cursor = position }
 
 func (s *simulation) consume() {
-	if _, err := s.consumer.Step(context.Background(), s.cursor); !errors.Is(err, errCrash) {
+	if err := s.consumer.Step(context.Background()); !errors.Is(err, errCrash) {
 		s.check(err)
 	}
 }
