@@ -31,6 +31,12 @@ func TestBothDecodersAgree(t *testing.T) {
 	if written, _ := event.AppendJSON(nil); new(Event).decodePlainPublish(written) != len(plainPublish) || decodeUsualCommit(usualCommit) == nil {
 		t.Fatalf("what the encoder writes does not take the quick way: %s", written)
 	}
+	if general, _ := decodeAnyCommit([]byte(`{"format":1,"ledger":"L","events":[` + plainPublish + `]}`)); !reflect.DeepEqual(event, general.Events[0]) {
+		t.Errorf("alone, the event is read as %+v", event)
+	}
+	if _, err := DecodeEvent([]byte(plainPublish + "}")); err == nil {
+		t.Error("text after an event was passed over")
+	}
 	expectSameDecoding(t, usualCommit)
 	for i := range usualCommit {
 		expectSameDecoding(t, usualCommit[:i])

@@ -86,8 +86,11 @@ func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil) }
 // DecodeEvent reads one event, which keeps data as its Raw.
 func DecodeEvent(data []byte) (*Event, error) {
 	event := new(Event)
-	if err := json.Unmarshal(data, event); err != nil {
-		return nil, err
+	if size := event.decodePlainPublish(data); size == 0 || size < len(data) {
+		*event = Event{}
+		if err := json.Unmarshal(data, event); err != nil {
+			return nil, err
+		}
 	}
 	event.decoded(data)
 	return event, nil
