@@ -38,7 +38,7 @@ func (v View) settings(namespace events.Namespace, replicas int) jetstream.Strea
 	settings := jetstream.StreamConfig{
 		Name: v.Stream(namespace), Description: "A view of the ledger. Only its projector writes here.",
 		Subjects: []string{v.Prefix(namespace) + ">"}, Storage: jetstream.FileStorage, Replicas: replicas,
-		DenyDelete: true, AllowAtomicPublish: true,
+		DenyDelete: true, AllowAtomicPublish: true, Duplicates: eventlog.LeastDuplicateWindow,
 	}
 	if v == Feed {
 		// NATS can ruin a compressed block of a replica that restarts.

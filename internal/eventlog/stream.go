@@ -27,6 +27,10 @@ const (
 	codeBatchIncomplete   jetstream.ErrorCode = 10176
 )
 
+// LeastDuplicateWindow is for streams whose messages carry no id. Each time NATS
+// starts it reads the whole window again, which by default is two minutes of writes.
+const LeastDuplicateWindow = 100 * time.Millisecond
+
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && slices.Contains(codes, refusal.ErrorCode)
@@ -41,7 +45,7 @@ func (l *Log) settings(replicas int) jetstream.StreamConfig {
 	settings := jetstream.StreamConfig{
 		Name: l.name, Description: "The ledger's commits. Only ledgerd writes here.", Subjects: []string{l.subject},
 		Storage: jetstream.FileStorage, Replicas: replicas,
-		Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true, AllowAtomicPublish: true,
+		Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true, AllowAtomicPublish: true, Duplicates: LeastDuplicateWindow,
 	}
 	// A replica that restarts truncates its last block while NATS compresses it,
 	// and then appends to what was compressed, which ruins the block.
