@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -61,28 +62,37 @@ func setText(values url.Values, name, text string) {
 	}
 }
 
-// list follows the pages of a list. An error is its last item.
+// list follows the pages of a list. An error is its last item. A caller who
+// goes past the first page is likely to want all, so each later one is fetched ahead.
 func list[T any](ctx context.Context, c *Client, path string, query url.Values) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		request := call{path: path, query: url.Values{}}
-		maps.Copy(request.query, query)
-		for {
-			page, err := fetch[events.Page[T]](ctx, c, request)
-			if err != nil {
-				var none T
-				yield(none, err)
-				return
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		get := func(cursor string) (events.Page[T], error) {
+			request := call{path: path, query: url.Values{}}
+			maps.Copy(request.query, query)
+			setText(request.query, "cursor", cursor)
+			return fetch[events.Page[T]](ctx, c, request)
+		}
+		page, err := get("")
+		for first := true; err == nil; first = false {
+			cursor := page.Next
+			next := sync.OnceValues(func() (events.Page[T], error) { return get(cursor) })
+			if !first && cursor != "" {
+				go func() { _, _ = next() }()
 			}
 			for _, item := range page.Items {
 				if !yield(item, nil) {
 					return
 				}
 			}
-			if page.Next == "" {
+			if cursor == "" {
 				return
 			}
-			request.query.Set("cursor", page.Next)
+			page, err = next()
 		}
+		var none T
+		yield(none, err)
 	}
 }
 

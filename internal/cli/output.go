@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/partledger/partledger/events"
 )
 
 // harmless spells out the characters with which text could move the cursor,
@@ -100,7 +102,7 @@ func printList[T any](a *app, items iter.Seq2[T, error], header []string, row fu
 		switch {
 		case err != nil:
 		case a.json:
-			err = writeJSONLine(t.out, item)
+			err = t.jsonLine(&item)
 		default:
 			if t.rows == 0 && header != nil {
 				t.row(header...)
@@ -149,7 +151,7 @@ type table struct {
 const tableBlockRows = 1000
 
 func newTable(w io.Writer) *table {
-	out := bufio.NewWriter(w)
+	out := bufio.NewWriterSize(w, 64<<10)
 	return &table{out: out, columns: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
 }
 
@@ -164,6 +166,20 @@ func (t *table) row(cells ...string) {
 	if t.rows++; t.rows%tableBlockRows == 0 {
 		t.err = t.flush()
 	}
+}
+
+// jsonLine prints an item. Those that come by the million have an encoder of
+// their own, which would not do for a type that only embeds one.
+func (t *table) jsonLine(item any) (err error) {
+	switch item := item.(type) {
+	case *events.Version:
+		_, err = t.out.Write(append(item.AppendJSON(t.out.AvailableBuffer()), '\n'))
+	case *events.Slot:
+		_, err = t.out.Write(append(item.AppendJSON(t.out.AvailableBuffer()), '\n'))
+	default:
+		err = writeJSONLine(t.out, item)
+	}
+	return err
 }
 
 func (t *table) flush() error { return cmp.Or(t.err, t.columns.Flush(), t.out.Flush()) }
