@@ -46,7 +46,7 @@ release: ## Build an archive for each of PLATFORMS, and checksums, into dist/
 	  os=$${platform%/*}; arch=$${platform#*/}; name=partledger_$(VERSION)_$${os}_$$arch; \
 	  echo "$(DIST)/$$name"; \
 	  GOOS=$$os GOARCH=$$arch $(BUILD) -o "$(DIST)/$$name/" ./cmd/...; \
-	  cp -R LICENSE $(wildcard README.md) docs "$(DIST)/$$name/"; \
+	  cp -R LICENSE README.md CHANGELOG.md docs "$(DIST)/$$name/"; \
 	  ( cd "$(DIST)"; \
 	    if [ $$os = windows ]; then rm -f $$name.zip; zip -qr $$name.zip $$name; else tar -czf $$name.tar.gz $$name; fi; \
 	    rm -r $$name ); \

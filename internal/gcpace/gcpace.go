@@ -16,9 +16,9 @@ const (
 )
 
 // Start allows about the same amount of garbage whatever the heap's size. Most
-// of a large heap is caches or checked input, which Go's default would double. A fixed limit is
-// no answer, as the embedded NATS at times holds a whole bucket in memory.
-// GOGC and GOMEMLIMIT, if set, are left to rule.
+// of a large heap is caches or checked input, which Go's default would double. A
+// fixed limit is no answer, as the embedded NATS at times holds a whole bucket in
+// memory. GOGC and GOMEMLIMIT, if set, are left to rule.
 func Start() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
