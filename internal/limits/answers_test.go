@@ -3,6 +3,7 @@
 package limits_test
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -86,32 +87,52 @@ func expectOnePage(t *testing.T, what string, size int) {
 	}
 }
 
-func TestLargeAnswers(t *testing.T) {
-	t.Parallel()
-	s := startCapped(t)
-	// 139 of these fit a page and 140 do not.
-	const description, versions = 60_000, 141
+// 139 versions with descriptions this long fit a page, and 140 do not.
+const largeDescription, pastOnePage = 60_000, 141
+
+// Not 100 by default: NATS keeps what it stored in the last ten seconds, so a fast enough disk would reach the cap.
+var pages = flag.Int("pages", 1, "how many pages of large versions a run reads; 100 stores 850 MB")
+
+// countPages follows a list to its end, expecting a full first page, and counts its items.
+func countPages[P any](t *testing.T, s server, target string, read func(P) (items int, next string)) (count int) {
+	t.Helper()
+	page, size := get[P](t, s, target)
+	expectOnePage(t, target, size)
+	for {
+		items, next := read(page)
+		if count += items; next == "" {
+			return count
+		}
+		page, _ = get[P](t, s, target+"cursor="+url.QueryEscape(next))
+	}
+}
+
+// expectPagesOfLargeVersions has a run read that many large versions, and returns the run's id.
+func expectPagesOfLargeVersions(t *testing.T, s server, versions int) string {
 	rollUp(t, s, "large", versions)
-	landSeconds(t, s, "large", versions, text(description))
+	landSeconds(t, s, "large", versions, text(largeDescription))
 	id := awaitRuns(t, s, "large", 1)[0].ID
 	for _, list := range []string{"artifacts/large/versions?", "artifacts/large/partitions?", "events?artifact=large&type=publish&", "runs/" + id + "/inputs?"} {
-		first, size := get[events.Page[struct{}]](t, s, "GET /v1/"+list)
-		expectOnePage(t, list, size)
-		if rest, _ := get[events.Page[struct{}]](t, s, "GET /v1/"+list+"cursor="+url.QueryEscape(first.Next)); len(first.Items)+len(rest.Items) != versions {
-			t.Errorf("%s has pages of %d and %d", list, len(first.Items), len(rest.Items))
+		if count := countPages(t, s, "GET /v1/"+list, func(p events.Page[struct{}]) (int, string) { return len(p.Items), p.Next }); count != versions {
+			t.Errorf("%s has %d in all", list, count)
 		}
 	}
 	run, size := get[events.Run](t, s, "POST /v1/triggers/large/claim")
+	s.post(t, `{"type":"publish","artifact":"large-total","version":"v","run":"`+id+`"}`)
 	if expectOnePage(t, "a run", size); allInputs(t, s, run) != versions {
 		t.Errorf("the run has %d inputs in all", allInputs(t, s, run))
 	}
-	s.post(t, `{"type":"publish","artifact":"large-total","version":"v","run":"`+id+`"}`)
-	const lineage = "GET /v1/artifacts/large-total/versions/v/lineage"
-	first, size := get[events.Lineage](t, s, lineage)
-	expectOnePage(t, "a lineage", size)
-	if rest, _ := get[events.Lineage](t, s, lineage+"?cursor="+url.QueryEscape(first.Next)); len(first.Upstream)+len(rest.Upstream) != versions {
-		t.Errorf("the lineage has pages of %d and %d", len(first.Upstream), len(rest.Upstream))
+	const lineage = "GET /v1/artifacts/large-total/versions/v/lineage?"
+	if count := countPages(t, s, lineage, func(l events.Lineage) (int, string) { return len(l.Upstream), l.Next }); count != versions {
+		t.Errorf("the lineage has %d in all", count)
 	}
+	return id
+}
+
+func TestLargeAnswers(t *testing.T) {
+	t.Parallel()
+	s := startCapped(t)
+	id := expectPagesOfLargeVersions(t, s, *pages*pastOnePage)
 
 	t.Run("a hundred times a page", func(t *testing.T) {
 		const keys = 420 // each of the 10,000 partitions that a page may list is then 840 KB
