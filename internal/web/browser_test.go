@@ -38,6 +38,7 @@ func newBrowser(t testing.TB, url string) *browser {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("js-flags", "--max-old-space-size=256"), // a page that needs more MiB crashes
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 	)
 	allocator, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)

@@ -4,6 +4,7 @@ import http.client
 import http.server
 import os
 import socket
+import sys
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,12 @@ from partledger import Ledger, LedgerError, NotFound, Range, Rejected, Run, Time
 
 URL = os.environ["LEDGER_URL"]
 DAY = date(2026, 8, 2)
+
+if sys.platform == "linux":
+    import resource
+
+    # The memory cap under which the limits must hold.
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
 
 class LedgerTest(unittest.TestCase):
