@@ -43,6 +43,9 @@ func Start(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := secureTails(config.Dir); err != nil {
+		return nil, fmt.Errorf("put the last writes to NATS on disk: %w", err)
+	}
 	s, err := server.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)

@@ -21,21 +21,29 @@ import (
 
 var powerCuts = flag.Int("power-cuts", 0, "cut a disk's power this many times, and fill one; needs root, to mount a file")
 
-// disk is an ext4 file system of the test's own, in a file.
+// disk is a file system of the test's own, as a rule ext4 in a file.
 type disk struct {
 	t          *testing.T
 	image, dir string
 }
 
-func newDisk(t *testing.T, size string) *disk {
+// mount mounts what source has made ready, with its arguments.
+func mount(t *testing.T, source func(*disk) []string) *disk {
 	if *powerCuts == 0 {
 		t.Skip("runs with -power-cuts")
 	}
-	d := &disk{t, filepath.Join(t.TempDir(), "image"), t.TempDir()}
-	d.run("mkfs.ext4", "-q", "-m", "0", d.image, size)
-	d.run("mount", "-o", "loop", d.image, d.dir)
+	d := &disk{t: t, dir: t.TempDir()}
+	d.run("mount", append(source(d), d.dir)...)
 	t.Cleanup(func() { d.run("umount", d.dir) })
 	return d
+}
+
+func newDisk(t *testing.T, folder, size string) *disk {
+	return mount(t, func(d *disk) []string {
+		d.image = filepath.Join(folder, "image")
+		d.run("mkfs.ext4", "-q", "-m", "0", "-J", "size=128", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.image, size)
+		return []string{"-o", "loop", d.image}
+	})
 }
 
 func (d *disk) run(program string, args ...string) {
@@ -44,15 +52,20 @@ func (d *disk) run(program string, args ...string) {
 	}
 }
 
-// cutPower drops all that has not been synced, stops the processes, and mounts what is left.
-func (d *disk) cutPower(stop func()) {
+// cutPower ends a process, drops all that has not been synced, and mounts what is left.
+func (d *disk) cutPower(p *process) {
 	const shutdown, withoutFlushing = 0x8004587d, 2 // EXT4_IOC_SHUTDOWN, EXT4_GOING_FLAGS_NOLOGFLUSH
 	unsynced := filepath.Join(d.dir, "unsynced")
 	dir := must(os.Open(d.dir))
-	if err := cmp.Or(os.WriteFile(unsynced, []byte("x"), 0o600), unix.IoctlSetPointerInt(int(dir.Fd()), shutdown, withoutFlushing), dir.Close()); err != nil {
+	written := os.WriteFile(unsynced, []byte("x"), 0o600)
+	// First, since an fsync that races the shutdown can report success for data that it dropped.
+	if p.running != nil {
+		p.signal(unix.SIGKILL)
+	}
+	if err := cmp.Or(written, unix.IoctlSetPointerInt(int(dir.Fd()), shutdown, withoutFlushing), dir.Close()); err != nil {
 		d.t.Fatal(err)
 	}
-	stop()
+	p.kill()
 	d.run("umount", d.dir)
 	d.run("mount", "-o", "loop", d.image, d.dir)
 	if kept, _ := os.ReadFile(unsynced); len(kept) > 0 {
@@ -62,17 +75,38 @@ func (d *disk) cutPower(stop func()) {
 }
 
 func TestOneProcessSurvivesPowerCuts(t *testing.T) {
-	d := newDisk(t, "8G")
+	d := newDisk(t, t.TempDir(), "8G")
 	a := newAlone(t, filepath.Join(d.dir, "data"))
 	random := rand.New(rand.NewPCG(*faultSeed, 2))
 	for cut := range *powerCuts {
 		// The first cut comes just after the first start. Long events have NATS change and compress blocks often.
-		a.produce(1+random.IntN(1+min(cut, 1)*2000), strings.Repeat("x", cut%2*4000), func() { d.cutPower(a.kill) })
+		a.produce(1+random.IntN(1+min(cut, 1)*2000), strings.Repeat("x", cut%2*4000), func() { d.cutPower(a.process) })
 		if cut%10 == 0 || cut == *powerCuts-1 {
 			a.expectWhole()
 		}
 	}
 	t.Logf("%d acknowledged events are whole after %d cuts", len(a.acknowledged), *powerCuts)
+}
+
+// unsync leaves the second half of a file in memory only, as a kill between a write and its fsync does.
+func unsync(t *testing.T, path string) {
+	content := must(os.ReadFile(path))
+	file, half := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)), len(content)/2
+	cut := cmp.Or(file.Truncate(int64(half)), file.Sync())
+	if _, err := file.Write(content[half:]); cmp.Or(cut, err, file.Close()) != nil {
+		t.Fatal(cut, err)
+	}
+}
+
+// A restarted server confirms whatever it finds in the log, to readers and to producers who send again.
+func TestOneProcessSurvivesPowerCutsAfterAKill(t *testing.T) {
+	d := newDisk(t, t.TempDir(), "512M")
+	a := newAlone(t, filepath.Join(d.dir, "data"))
+	a.produce(500, "", a.kill)
+	unsync(t, must(filepath.Glob(filepath.Join(a.data, "nats/jetstream/*/streams/LEDGER_EVENTS/msgs/1.blk")))[0])
+	a.expectWhole()
+	d.cutPower(a.process)
+	a.expectWhole()
 }
 
 // fill takes all the room that comes free, until that has had its effect.
@@ -121,11 +155,26 @@ func (a *alone) outlast(description, cause string, fail func(until func() error)
 }
 
 func TestOneProcessOutlastsAFullDisk(t *testing.T) {
-	d := newDisk(t, "512M")
+	d := newDisk(t, t.TempDir(), "512M")
 	a := newAlone(t, filepath.Join(d.dir, "data"))
 	for round := range 5 {
 		a.outlast(strings.Repeat("x", round*1000), "no space left on device", d.fill)
 	}
+}
+
+// On a thin volume whose pool is full, a write succeeds and its fsync fails.
+func TestOneProcessOutlastsAFullDiskBeneathItsOwn(t *testing.T) {
+	pool := mount(t, func(*disk) []string { return []string{"-t", "tmpfs", "-o", "size=600M", "pool"} })
+	d := newDisk(t, pool.dir, "512M")
+	d.run("fallocate", "-l", "512M", d.image)
+	a := newAlone(t, filepath.Join(d.dir, "data"))
+	a.outlast(strings.Repeat("x", 9000), "sync ", func(until func() error) func() {
+		// Only free blocks go back to the pool: a failed write of metadata would turn the file system read-only.
+		d.run("fstrim", d.dir)
+		return pool.fill(until)
+	})
+	d.cutPower(a.process)
+	a.expectWhole()
 }
 
 // A limit on the size of files stands in for a full disk, and needs no root.
