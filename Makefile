@@ -30,7 +30,7 @@ test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test ./internal/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
 
-disk-faults: ## Cut the power of one ledgerd's disk CUTS times, and fill it (Linux, as root; 5 minutes)
+disk-faults: ## Cut the power of one ledgerd's disk CUTS times, and fill it (Linux, as root; 4 minutes)
 	go test ./internal/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
 
 lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy

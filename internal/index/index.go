@@ -34,6 +34,7 @@ type Index struct {
 	members   memberCache
 	triggers  triggerRegistry
 	witness   *witness
+	saving    *saving
 
 	// seen spares rewriting the values that most landings repeat. The applier owns it.
 	seen map[string]struct{}
@@ -63,15 +64,16 @@ func (t *tip) next(commits []*events.Commit) *tip {
 
 // Open opens or creates the index under dir. An empty dir keeps it in memory.
 func Open(dir string, logger *slog.Logger) (*Index, error) {
-	options := pebbleOptions(logger)
+	options, fs := pebbleOptions(logger), vfs.Default
 	if dir == "" {
-		options.FS = vfs.NewMem()
+		fs = vfs.NewMem()
 	}
+	saving := watchSaving(options, fs, logger)
 	db, err := pebble.Open(filepath.Join(dir, layoutVersion), options)
 	if err != nil {
 		return nil, fmt.Errorf("open the index in %s (delete that folder to have it rebuilt from the log): %w", dir, err)
 	}
-	ix := &Index{db: db, seen: map[string]struct{}{}}
+	ix := &Index{db: db, saving: saving, seen: map[string]struct{}{}}
 	if err := ix.load(dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the index in %s: %w", dir, err), db.Close())
 	}
@@ -119,7 +121,7 @@ func (ix *Index) load(dir string) error {
 
 // Close saves and closes the index. No read may be under way.
 func (ix *Index) Close() error {
-	return errors.Join(ix.db.Flush(), ix.db.Close(), ix.witness.close())
+	return errors.Join(ix.saving.flush(ix.db), ix.db.Close(), ix.witness.close())
 }
 
 // Head is the last commit applied.
