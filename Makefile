@@ -4,7 +4,7 @@ DIST      ?= dist
 FAULTS    ?= 112
 CUTS      ?= 100
 
-BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/buildinfo.version=$(VERSION)'
+BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/program/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tag adds tests to a package; naming them keeps the others from running again.
@@ -28,10 +28,10 @@ test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 	go test -tags e2e -run '^($(E2E_TESTS))$$' $(sort $(dir $(E2E_FILES)))
 
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
-	go test ./internal/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
+	go test ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
 
 disk-faults: ## Cut the power of one ledgerd's disk CUTS times, and fill it (Linux, as root; 4 minutes)
-	go test ./internal/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
+	go test ./internal/test/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
 
 lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -18,8 +18,8 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/ledgertest"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/ledgertest"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

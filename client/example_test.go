@@ -8,8 +8,8 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/daemon"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/server/daemon"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 // TestNode needs `npm ci` to have run in the folder node.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/daemon"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/server/daemon"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 func startWithTokens(t *testing.T) *ledgertest.Server {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

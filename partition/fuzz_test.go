@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

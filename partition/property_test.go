@@ -8,8 +8,8 @@ import (
 	"time"
 
 	cron "github.com/netresearch/go-cron"
-	"github.com/partledger/partledger/internal/must"
-	_ "github.com/partledger/partledger/internal/rapidseed"
+	"github.com/partledger/partledger/internal/test/must"
+	_ "github.com/partledger/partledger/internal/test/rapidseed"
 	"github.com/partledger/partledger/partition"
 	"pgregory.net/rapid"
 )

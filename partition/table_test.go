@@ -3,7 +3,7 @@ package partition_test
 import (
 	"testing"
 
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/partledger/partledger/internal/broker"
-	"github.com/partledger/partledger/internal/broker/brokertest"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/test/brokertest"
 )
 
 // BenchmarkProject lands b.N new partitions in commits of 1,000, and then as

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/eventlog"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

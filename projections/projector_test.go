@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/broker"
-	"github.com/partledger/partledger/internal/broker/brokertest"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/test/brokertest"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // bucket reads a whole view with an ordinary KV client.

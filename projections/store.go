@@ -14,7 +14,7 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 )
 
 // codeBatchTooLarge is how a server refuses more messages than its atomic batches hold.

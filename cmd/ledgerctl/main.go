@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/partledger/partledger/internal/cli"
-	"github.com/partledger/partledger/internal/gcpace"
+	"github.com/partledger/partledger/internal/program/gcpace"
 )
 
 func main() {

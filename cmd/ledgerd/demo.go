@@ -9,9 +9,9 @@ import (
 	"os"
 
 	"github.com/partledger/partledger/client"
-	"github.com/partledger/partledger/internal/daemon"
 	"github.com/partledger/partledger/internal/demo"
-	"github.com/partledger/partledger/internal/envflag"
+	"github.com/partledger/partledger/internal/program/envflag"
+	"github.com/partledger/partledger/internal/server/daemon"
 )
 
 // checkDemoFlags keeps the example out of a real ledger, and its own client able to connect.

@@ -13,9 +13,9 @@ import (
 	"syscall"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/buildinfo"
-	"github.com/partledger/partledger/internal/daemon"
-	"github.com/partledger/partledger/internal/envflag"
+	"github.com/partledger/partledger/internal/program/buildinfo"
+	"github.com/partledger/partledger/internal/program/envflag"
+	"github.com/partledger/partledger/internal/server/daemon"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/partledger/partledger/internal/gcpace"
+	"github.com/partledger/partledger/internal/program/gcpace"
 )
 
 const (

@@ -16,10 +16,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/broker"
-	"github.com/partledger/partledger/internal/buildinfo"
-	"github.com/partledger/partledger/internal/envflag"
-	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/program/buildinfo"
+	"github.com/partledger/partledger/internal/program/envflag"
 	"github.com/partledger/partledger/projections"
 )
 

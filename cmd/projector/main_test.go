@@ -13,10 +13,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/broker"
-	"github.com/partledger/partledger/internal/broker/brokertest"
-	"github.com/partledger/partledger/internal/eventlog"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/test/brokertest"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // record makes a ledger with one version, and then an event that no view shows.

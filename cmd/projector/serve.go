@@ -16,7 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 	"github.com/partledger/partledger/projections"
 )
 

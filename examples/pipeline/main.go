@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/partledger/partledger/client"
-	"github.com/partledger/partledger/internal/daemon"
+	"github.com/partledger/partledger/internal/server/daemon"
 )
 
 func main() {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // chain makes commits of two events each.

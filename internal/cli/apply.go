@@ -11,7 +11,7 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/applyfile"
+	"github.com/partledger/partledger/internal/cli/applyfile"
 )
 
 // change is what apply does about one entry. Removed and Added are the lines

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/client"
-	"github.com/partledger/partledger/internal/audit"
 	"github.com/partledger/partledger/internal/backup"
-	"github.com/partledger/partledger/internal/textfile"
+	"github.com/partledger/partledger/internal/cli/audit"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 func (a *app) auditCommand() *cobra.Command {

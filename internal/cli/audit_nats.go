@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/audit/bucket"
+	"github.com/partledger/partledger/internal/nats/bucket"
 )
 
 // natsFlags say how to read the KV views without the server's help.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/audit"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/cli/audit"
 )
 
 func (a *app) backupCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/textfile"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 // deletePreview is how many versions the question shows.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/partledger/partledger/internal/importer"
-	"github.com/partledger/partledger/internal/textfile"
+	"github.com/partledger/partledger/internal/cli/lake"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 type importFlags struct {
-	importer.Options
+	lake.Options
 	format, uriPrefix string
 	dryRun            bool
 }
@@ -53,7 +53,7 @@ second import changes nothing and never displaces a later correction.`,
 	}
 	flags := command.Flags()
 	flags.Func("map", "make a key from other fields: `KEY=TEMPLATE`, such as 'date={year}-{month}-{day}' (repeatable)", func(text string) error {
-		keyMap, err := importer.ParseKeyMap(text)
+		keyMap, err := lake.ParseKeyMap(text)
 		f.Maps = append(f.Maps, keyMap)
 		return err
 	})
@@ -77,7 +77,7 @@ func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error
 		}
 		bar.set(done)
 	}
-	plan, err := importer.Prepare(ctx, a.client, source, f.Options)
+	plan, err := lake.Prepare(ctx, a.client, source, f.Options)
 	if bar.close(); err != nil {
 		return nothingWritten(err)
 	}
@@ -94,15 +94,15 @@ func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error
 	return a.printResult(summary, "%s", summary)
 }
 
-func (a *app) readSource(ctx context.Context, path string, f *importFlags) (source *importer.Source, err error) {
+func (a *app) readSource(ctx context.Context, path string, f *importFlags) (source *lake.Source, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return importer.ReadTree(ctx, path, f.uriPrefix)
+		return lake.ReadTree(ctx, path, f.uriPrefix)
 	}
 	if strings.Contains(path, "://") {
 		return nil, usagef("%s is not a local path; pipe a listing of its objects into 'ledgerctl import %s -'", path, f.Artifact)
 	}
 	err = a.readText(path, textfile.MaxBytes, func(text io.Reader) error {
-		source, err = importer.ReadText(path, text, importer.Format(f.format), f.uriPrefix)
+		source, err = lake.ReadText(path, text, lake.Format(f.format), f.uriPrefix)
 		return err
 	})
 	return source, err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/textfile"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 func (a *app) keysCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/partledger/partledger/internal/audit"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/cli/audit"
 )
 
 func (a *app) restoreCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/client"
-	"github.com/partledger/partledger/internal/buildinfo"
+	"github.com/partledger/partledger/internal/program/buildinfo"
 )
 
 // verbs lists the commands in the order that help shows them.

@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/partledger/partledger/internal/cli"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 func TestMain(m *testing.M) {

@@ -12,7 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/partledger/partledger/internal/textfile"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 func isTerminal(stream any) bool {

@@ -21,7 +21,7 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/worker"
+	"github.com/partledger/partledger/internal/cli/worker"
 )
 
 const killAfter = 5 * time.Second

@@ -15,7 +15,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 // commandLine runs ledgerctl in this process, against a new ledger, and returns its stdout.

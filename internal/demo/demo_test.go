@@ -8,7 +8,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/demo"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 func TestTheDemoShowsEveryStateAndKeepsWorking(t *testing.T) {

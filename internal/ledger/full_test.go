@@ -8,10 +8,10 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/partledger/partledger/internal/broker"
-	"github.com/partledger/partledger/internal/broker/brokertest"
-	"github.com/partledger/partledger/internal/daemon"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/server/daemon"
+	"github.com/partledger/partledger/internal/test/brokertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 func TestFullStoreStopsWritesButNotReads(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/eventlog"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 	"github.com/partledger/partledger/internal/writer"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
-	"github.com/partledger/partledger/internal/eventlog"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 )
 
 const (

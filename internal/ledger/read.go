@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/eventlog"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 )
 
 // Read returns a view that shows every write acknowledged before the call.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 const firstOfAugust = `"where":{"day":{"from":"2026-08-01","to":"2026-08-05"}}`

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 func reportLatency(b *testing.B, what string, took []time.Duration) {

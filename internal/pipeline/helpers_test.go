@@ -11,10 +11,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/broker"
-	"github.com/partledger/partledger/internal/broker/brokertest"
-	"github.com/partledger/partledger/internal/daemon"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/server/daemon"
+	"github.com/partledger/partledger/internal/test/brokertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/partition"
 )
 

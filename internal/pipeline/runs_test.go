@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/ledgertest"
+	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
 func TestAttemptsRunOutAndARetryGivesMore(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/must"
-	_ "github.com/partledger/partledger/internal/rapidseed"
+	"github.com/partledger/partledger/internal/test/must"
+	_ "github.com/partledger/partledger/internal/test/rapidseed"
 	"github.com/partledger/partledger/partition"
 )
 

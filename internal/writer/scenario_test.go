@@ -11,7 +11,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

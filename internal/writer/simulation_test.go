@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/must"
 	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/triggers"
 )
 

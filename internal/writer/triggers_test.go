@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/must"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 

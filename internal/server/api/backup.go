@@ -1,0 +1,124 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/nats/bucket"
+)
+
+func (s *Server) backupRoutes() []Route {
+	return []Route{
+		{"GET /v1/backup", Admin, []string{"after", "hash"}, live(getBackup)},
+		{"GET /v1/audit/log", Read, nil, live(getLog)},
+		{"GET /v1/audit/views/{view}", Read, nil, live(getBucket)},
+	}
+}
+
+func getBackup(c *call) error {
+	view, err := c.server.Ledger.Read(c.ctx())
+	if err != nil {
+		return err
+	}
+	head, err := view.Head()
+	if err != nil {
+		return err
+	}
+	position, err := c.number("after", 0)
+	if err != nil {
+		return err
+	}
+	after, err := view.Rewind(min(position, head.Position), view.Now()).Head()
+	if err != nil {
+		return err
+	}
+	if after.Position != position || after.Hash != c.params.Get("hash") {
+		return events.Conflict("this ledger has no commit that ends at position %d with hash %.80q; the earlier backup is of another ledger or history, so make a whole one",
+			position, c.params.Get("hash"))
+	}
+	return c.sendBackup(after, head, true)
+}
+
+// getLog sends a backup without files, which says no more than the history
+// does. It reaches the log's very end, which no KV view is ahead of.
+func getLog(c *call) error {
+	ledger := c.server.Ledger
+	if _, err := ledger.Read(c.ctx()); err != nil {
+		return err
+	}
+	head, err := ledger.Log.End(c.ctx())
+	if err != nil {
+		return err
+	}
+	// Once a read shows the head, the caller can ask for answers as of it.
+	for deadline := time.Now().Add(StallTimeout); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		view, err := ledger.Read(c.ctx())
+		if err != nil {
+			return err
+		}
+		if view.Position() >= head.Position {
+			return c.sendBackup(events.Head{}, head, false)
+		}
+	}
+	return events.Unavailable("the writer has not acknowledged position %d, which the log holds; try again", head.Position)
+}
+
+func (c *call) sendBackup(after, head events.Head, withFiles bool) error {
+	ctx, cancel := c.patient()
+	defer cancel()
+	w, err := backup.NewWriter(c.download(), after, head)
+	if err != nil {
+		return err
+	}
+	cited := map[string]struct{}{}
+	err = c.server.Ledger.Log.Between(ctx, after, head, func(commits []*events.Commit) error {
+		for _, commit := range commits {
+			if err := w.Commit(commit.Data); err != nil {
+				return err
+			}
+			if withFiles {
+				for digest := range events.CitedFiles(commit.Data) {
+					cited[digest] = struct{}{}
+				}
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = c.addFiles(ctx, w, slices.Sorted(maps.Keys(cited)))
+	}
+	c.logBroken(errors.Join(err, w.Close(err)))
+	return nil
+}
+
+// addFiles passes over those that have been reclaimed.
+func (c *call) addFiles(ctx context.Context, w *backup.Writer, digests []string) error {
+	for _, digest := range digests {
+		err := c.server.ReadFile(ctx, digest, w.File)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func getBucket(c *call) error {
+	ctx, cancel := c.patient()
+	defer cancel()
+	view := bucket.View(c.path("view"))
+	if !slices.Contains(bucket.Views, view) {
+		return events.Unknown("there is no KV view %q; use latest or schemas", view)
+	}
+	b, err := bucket.Open(ctx, c.server.Bulk, c.server.Ledger.Namespace, view)
+	if err != nil {
+		return err
+	}
+	c.logBroken(bucket.Encode(ctx, c.download(), b))
+	return nil
+}

@@ -1,0 +1,150 @@
+// Package api serves a ledger over HTTP.
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nats-io/nats.go"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/server/access"
+	"github.com/partledger/partledger/internal/server/files"
+)
+
+// Config is what the API serves.
+type Config struct {
+	Ledger  *ledger.Ledger
+	Keyring *access.Keyring
+	Metrics http.Handler
+	Logger  *slog.Logger
+	// Closing ends when the server begins to shut down, and ends watches and long polls with it.
+	Closing context.Context
+	// Files, and Bulk for long reads of NATS, are nil where a backup is replayed.
+	Files    *files.Store
+	Bulk     *nats.Conn
+	ReadFile FileReader
+}
+
+// Right is what a route asks of its caller.
+type Right int
+
+// The rights, each including those before it.
+const (
+	Public Right = iota
+	Read
+	Write
+	Admin
+)
+
+// Route is one entry of the API.
+type Route struct {
+	// Pattern is a method and a path, as for [http.ServeMux].
+	Pattern string
+	Right   Right
+	// Params lists the query parameters that it takes; any other is refused.
+	Params []string
+	handle func(*call) error
+}
+
+// Server is the API as an [http.Handler].
+type Server struct {
+	Config
+	mux      *http.ServeMux
+	routes   []Route
+	capacity capacity
+}
+
+// New returns the API of a ledger.
+func New(config Config) *Server {
+	s := &Server{Config: config, mux: http.NewServeMux(), capacity: newCapacity()}
+	s.routes = slices.Concat(
+		s.healthRoutes(),
+		s.writeRoutes(),
+		s.historyRoutes(),
+		s.artifactRoutes(),
+		s.coverageRoutes(),
+		s.setRoutes(),
+		s.triggerRoutes(),
+		s.runRoutes(),
+		s.backfillRoutes(),
+		s.lineageRoutes(),
+		s.tokenRoutes(),
+		s.diffRoutes(),
+		s.fileRoutes(),
+		s.backupRoutes(),
+		s.restoreRoutes(),
+		webRoutes(),
+	)
+	for _, route := range s.routes {
+		s.mux.HandleFunc(route.Pattern, s.handler(route))
+	}
+	s.mux.HandleFunc(anythingElse, s.noRoute)
+	return s
+}
+
+func (s *Server) handler(route Route) http.HandlerFunc {
+	confine, seats := confinementOf(route.Pattern), s.capacity.seatsOf(route.Pattern)
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{server: s, response: w, request: r}
+		defer c.release()
+		err := c.authorize(&route, confine)
+		if err == nil {
+			err = c.parseParams(route.Params)
+		}
+		if err == nil {
+			err = c.takeSeat(seats)
+		}
+		if err == nil {
+			err = route.handle(c)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+		}
+	}
+}
+
+// Routes lists the API.
+func (s *Server) Routes() []Route { return s.routes }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+const anythingElse = "/"
+
+// noRoute tells an unknown path from a wrong method, as a problem document.
+func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		other := r.Clone(r.Context())
+		other.Method = method
+		if _, pattern := s.mux.Handler(other); pattern != anythingElse {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		s.fail(w, r, events.Unknown("there is nothing at %s; /openapi.json lists the routes", r.URL.Path))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	s.fail(w, r, events.Problemf(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method))
+}
+
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status := events.StatusOf(err)
+	if errors.Is(err, context.Canceled) {
+		status = http.StatusServiceUnavailable
+	}
+	if status == http.StatusInternalServerError {
+		s.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "cause", err)
+	}
+	// A detail may quote whatever bytes were sent; with those allowed, encoding cannot fail.
+	body, _ := json.Marshal(events.Problemf(status, "%v", err), jsontext.AllowInvalidUTF8(true))
+	send(w, status, problemType, body)
+}

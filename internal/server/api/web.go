@@ -1,0 +1,13 @@
+package api
+
+import "github.com/partledger/partledger/internal/server/web"
+
+// webRoutes serves the web UI. Its files hold no data, so they need no token.
+func webRoutes() []Route {
+	return []Route{
+		{"GET /{$}", Public, nil, func(c *call) error { return web.Serve(c.response, c.request, web.Page) }},
+		{"GET /assets/{file...}", Public, nil, func(c *call) error {
+			return web.Serve(c.response, c.request, "assets/"+c.path("file"))
+		}},
+	}
+}

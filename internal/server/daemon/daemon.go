@@ -1,0 +1,299 @@
+// Package daemon assembles ledgerd from its parts, and takes it apart in order.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/server/access"
+	"github.com/partledger/partledger/internal/server/api"
+	"github.com/partledger/partledger/internal/server/files"
+	"github.com/partledger/partledger/internal/server/natsapi"
+	"github.com/partledger/partledger/projections"
+)
+
+const shutdownGrace = 10 * time.Second
+
+// Config is ledgerd's flags.
+type Config struct {
+	// Data holds the index and, with an embedded NATS, the log itself.
+	Data string
+	// Listen and NATSListen are host:port; port 0 takes any that is free.
+	Listen, NATSListen string
+	// NATS, if it has a URL, is used in place of an embedded server.
+	NATS      broker.Outside
+	Namespace events.Namespace
+	// Replicas is how many copies a new log gets; 0 means 3 where the cluster can hold them.
+	Replicas int
+	// NoProjector leaves the views and the feed to other processes.
+	NoProjector bool
+	// AdminToken, or the content of AdminTokenFile, becomes the secret of the token "admin".
+	AdminToken, AdminTokenFile string
+	// TLSCert and TLSKey are PEM files. With them, HTTP and the embedded NATS demand TLS.
+	TLSCert, TLSKey string
+	// Replay, if set, names backups to serve read-only, with no NATS and no data folder.
+	Replay []string
+	Logger *slog.Logger
+}
+
+// Daemon is a running ledgerd.
+type Daemon struct {
+	URL, NATSURL string
+	Ledger       *ledger.Ledger
+	// Projector is nil with [Config.NoProjector].
+	Projector *projections.Projector
+	API       *api.Server
+	// Files is nil with [Config.Replay].
+	Files *files.Store
+
+	config       Config
+	name         string
+	broker       *broker.Broker
+	outside      *nats.Conn
+	bulk         *nats.Conn
+	readFile     api.FileReader
+	keyring      *access.Keyring
+	tls          *tls.Config
+	natsListener net.Listener
+	// wide is the flag, if any, whose address other machines can reach.
+	wide     string
+	registry *prometheus.Registry
+	closers  []func() error // run last to first
+	failed   chan error
+}
+
+// Start returns once the index has caught up with the log and requests are
+// being taken. ctx bounds only the start.
+func Start(ctx context.Context, config Config) (*Daemon, error) {
+	config.Namespace = cmp.Or(config.Namespace, events.DefaultNamespace)
+	d := &Daemon{config: config, registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
+	d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if err := d.start(ctx); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// Failed yields the error of a part that has stopped for good.
+func (d *Daemon) Failed() <-chan error { return d.failed }
+
+// Close answers the requests under way, then stops everything.
+func (d *Daemon) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(d.closers) {
+		errs = append(errs, closer())
+	}
+	d.closers = nil
+	return errors.Join(errs...)
+}
+
+func (d *Daemon) onClose(closer func() error) { d.closers = append(d.closers, closer) }
+
+// background runs a part until it is that part's turn to close.
+func (d *Daemon) background(run func(context.Context) error) {
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil {
+			select {
+			case d.failed <- err:
+			default:
+			}
+		}
+	}()
+	d.onClose(func() error { stop(); <-done; return nil })
+}
+
+func (d *Daemon) start(ctx context.Context) error {
+	steps := []func(context.Context) error{
+		d.loadCertificate, d.startBroker, d.startLedger, d.startAccess, d.startFiles, d.startProjector, d.startNATSAPI, d.openGate,
+	}
+	if len(d.config.Replay) > 0 {
+		if err := d.useTemporaryFolder(); err != nil {
+			return err
+		}
+		steps = []func(context.Context) error{d.loadCertificate, d.startReplayAccess, d.startReplay}
+	}
+	lock, err := lockFolder(d.config.Data)
+	if err != nil {
+		return err
+	}
+	d.onClose(lock.Unlock)
+	if d.name, err = serverName(d.config.Data); err != nil {
+		return err
+	}
+	listener, err := d.listen("--listen", d.config.Listen)
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	d.serveHTTP(listener)
+	return nil
+}
+
+func (d *Daemon) startBroker(context.Context) (err error) {
+	if d.config.NATS.URL != "" {
+		return nil
+	}
+	if d.natsListener, err = d.listen("--nats-listen", d.config.NATSListen); err != nil {
+		return err
+	}
+	d.broker, err = broker.Start(broker.Config{Dir: filepath.Join(d.config.Data, "nats"), Logger: d.config.Logger})
+	if err != nil {
+		return err
+	}
+	d.NATSURL = d.url("nats", "tls", d.natsListener)
+	d.onClose(func() error { d.broker.Close(); return nil })
+	d.background(d.watchDisk)
+	return nil
+}
+
+// connect gives each part its own connection to the embedded server, so that
+// none queues behind another's traffic. They share one to a cluster, so that
+// all move on together when the lease finds a server cut off from its peers.
+func (d *Daemon) connect(part string) (conn *nats.Conn, err error) {
+	switch {
+	case d.broker != nil:
+		conn, err = d.broker.Connect(nats.Name(part))
+	case d.outside != nil:
+		return d.outside, nil
+	default:
+		conn, err = broker.Dial(d.config.NATS, "ledgerd "+d.name)
+		d.outside = conn
+	}
+	if err == nil {
+		d.onClose(func() error { conn.Close(); return nil })
+	}
+	return conn, err
+}
+
+func (d *Daemon) startLedger(ctx context.Context) error {
+	conn, err := d.connect("ledgerd")
+	if err != nil {
+		return err
+	}
+	config := eventlog.Config{Namespace: d.config.Namespace, Replicas: d.config.Replicas, Logger: d.config.Logger}
+	if d.broker == nil {
+		d.NATSURL = conn.ConnectedUrlRedacted()
+	} else {
+		config.WriteFault = d.broker.WriteFault
+	}
+	log, err := eventlog.Open(ctx, conn, config)
+	if err != nil {
+		return err
+	}
+	d.registry.MustRegister(log)
+	lease, err := log.Lease(ctx, "writer", d.name)
+	if err != nil {
+		return err
+	}
+	ix, err := index.Open(filepath.Join(d.config.Data, "index", string(d.config.Namespace)), d.config.Logger)
+	if err != nil {
+		return err
+	}
+	d.onClose(ix.Close)
+	d.Ledger = ledger.New(ledger.Config{
+		Conn: conn, Namespace: d.config.Namespace, Log: log, Lease: lease, Index: ix, Registerer: d.registry, Logger: d.config.Logger,
+	})
+	if err := d.Ledger.CatchUp(ctx); err != nil {
+		return err
+	}
+	d.background(d.Ledger.Run)
+	// Usually this server or another is the writer at once; if not, /readyz says so.
+	settling, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, _ = d.Ledger.Read(settling)
+	return nil
+}
+
+func (d *Daemon) startProjector(ctx context.Context) error {
+	if d.config.NoProjector {
+		return nil
+	}
+	conn, err := d.connect("projector")
+	if err != nil {
+		return err
+	}
+	lease, err := d.Ledger.Log.Lease(ctx, "projector", d.name)
+	if err != nil {
+		return err
+	}
+	d.Projector, err = projections.New(projections.Config{
+		Conn: conn, Namespace: d.config.Namespace, Log: yieldingLog{d.Ledger.Log, d.Ledger}, Lease: lease, Registerer: d.registry, Logger: d.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	if err := d.Projector.CreateViews(ctx); err != nil {
+		return err
+	}
+	d.background(d.Projector.Run)
+	return nil
+}
+
+func (d *Daemon) startNATSAPI(context.Context) error {
+	conn, err := d.connect("requests")
+	if err != nil {
+		return err
+	}
+	service, err := natsapi.Start(context.Background(), natsapi.Config{Conn: conn, Ledger: d.Ledger, Keyring: d.keyring, Logger: d.config.Logger})
+	if err == nil {
+		d.onClose(service.Stop)
+	}
+	return err
+}
+
+func (d *Daemon) serveHTTP(listener net.Listener) {
+	closing, beginClosing := context.WithCancel(context.Background())
+	d.URL, listener = d.url("http", "https", listener), d.bound(listener)
+	d.API = api.New(api.Config{
+		Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+		Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
+	})
+	server := &http.Server{
+		Handler:           d.API,
+		MaxHeaderBytes:    MaxHeaderBytes - 4096, // net/http adds as much
+		ReadTimeout:       api.StallTimeout,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),
+	}
+	d.background(func(context.Context) error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	d.onClose(func() error {
+		beginClosing()
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+}

@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"context"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/server/files"
+)
+
+func (d *Daemon) startFiles(context.Context) (err error) {
+	if d.bulk, err = d.connect("bulk"); err != nil {
+		return err
+	}
+	d.Files, err = files.New(d.bulk, d.config.Namespace, d.Ledger.Log.Replicas())
+	d.readFile = d.Files.Read
+	return err
+}
+
+// yieldingLog holds this server's projector back during a restore, which then
+// has the processor and the disk to itself.
+type yieldingLog struct {
+	*eventlog.Log
+	ledger *ledger.Ledger
+}
+
+func (l yieldingLog) Follow(ctx context.Context, from events.Head, apply func([]*events.Commit) error) error {
+	return l.Log.Follow(ctx, from, func(commits []*events.Commit) error {
+		if err := l.ledger.AwaitRestore(ctx); err != nil {
+			return err
+		}
+		return apply(commits)
+	})
+}

@@ -1,0 +1,72 @@
+//go:build e2e
+
+package web_test
+
+import (
+	"fmt"
+	"iter"
+	"testing"
+	"time"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/server/daemon"
+	"github.com/partledger/partledger/internal/test/ledgertest"
+	"github.com/partledger/partledger/partition"
+)
+
+// BenchmarkMillionPartitions times pages of 10,000 hours by 100 regions, all landed.
+func BenchmarkMillionPartitions(b *testing.B) {
+	start := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
+	hour := func(n int) string { return start.Add(time.Duration(n) * time.Hour).Format(time.RFC3339) }
+	tab := browserOn(b, func(yield func(events.Request) bool) {
+		more := yield(&events.Declare{Artifact: "clicks", Keys: partition.Schema{
+			"hour": {Kind: partition.Hour, Start: hour(0), End: hour(10_000)}, "region": {Kind: partition.String},
+		}})
+		for i := 0; more && i < 1_000_000; i++ {
+			more = yield(&events.Publish{Artifact: "clicks", Partitions: partition.Values{
+				"hour": {Text: hour(i / 100)}, "region": {Text: fmt.Sprintf("r%02d", i%100)},
+			}})
+		}
+	})
+	timePage(b, tab, "list", "", "1,000,000 landed")
+	timePage(b, tab, "heatmap", "#/artifacts/clicks", "1,000,000")
+	timePage(b, tab, "week", "#/artifacts/clicks?from.hour=2024-06-03&to.hour=2024-06-09", "16,800")
+	timePage(b, tab, "partition", "#/artifacts/clicks?p.hour=2024-06-03T09&p.region=r42", "Latest version")
+	timePage(b, tab, "history", "#/history", "#1,000,001")
+}
+
+// BenchmarkTenThousandArtifacts times the list of artifacts.
+func BenchmarkTenThousandArtifacts(b *testing.B) {
+	tab := browserOn(b, func(yield func(events.Request) bool) {
+		for i := range 10_000 {
+			if !yield(&events.Publish{Artifact: fmt.Sprintf("table_%04d", i), Partitions: partition.Values{"date": {Text: "2024-08-01"}}}) {
+				return
+			}
+		}
+	})
+	timePage(b, tab, "list", "", "10,000 artifacts")
+	timePage(b, tab, "search", "#/?q=999", "table_9999")
+}
+
+func browserOn(b *testing.B, requests iter.Seq[events.Request]) *browser {
+	s := ledgertest.StartWith(b, daemon.Config{NoProjector: true})
+	for verdict, err := range connect(b, s).SendAll(b.Context(), requests) {
+		if err != nil || verdict.Err() != nil || verdict.Flagged {
+			b.Fatalf("%v %s", err, verdict.Reason)
+		}
+	}
+	return newBrowser(b, s.URL)
+}
+
+// timePage times a fresh load of a route, scripts included, until every part of it is drawn.
+func timePage(b *testing.B, tab *browser, name, route, shows string) {
+	b.Run(name, func(b *testing.B) {
+		own := *tab
+		own.t = b
+		for b.Loop() {
+			own.open(route)
+			own.sees("main", shows)
+		}
+		b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N), "ms/page")
+	})
+}
