@@ -1,6 +1,11 @@
 version: "2"
 run:
   build-tags: [e2e]
+linters:
+  enable: [exhaustive]
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
 formatters:
   enable: [gofmt]
 issues:

@@ -6,15 +6,16 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Format is the newest commit format that this code writes and reads.
-const Format = 1
+// Format is the newest commit format that this code writes and reads. A commit
+// carries the lowest format that its events need, so servers of an earlier
+// release can follow the log until a newer feature is used.
+const Format = 2
 
 // ErrChain marks a commit that cannot follow the ones before it. A follower
 // must stop: trying again will not help.
@@ -61,7 +62,10 @@ func (h Head) Seal(events []*Event, cursor uint64) []*Commit {
 			size += len(events[count].Raw) + 1
 			count++
 		}
-		commit := &Commit{Format: Format, Ledger: h.Ledger, Prev: h.Hash, Cursor: max(cursor, h.Cursor), Events: events[:count]}
+		commit := &Commit{Ledger: h.Ledger, Prev: h.Hash, Cursor: max(cursor, h.Cursor), Events: events[:count]}
+		for _, event := range commit.Events {
+			commit.Format = max(commit.Format, event.Format())
+		}
 		commit.encode(size)
 		h = commit.end(h)
 		commits, events = append(commits, commit), events[count:]
@@ -116,15 +120,17 @@ func (h Head) Link(c *Commit) error {
 	position, clock := h.Position, h.Time
 	for _, event := range c.Events {
 		position++
-		switch {
+		switch kind := event.Type.Info(); {
 		case event.Position != position:
 			return h.broken("it holds position %d where %d belongs", event.Position, position)
 		case event.Time.Before(clock):
 			return h.broken("time goes backwards at position %d", position)
-		case !slices.Contains(EventKinds, event.Type):
+		case kind.Format == 0:
 			return h.broken("position %d has the unknown type %q", position, event.Type)
-		case event.lacksOutcome():
+		case kind.hasOutcome != nil && !kind.hasOutcome(event):
 			return h.broken("the %s at position %d lacks its outcome", event.Type, position)
+		case event.Format() > c.Format:
+			return h.broken("the %s at position %d needs format %d, and the commit has format %d", event.Type, position, event.Format(), c.Format)
 		}
 		clock = event.Time
 	}

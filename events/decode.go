@@ -26,9 +26,9 @@ func decodeUsualCommit(data []byte) *Commit {
 		return nil
 	}
 	s := scanner{rest: string(head)}
-	s.expect(`{"format":1`)
-	commit := &Commit{Format: 1, Ledger: s.text(`,"ledger":`), Prev: s.text(`,"prev":`), Cursor: s.number(`,"cursor":`), Data: data}
-	if !s.done() || commit.Ledger == "" {
+	format := s.number(`{"format":`)
+	commit := &Commit{Format: int(format), Ledger: s.text(`,"ledger":`), Prev: s.text(`,"prev":`), Cursor: s.number(`,"cursor":`), Data: data}
+	if !s.done() || commit.Ledger == "" || format < 1 || format > Format {
 		return nil
 	}
 	var general *jsontext.Decoder

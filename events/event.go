@@ -1,8 +1,6 @@
 package events
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -62,23 +60,9 @@ type Detail struct {
 // Landed reports whether the event made a new version the latest of its partition.
 func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 
-// lacksOutcome reports whether the event is without what applying it needs.
-func (e *Event) lacksOutcome() bool {
-	switch family, _, _ := strings.Cut(string(e.Type), "."); family {
-	case "delete":
-		return e.Removed == nil
-	case "declare":
-		return e.Schema == nil
-	case "trigger":
-		return e.Definition == nil
-	case "run":
-		return e.State == nil || !slices.Contains(RunStates[:], e.State.State)
-	case "backfill":
-		return e.Backfill == nil
-	default:
-		return false
-	}
-}
+// Format is the lowest commit format that may hold the event: its kind's, or a
+// later one if it has a member that older readers must not ignore.
+func (e *Event) Format() int { return e.Type.Info().Format }
 
 // MarshalJSON writes the event as the log does.
 func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil) }

@@ -140,7 +140,7 @@ func TestAnyChangedBitBreaksTheChain(t *testing.T) {
 			t.Errorf("byte %d: got %v", i, err)
 		}
 	}
-	newer := bytes.Replace(first.Data, []byte(`"format":1`), []byte(`"format":2`), 1)
+	newer := bytes.Replace(first.Data, []byte(`"format":1`), []byte(`"format":3`), 1)
 	if _, err := (Head{}).Next(newer); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format: got %v", err)
 	}

@@ -12,25 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-var requestParsers = map[Kind]func([]byte) (Request, error){
-	KindPublish:        parseAs[Publish],
-	KindDeclare:        parseAs[Declare],
-	KindDelete:         parseAs[Delete],
-	KindKeysAdd:        parseAs[KeysAdd],
-	KindKeysRemove:     parseAs[KeysRemove],
-	KindTriggerSet:     parseAs[TriggerSet],
-	KindTriggerRemove:  parseAs[TriggerRemove],
-	KindTriggerPause:   parseAs[TriggerPause],
-	KindTriggerResume:  parseAs[TriggerResume],
-	KindRunClaim:       parseAs[RunClaim],
-	KindRunHeartbeat:   parseAs[RunHeartbeat],
-	KindRunFinish:      parseAs[RunFinish],
-	KindRunCancel:      parseAs[RunCancel],
-	KindRunRetry:       parseAs[RunRetry],
-	KindBackfillStart:  parseAs[BackfillStart],
-	KindBackfillCancel: parseAs[BackfillCancel],
-}
-
 // EncodeRequest writes r as JSON, its type first. Equal requests give equal bytes.
 func EncodeRequest(r Request) ([]byte, error) {
 	body, err := json.Marshal(r, json.Deterministic(true))
@@ -67,9 +48,9 @@ func DecodeRequest(data []byte) (Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	parse, ok := requestParsers[kind]
-	if !ok {
-		return nil, Malformed("type: %q is not a request; use publish, declare, delete, keys.add, keys.remove or trigger.set", kind)
+	parse := kind.Info().parse
+	if parse == nil {
+		return nil, Malformed("type: %q is not a request; use one of %v", kind, RequestKinds)
 	}
 	request, err := parse(data)
 	if err != nil {

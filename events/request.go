@@ -20,6 +20,8 @@ type Request interface {
 	// Identity points at the id that makes a repeat harmless: a publish's
 	// version, any other request's id.
 	Identity() *string
+	// Reach says what the request touches.
+	Reach() Reach
 }
 
 // NewID returns a fresh ULID.

@@ -14,24 +14,27 @@ func eventRow(e *events.Event) []string {
 	return []string{numberText(e.Position), timeText(e.Time), e.Actor, string(e.Type), eventText(e)}
 }
 
+// eventText says what happened. Its switch has no default, so that the linter finds a missing kind.
 func eventText(e *events.Event) string {
-	switch {
-	case e.Type == events.KindPublish && e.Flagged:
-		return words(e.Artifact, e.Partitions.String(), e.ID, "flagged:", e.Reason)
-	case e.Type == events.KindPublish:
+	switch e.Type {
+	case events.KindPublish:
+		if e.Flagged {
+			return words(e.Artifact, e.Partitions.String(), e.ID, "flagged:", e.Reason)
+		}
 		return words(e.Artifact, e.Partitions.String(), e.ID, e.URI)
-	case e.Type == events.KindDelete:
+	case events.KindDelete:
 		return words(e.Artifact, e.Partitions.String(), e.ID, e.Reason)
-	case e.Schema != nil:
+	case events.KindDeclare:
 		return words(e.Artifact, schemaText(e.Schema.Keys))
-	case e.Set != "":
+	case events.KindKeysAdd, events.KindKeysRemove:
 		return words(e.Set, someOf(e.Keys))
-	case e.State != nil:
+	case events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry:
 		return words(e.Trigger, e.State.ID, partitionsText(e.State.Partitions), string(e.State.State), lastLine(e.State.Error))
-	case e.Backfill != nil:
+	case events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		return words(e.Trigger, e.Backfill.ID, e.Backfill.State)
+	case events.KindTriggerSet, events.KindTriggerRemove, events.KindTriggerPause, events.KindTriggerResume, events.KindRunHeartbeat:
 	}
-	return words(e.Artifact, e.Trigger)
+	return words(e.Artifact, e.Set, e.Trigger)
 }
 
 // words joins the texts that are not empty.

@@ -14,7 +14,7 @@ import (
 type Entry struct {
 	Position uint64
 	Type     events.Kind
-	// Artifact is set for a publish, declare or delete.
+	// Artifact is set for an event that an artifact owns.
 	Artifact string
 	// Raw is the event's JSON as the log holds it.
 	Raw []byte
@@ -37,14 +37,14 @@ const (
 
 // ownerOf names the history that an event is filed under. No artifact's name holds a colon.
 func ownerOf(event *events.Event) string {
-	switch {
-	case event.Trigger != "":
+	switch event.Type.Info().Owner {
+	case events.OwnerTrigger:
 		return triggerOwner(event.Trigger)
-	case event.Set != "":
+	case events.OwnerSet:
 		return setOwner(event.Set)
-	default:
-		return event.Artifact
+	case events.OwnerArtifact:
 	}
+	return event.Artifact
 }
 
 func triggerOwner(trigger string) string { return "trigger:" + trigger }
@@ -57,20 +57,21 @@ func (e *Entry) encode(dst []byte, actor string) []byte {
 	if e.plain {
 		flags |= entryPlain
 	}
-	dst = binary.AppendUvarint(dst, uint64(slices.Index(events.EventKinds, e.Type)))
+	dst = binary.AppendUvarint(dst, uint64(e.Type.Info().Number))
 	dst = binary.AppendUvarint(dst, flags)
 	return append(appendField(appendField(dst, actor), e.partition), e.Raw...)
 }
 
 func readEntry(owner string, position uint64, value []byte) Entry {
 	stored := fields(value)
-	entry := Entry{owner: owner, Position: position, Type: events.EventKinds[stored.number()]}
+	kind := events.KindByNumber(uint8(stored.number()))
+	entry := Entry{owner: owner, Position: position, Type: kind.Kind}
 	flags := stored.number()
 	entry.placed, entry.plain = flags&entryPlaced != 0, flags&entryPlain != 0
 	entry.actor = stored.field()
 	entry.partition = stored.field()
 	entry.Raw = stored
-	if entry.Type == events.KindPublish || entry.Type == events.KindDeclare || entry.Type == events.KindDelete {
+	if kind.Owner == events.OwnerArtifact {
 		entry.Artifact = owner
 	}
 	return entry

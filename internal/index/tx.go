@@ -57,7 +57,7 @@ func (tx *Tx) Apply(event *events.Event) error {
 	}
 	var err error
 	entry := Entry{Type: event.Type, Raw: event.Raw}
-	switch event.Type {
+	switch event.Type { // There is no default, so that the linter finds a missing kind.
 	case events.KindPublish:
 		err = tx.applyPublish(event, &entry)
 	case events.KindDelete:
@@ -66,8 +66,11 @@ func (tx *Tx) Apply(event *events.Event) error {
 		_, err = tx.setKeys(event.Artifact, *event.Schema)
 	case events.KindKeysAdd, events.KindKeysRemove:
 		tx.applyKeys(event)
-	default:
+	case events.KindTriggerSet, events.KindTriggerRemove, events.KindTriggerPause, events.KindTriggerResume,
+		events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry,
+		events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		err = tx.applyTriggerEvent(event)
+	case events.KindRunHeartbeat: // It makes no event.
 	}
 	if err != nil {
 		return fmt.Errorf("apply position %d: %w", event.Position, err)

@@ -78,6 +78,9 @@ func (g *Group) Emit(event *events.Event) error {
 // Judge decides one validated request. A refusal is a verdict; after an error
 // the group must be thrown away.
 func (g *Group) Judge(request events.Request) (events.Verdict, error) {
+	if err := g.loadQueue(); err != nil {
+		return events.Verdict{}, err
+	}
 	verdict, err := g.judgeOnce(request)
 	g.requestID, g.requestHash = "", ""
 	if _, refused := errors.AsType[*events.Problem](err); refused {
@@ -118,53 +121,44 @@ func (g *Group) judgeOnce(request events.Request) (events.Verdict, error) {
 	}
 }
 
+// decide applies the rule of a request's kind. Its switch has no default, so that the linter finds a missing kind.
 func (g *Group) decide(request events.Request) (events.Verdict, error) {
-	switch request := request.(type) {
-	case *events.Publish:
-		return g.publish(request)
-	case *events.Declare:
-		return g.declare(request)
-	case *events.Delete:
-		return g.delete(request)
-	case *events.KeysAdd:
-		return g.addKeys(request)
-	case *events.KeysRemove:
-		return g.removeKeys(request)
-	default:
-		return g.decideAboutRuns(request)
+	switch kind := request.Kind(); kind {
+	case events.KindPublish:
+		return g.publish(request.(*events.Publish))
+	case events.KindDeclare:
+		return g.declare(request.(*events.Declare))
+	case events.KindDelete:
+		return g.delete(request.(*events.Delete))
+	case events.KindKeysAdd:
+		return g.addKeys(request.(*events.KeysAdd))
+	case events.KindKeysRemove:
+		return g.removeKeys(request.(*events.KeysRemove))
+	case events.KindTriggerSet:
+		return g.setTrigger(request.(*events.TriggerSet))
+	case events.KindTriggerRemove:
+		return g.removeTrigger(request.(*events.TriggerRemove).Trigger)
+	case events.KindTriggerPause:
+		return g.pauseTrigger(kind, request.(*events.TriggerPause).Trigger)
+	case events.KindTriggerResume:
+		return g.pauseTrigger(kind, request.(*events.TriggerResume).Trigger)
+	case events.KindRunClaim:
+		return g.claim(request.(*events.RunClaim).Trigger)
+	case events.KindRunHeartbeat:
+		return g.heartbeat(request.(*events.RunHeartbeat))
+	case events.KindRunFinish:
+		return g.finish(request.(*events.RunFinish))
+	case events.KindRunCancel:
+		return g.cancelRun(request.(*events.RunCancel).Run)
+	case events.KindRunRetry:
+		return g.retryRun(request.(*events.RunRetry).Run)
+	case events.KindBackfillStart:
+		return g.startBackfill(request.(*events.BackfillStart))
+	case events.KindBackfillCancel:
+		return g.cancelBackfill(request.(*events.BackfillCancel).Backfill)
+	case events.KindRunCreate, events.KindRunExpire, events.KindRunSupersede, events.KindBackfillPlan: // Only the ledger makes these.
 	}
-}
-
-func (g *Group) decideAboutRuns(request events.Request) (events.Verdict, error) {
-	if err := g.loadQueue(); err != nil {
-		return events.Verdict{}, err
-	}
-	switch request := request.(type) {
-	case *events.TriggerSet:
-		return g.setTrigger(request)
-	case *events.TriggerRemove:
-		return g.removeTrigger(request.Trigger)
-	case *events.TriggerPause:
-		return g.pauseTrigger(request.Kind(), request.Trigger)
-	case *events.TriggerResume:
-		return g.pauseTrigger(request.Kind(), request.Trigger)
-	case *events.RunClaim:
-		return g.claim(request.Trigger)
-	case *events.RunHeartbeat:
-		return g.heartbeat(request)
-	case *events.RunFinish:
-		return g.finish(request)
-	case *events.RunCancel:
-		return g.cancelRun(request.Run)
-	case *events.RunRetry:
-		return g.retryRun(request.Run)
-	case *events.BackfillStart:
-		return g.startBackfill(request)
-	case *events.BackfillCancel:
-		return g.cancelBackfill(request.Backfill)
-	default:
-		return events.Verdict{}, events.Malformed("type: %s is not a request", request.Kind())
-	}
+	return events.Verdict{}, events.Malformed("type: %s is not a request", request.Kind())
 }
 
 // accept emits the one event of a request, and answers it.

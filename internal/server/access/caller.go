@@ -4,7 +4,6 @@ package access
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -59,7 +58,7 @@ func (c *Caller) Reach(name string) error {
 
 // Outside is the refusal of something that the caller's prefixes do not cover.
 func (c *Caller) Outside(what string) error {
-	return forbidden("token %s is confined to names that begin with %s, which rules out %s", c.Name, strings.Join(c.Prefixes, " or "), what)
+	return events.Forbidden("token %s is confined to names that begin with %s, which rules out %s", c.Name, strings.Join(c.Prefixes, " or "), what)
 }
 
 // Need refuses a caller below a role; what says what was attempted.
@@ -67,7 +66,7 @@ func (c *Caller) Need(role events.Role, what string) error {
 	if rank(c.Role) >= rank(role) {
 		return nil
 	}
-	return forbidden("%s needs the role %s, and %s has the role %s", what, role, c.Name, c.Role)
+	return events.Forbidden("%s needs the role %s, and %s has the role %s", what, role, c.Name, c.Role)
 }
 
 func rank(role events.Role) int {
@@ -80,17 +79,6 @@ func rank(role events.Role) int {
 		return 3
 	default:
 		return 0
-	}
-}
-
-// roleFor leaves any kind that it does not know to admins.
-func roleFor(kind events.Kind) events.Role {
-	switch kind {
-	case events.KindPublish, events.KindDeclare, events.KindKeysAdd, events.KindKeysRemove,
-		events.KindRunClaim, events.KindRunHeartbeat, events.KindRunFinish, events.KindRunCancel, events.KindRunRetry:
-		return events.RoleWrite
-	default:
-		return events.RoleAdmin
 	}
 }
 
@@ -120,56 +108,23 @@ func (c *Caller) reachFound(kind, name string, find func(string) (*events.Trigge
 
 // Permit refuses a request that is beyond the caller's role or prefixes.
 func (c *Caller) Permit(request events.Request, triggers Triggers) error {
-	if err := c.Need(roleFor(request.Kind()), string(request.Kind())); err != nil || !c.Confined() {
+	kind := request.Kind()
+	if err := c.Need(kind.Info().Role, string(kind)); err != nil || !c.Confined() {
 		return err
 	}
-	switch r := request.(type) {
-	case *events.Publish:
-		return c.permitPublish(r, triggers)
-	case *events.Declare:
-		// Its defined partitions would show the keys of any set that it names.
-		for _, spec := range r.Keys {
-			if spec.Set != "" && !c.Covers(spec.Set) {
-				return c.Outside("set " + spec.Set)
-			}
-		}
-		return c.Reach(r.Artifact)
-	case *events.Delete:
-		return c.Reach(r.Artifact)
-	case *events.KeysAdd:
-		return c.Reach(r.Set)
-	case *events.KeysRemove:
-		return c.Reach(r.Set)
-	case *events.RunClaim:
-		return c.ReachTrigger(triggers, r.Trigger)
-	case *events.RunHeartbeat:
-		return c.ReachRun(triggers, r.Run)
-	case *events.RunFinish:
-		return c.ReachRun(triggers, r.Run)
-	case *events.RunCancel:
-		return c.ReachRun(triggers, r.Run)
-	case *events.RunRetry:
-		return c.ReachRun(triggers, r.Run)
-	default:
-		return c.Outside(string(request.Kind()))
-	}
-}
-
-func (c *Caller) permitPublish(publish *events.Publish, triggers Triggers) error {
-	if err := c.Reach(publish.Artifact); err != nil {
-		return err
-	}
-	for _, parent := range publish.Parents {
-		if !c.Covers(parent.Artifact) {
-			return c.Outside("the parent " + parent.Artifact)
+	reach := request.Reach()
+	for _, name := range reach.Names {
+		if err := c.Reach(name); err != nil {
+			return err
 		}
 	}
-	if publish.Run != "" {
-		return c.ReachRun(triggers, publish.Run)
+	switch {
+	case reach.Everything:
+		return c.Outside(string(kind))
+	case reach.Trigger != "":
+		return c.ReachTrigger(triggers, reach.Trigger)
+	case reach.Run != "":
+		return c.ReachRun(triggers, reach.Run)
 	}
 	return nil
-}
-
-func forbidden(format string, args ...any) error {
-	return events.Problemf(http.StatusForbidden, format, args...)
 }

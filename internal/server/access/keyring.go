@@ -234,7 +234,7 @@ func (k *Keyring) Producer(name string) (*Caller, error) {
 	case !known:
 		return &Caller{AccessToken: events.AccessToken{Name: name, Role: events.RoleWrite}}, nil
 	case caller == nil:
-		return nil, forbidden("token %s has been revoked", name)
+		return nil, events.Forbidden("token %s has been revoked", name)
 	}
 	return caller, nil
 }

@@ -50,7 +50,7 @@ func (k *Keyring) Create(ctx context.Context, by *Caller, token events.AccessTok
 		}
 		// Of two who race to make the first token, the loser has no right left.
 		if changed != nil && by.Valid().Err() != nil {
-			return nil, forbidden("making a token now needs an admin's token")
+			return nil, events.Forbidden("making a token now needs an admin's token")
 		}
 		return changed, err
 	})
