@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e]
+  build-tags: [slow, e2e, integration, upgrade]
 linters:
   enable: [exhaustive]
   settings:

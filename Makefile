@@ -7,14 +7,17 @@ CUTS      ?= 100
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/program/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-# The tag adds tests to a package; naming them keeps the others from running again.
-E2E_FILES = $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)
-E2E_TESTS = $(shell grep -hoE '^func Test\w+' $(E2E_FILES) | cut -c6- | paste -sd '|' -)
+TAGS = slow,e2e,integration,upgrade
 
-.PHONY: help build test test-e2e faults disk-faults lint release
+# $(call test-tag,TAG) runs the tests that a build tag adds. It names them, so that their packages' other tests do not run again.
+tagged   = $(shell grep -rlE --include='*_test.go' '^//go:build $(1)( |$$)' .)
+names    = $(shell grep -hoE '^func Test\w+' $(1) | cut -c6- | paste -sd '|' -)
+test-tag = $(if $(call tagged,$(1)),go test -tags $(1) -timeout 30m -run '^($(call names,$(call tagged,$(1))))$$' $(sort $(dir $(call tagged,$(1)))))
+
+.PHONY: help build test test-slow test-e2e test-integrations faults disk-faults lint release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build ledgerd, ledgerctl and projector into bin/
 	$(BUILD) -o bin/ ./cmd/...
@@ -22,20 +25,26 @@ build: ## Build ledgerd, ledgerctl and projector into bin/
 test: ## Run the tests
 	go test ./...
 
+test-slow: ## Run only the tests that take long or start many processes
+	$(call test-tag,slow)
+
 test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 	promtool test rules deploy/alerts_test.yml
 	cd examples/node && npm ci --no-audit --no-fund
-	go test -tags e2e -run '^($(E2E_TESTS))$$' $(sort $(dir $(E2E_FILES)))
+	$(call test-tag,e2e)
+
+test-integrations: ## Run only the tests against large outside tools
+	$(call test-tag,integration)
 
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
-	go test ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
+	go test -tags slow ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
 
 disk-faults: ## Cut the power of one ledgerd's disk CUTS times, and fill it (Linux, as root; 4 minutes)
-	go test ./internal/test/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
+	go test -tags slow ./internal/test/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
 
 lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags e2e ./...
+	go vet -tags $(TAGS) ./...
 	golangci-lint run
 	cd bench && go vet ./... && golangci-lint run
 	ruff check .

@@ -2,5 +2,5 @@
 // as plain processes on loopback, break them under load, and check that the
 // ledger's guarantees held.
 //
-// `go test` injects a few faults; `make faults` injects over a hundred.
+// `make test-slow` injects a few faults; `make faults` injects over a hundred.
 package faults

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build slow && linux
 
 package faults
 
@@ -28,9 +28,6 @@ type alone struct {
 }
 
 func newAlone(t *testing.T, data string) *alone {
-	if testing.Short() {
-		t.Skip("builds and starts the programs")
-	}
 	args := []string{"ledgerd", "--data", data, "--listen", fmt.Sprint("127.0.0.1:", brokertest.FreePort(t)), "--nats-listen", "127.0.0.1:0"}
 	return &alone{process: newProcess(t, "ledgerd", args, nil), data: data, acknowledged: map[string]uint64{}}
 }

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build slow && linux
 
 package faults
 
@@ -171,9 +171,6 @@ func plan() (planned []fault) {
 }
 
 func TestGuaranteesHoldThroughFaults(t *testing.T) {
-	if testing.Short() {
-		t.Skip("starts a cluster of eight processes")
-	}
 	d := deploy(t)
 	l := startLoad(d)
 	l.awaitWrite(time.Now().Add(time.Second))

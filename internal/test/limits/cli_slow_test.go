@@ -1,4 +1,4 @@
-//go:build e2e && linux
+//go:build slow && linux
 
 package limits_test
 
@@ -13,7 +13,6 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// This waits out the whole minute, so it is not among the default tests.
 func TestWebhookThatNeverAnswers(t *testing.T) {
 	t.Parallel()
 	c := newTerminal(t)

@@ -1,11 +1,10 @@
-//go:build linux
+//go:build slow && linux
 
 // Package limits_test holds the real programs, under a memory cap, to their stated limits.
 package limits_test
 
 import (
 	"bufio"
-	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -33,9 +32,6 @@ const memoryCapKiB = 1 << 20
 var programs string
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); testing.Short() {
-		return // these tests build the programs and flood them
-	}
 	programs = must.Get(os.MkdirTemp("", "partledger-limits"))
 	defer func() { _ = os.RemoveAll(programs) }()
 	build := exec.Command("go", "build", "-ldflags=-s", "-o", programs, "../../../cmd/ledgerd", "../../../cmd/ledgerctl")
