@@ -108,7 +108,7 @@ func batches(requests iter.Seq[events.Request]) iter.Seq[batch] {
 		for request := range requests {
 			line, err := events.EncodeRequest(request)
 			if len(line) > events.MaxRequestBytes {
-				err = events.TooLarge("the request is past the limit of 64 KiB (%d bytes)", events.MaxRequestBytes)
+				err = events.TooLarge("the request is past the limit of %s (%d bytes)", events.FormatBytes(events.MaxRequestBytes), events.MaxRequestBytes)
 			}
 			full := open.count == events.MaxBatchRequests || len(open.lines)+len(line) >= events.MaxBatchBytes
 			if open.count > 0 && (full || err != nil) {

@@ -1,5 +1,25 @@
 package events
 
+import "strconv"
+
+// FormatCount writes a limit for a message, as 100,000.
+func FormatCount[N ~int | ~int64 | ~uint64](n N) string {
+	text := strconv.FormatInt(int64(n), 10)
+	for end := len(text) - 3; end > 0 && text[end-1] != '-'; end -= 3 {
+		text = text[:end] + "," + text[end:]
+	}
+	return text
+}
+
+// FormatBytes writes a size for a message, in the largest unit that divides it, as 64 KiB.
+func FormatBytes[N ~int | ~int64 | ~uint64](n N) string {
+	units := []string{"bytes", "KiB", "MiB", "GiB"}
+	for ; n != 0 && n%1024 == 0 && len(units) > 1; units = units[1:] {
+		n /= 1024
+	}
+	return FormatCount(n) + " " + units[0]
+}
+
 // Limits on what a producer may send.
 const (
 	MaxRequestBytes  = 64 << 10

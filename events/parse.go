@@ -33,7 +33,7 @@ func TrimByteOrderMark(body []byte) []byte { return bytes.TrimPrefix(body, []byt
 // names the field and the cause.
 func ParseRequest(data []byte) (Request, error) {
 	if len(data) > MaxRequestBytes {
-		return nil, TooLarge("the request is past the limit of 64 KiB (%d bytes)", MaxRequestBytes)
+		return nil, TooLarge("the request is past the limit of %s (%d bytes)", FormatBytes(MaxRequestBytes), MaxRequestBytes)
 	}
 	return DecodeRequest(data)
 }
@@ -184,7 +184,7 @@ func jsonTypeName(t reflect.Type) string {
 // SplitBatch cuts a JSON array, or JSON lines, into its requests, unread.
 func SplitBatch(data []byte) ([][]byte, error) {
 	if len(data) > MaxBatchBytes {
-		return nil, TooLarge("the batch is past the limit of 512 KiB (%d bytes)", MaxBatchBytes)
+		return nil, TooLarge("the batch is past the limit of %s (%d bytes)", FormatBytes(MaxBatchBytes), MaxBatchBytes)
 	}
 	// What is wrong inside one request is that request's verdict, not the batch's.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -204,7 +204,7 @@ func SplitBatch(data []byte) ([][]byte, error) {
 			return nil, fmt.Errorf("request %d of the batch: %w", len(items)+1, explain(err))
 		}
 		if len(items) == MaxBatchRequests {
-			return nil, TooLarge("the batch is past the limit of 1,000 requests")
+			return nil, TooLarge("the batch is past the limit of %s requests", FormatCount(MaxBatchRequests))
 		}
 		end := int(decoder.InputOffset())
 		items = append(items, data[end-len(value):end])
