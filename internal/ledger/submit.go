@@ -96,15 +96,20 @@ type Sender struct {
 	Actor string
 	// Permit, if set, refuses a request with an [events.Problem].
 	Permit func(events.Request) error
+	// Parse, if set, reads document number i in place of [events.ParseRequest].
+	Parse func(i int, document []byte) (events.Request, error)
 }
 
 // SubmitJSON parses and submits requests. One that is malformed or not
 // permitted is rejected, and the others go ahead.
 func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte, dryRun bool) ([]events.Verdict, error) {
 	s := writer.Submission{Actor: from.Actor, Requests: make([]events.Request, 0, len(documents)), DryRun: dryRun}
+	if from.Parse == nil {
+		from.Parse = func(_ int, document []byte) (events.Request, error) { return events.ParseRequest(document) }
+	}
 	var rejected map[int]events.Verdict
 	for i, document := range documents {
-		request, err := events.ParseRequest(document)
+		request, err := from.Parse(i, document)
 		if err == nil && from.Permit != nil {
 			err = from.Permit(request)
 		}

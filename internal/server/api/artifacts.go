@@ -12,13 +12,13 @@ import (
 
 func (s *Server) artifactRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/artifacts", listArtifacts, "prefix"),
-		readRoute("GET /v1/artifacts/{name}/schema", getSchema),
-		readRoute("GET /v1/artifacts/{name}/latest", getLatest, selectionParams),
-		listRoute("GET /v1/artifacts/{name}/versions", listVersions, selectionParams, "flagged", "deleted"),
-		readRoute("GET /v1/artifacts/{name}/versions/{id}", getVersion, "deleted"),
-		listRoute("GET /v1/artifacts/{name}/partitions", listPartitions, selectionParams, "order"),
-		listRoute("GET /v1/artifacts/{name}/values/{key}", listValues, selectionParams),
+		listRoute("GET /v1/artifacts", byHandler, listArtifacts, "prefix"),
+		lookupRoute("GET /v1/artifacts/{name}/schema", byArtifact, getSchema),
+		lookupRoute("GET /v1/artifacts/{name}/latest", byArtifact, getLatest, selectionParams),
+		listRoute("GET /v1/artifacts/{name}/versions", byArtifact, listVersions, selectionParams, "flagged", "deleted"),
+		lookupRoute("GET /v1/artifacts/{name}/versions/{id}", byArtifact, getVersion, "deleted"),
+		listRoute("GET /v1/artifacts/{name}/partitions", byArtifact, listPartitions, selectionParams, "order"),
+		listRoute("GET /v1/artifacts/{name}/values/{key}", byArtifact, listValues, selectionParams),
 	}
 }
 

@@ -10,10 +10,10 @@ import (
 
 func (s *Server) backfillRoutes() []Route {
 	return []Route{
-		{"POST /v1/backfills", Admin, []string{"dry_run"}, postBackfill},
-		listRoute("GET /v1/backfills", listBackfills),
-		readRoute("GET /v1/backfills/{id}", getBackfill),
-		{"POST /v1/backfills/{id}/cancel", Admin, nil, func(c *call) error {
+		{Pattern: "POST /v1/backfills", Role: events.RoleAdmin, Params: []string{"dry_run"}, handle: postBackfill},
+		listRoute("GET /v1/backfills", nil, listBackfills),
+		readRoute("GET /v1/backfills/{id}", nil, getBackfill),
+		{Pattern: "POST /v1/backfills/{id}/cancel", Role: events.RoleAdmin, handle: func(c *call) error {
 			request := new(events.BackfillCancel)
 			return c.postAbout(request, &request.Backfill)
 		}},
@@ -36,16 +36,16 @@ func postBackfill(c *call) error {
 	if request.DryRun = request.DryRun || dryRun; request.DryRun {
 		return c.replyPlan(request.WithDefaults())
 	}
-	verdict, err := c.server.Ledger.SubmitOne(c.ctx(), c.sender().Actor, request, false)
+	verdict, err := c.server.Ledger.SubmitOne(c.ctx(), c.caller.Actor, request, false)
 	if err = cmp.Or(err, verdict.Err()); err != nil {
 		return err
 	}
 	if _, err := c.server.Ledger.Read(c.ctx()); err != nil {
 		return err
 	}
-	patience, stop := c.patient()
+	waiting, stop := c.waitContext()
 	defer stop()
-	backfill, err := c.server.Ledger.AwaitPlan(patience, verdict.Backfill)
+	backfill, err := c.server.Ledger.AwaitPlan(waiting, verdict.Backfill)
 	if err != nil {
 		return err
 	}
@@ -74,13 +74,11 @@ func (c *call) replyPlan(spec events.BackfillSpec) error {
 	return c.reply(http.StatusOK, plan)
 }
 
-func listBackfills(r *reading, p *page) (failure error) {
-	err := r.view.BackfillIDs(r.after, func(mark, id []byte) bool {
-		var backfill *events.Backfill
-		backfill, failure = r.view.BackfillProgress(string(id))
-		return failure == nil && p.addValue(mark, backfill)
+func listBackfills(r *reading, p *page) error {
+	return r.view.BackfillIDs(r.after, func(bookmark, id []byte) bool {
+		backfill, err := r.view.BackfillProgress(string(id))
+		return p.check(err) && p.addValue(bookmark, backfill)
 	})
-	return cmp.Or(err, failure)
 }
 
 func getBackfill(r *reading) error {

@@ -11,13 +11,14 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
 	"github.com/partledger/partledger/internal/nats/bucket"
+	"github.com/partledger/partledger/internal/retry"
 )
 
 func (s *Server) backupRoutes() []Route {
 	return []Route{
-		{"GET /v1/backup", Admin, []string{"after", "hash"}, live(getBackup)},
-		{"GET /v1/audit/log", Read, nil, live(getLog)},
-		{"GET /v1/audit/views/{view}", Read, nil, live(getBucket)},
+		{Pattern: "GET /v1/backup", Role: events.RoleAdmin, Params: []string{"after", "hash"}, slots: s.quotas.transfers, needsNATS: true, handle: getBackup},
+		{Pattern: "GET /v1/audit/log", Role: events.RoleRead, slots: s.quotas.transfers, needsNATS: true, handle: getLog},
+		{Pattern: "GET /v1/audit/views/{view}", Role: events.RoleRead, slots: s.quotas.transfers, needsNATS: true, handle: getBucket},
 	}
 }
 
@@ -57,7 +58,9 @@ func getLog(c *call) error {
 		return err
 	}
 	// Once a read shows the head, the caller can ask for answers as of it.
-	for deadline := time.Now().Add(StallTimeout); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+	waiting, cancel := context.WithTimeout(c.ctx(), StallTimeout)
+	defer cancel()
+	for {
 		view, err := ledger.Read(c.ctx())
 		if err != nil {
 			return err
@@ -65,12 +68,14 @@ func getLog(c *call) error {
 		if view.Position() >= head.Position {
 			return c.sendBackup(events.Head{}, head, false)
 		}
+		if retry.Sleep(waiting, 5*time.Millisecond) != nil {
+			return events.Unavailable("the writer has not acknowledged position %d, which the log holds; try again", head.Position)
+		}
 	}
-	return events.Unavailable("the writer has not acknowledged position %d, which the log holds; try again", head.Position)
 }
 
 func (c *call) sendBackup(after, head events.Head, withFiles bool) error {
-	ctx, cancel := c.patient()
+	ctx, cancel := c.waitContext()
 	defer cancel()
 	w, err := backup.NewWriter(c.download(), after, head)
 	if err != nil {
@@ -109,7 +114,7 @@ func (c *call) addFiles(ctx context.Context, w *backup.Writer, digests []string)
 }
 
 func getBucket(c *call) error {
-	ctx, cancel := c.patient()
+	ctx, cancel := c.waitContext()
 	defer cancel()
 	view := bucket.View(c.path("view"))
 	if !slices.Contains(bucket.Views, view) {

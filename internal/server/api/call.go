@@ -14,6 +14,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/server/access"
+	"github.com/partledger/partledger/internal/server/quota"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -33,7 +34,8 @@ type call struct {
 	params   url.Values
 	// caller is nil on a public route.
 	caller *access.Caller
-	held   held
+	holder quota.Holder
+	held   leases
 	// selection is set on routes that take one.
 	selection partition.Selection
 }
@@ -42,9 +44,9 @@ func (c *call) ctx() context.Context { return c.request.Context() }
 
 func (c *call) path(name string) string { return c.request.PathValue(name) }
 
-// patient returns a context for waiting, which also ends when the server
+// waitContext returns a context for waiting, which also ends when the server
 // closes or the caller's token is revoked.
-func (c *call) patient() (context.Context, context.CancelFunc) {
+func (c *call) waitContext() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(c.ctx())
 	stopClosing, stopRevoked := context.AfterFunc(c.server.Closing, cancel), context.AfterFunc(c.caller.Valid(), cancel)
 	return ctx, func() { stopClosing(); stopRevoked(); cancel() }
@@ -138,7 +140,7 @@ func (c *call) body(limit int64) ([]byte, error) {
 			return nil, events.Malformed("the body could not be read: %v", err)
 		}
 	}
-	return nil, events.TooLarge("the body is past the limit of %d KiB (%d bytes)", limit>>10, limit)
+	return nil, events.TooLarge("the body is past the limit of %s (%d bytes)", events.FormatBytes(limit), limit)
 }
 
 // reply sends a value as JSON.
@@ -151,9 +153,6 @@ func (c *call) reply(status int, value any) error {
 	}
 	return c.replyRaw(status, body.held.Bytes())
 }
-
-// replyRaw sends JSON that is encoded already.
-func (c *call) replyRaw(status int, body []byte) error { return c.sendCounted(status, body) }
 
 func send(w http.ResponseWriter, status int, contentType []string, body []byte) {
 	body = append(body, '\n')

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,7 +13,46 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-const cloudEventTypes = "application/cloudevents"
+// contentMode is how a body carries CloudEvents, in the words of their HTTP binding.
+type contentMode int
+
+const (
+	noCloudEvent contentMode = iota
+	binaryMode
+	structuredMode
+	batchedMode
+)
+
+func modeOf(header http.Header) contentMode {
+	switch mediaType := strings.ToLower(header.Get("Content-Type")); {
+	case strings.HasPrefix(mediaType, "application/cloudevents-batch"):
+		return batchedMode
+	case strings.HasPrefix(mediaType, "application/cloudevents"):
+		return structuredMode
+	case header["Ce-Specversion"] != nil:
+		return binaryMode
+	default:
+		return noCloudEvent
+	}
+}
+
+// parse reads the request in a body, or in one item of a batch.
+func (m contentMode) parse(header http.Header, document []byte) (events.Request, error) {
+	var event cloudEvent
+	var err error
+	switch m {
+	case noCloudEvent:
+		return events.ParseRequest(document)
+	case binaryMode:
+		event.Data, err = document, event.readHeaders(header)
+	case structuredMode, batchedMode:
+		err = event.readJSON(document)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return event.request()
+}
 
 // cloudEvent is what the ledger reads of a CloudEvent. Its data is a request.
 type cloudEvent struct {
@@ -19,73 +60,57 @@ type cloudEvent struct {
 	ID          string         `json:"id"`
 	Source      string         `json:"source"`
 	Type        string         `json:"type"`
-	Data        jsontext.Value `json:"data"`
-	DataBase64  []byte         `json:"data_base64"`
+	Data        jsontext.Value `json:"data,omitzero"`
+	DataBase64  []byte         `json:"data_base64,omitzero"`
 }
 
-func isCloudEvent(header http.Header) bool {
-	return header["Ce-Specversion"] != nil || isStructured(header)
-}
-
-func isStructured(header http.Header) bool {
-	return strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), cloudEventTypes)
-}
-
-func postCloudEvent(c *call, body []byte) error {
-	dryRun, err := c.flag("dry_run")
-	if err != nil {
-		return err
-	}
-	request, err := cloudEventRequest(c.request.Header, body)
-	if err == nil {
-		err = c.permit(request)
-	}
-	if err != nil {
-		return c.replyVerdict(events.Reject(err))
-	}
-	verdict, err := c.server.Ledger.SubmitOne(c.ctx(), c.caller.Actor, request, dryRun)
-	if err != nil {
-		return err
-	}
-	return c.replyVerdict(verdict)
-}
-
-// cloudEventRequest names a request after its event's source and id, unless it
-// has a name of its own, so that an event delivered twice has one effect.
-func cloudEventRequest(header http.Header, body []byte) (events.Request, error) {
-	event, err := readCloudEvent(header, body)
+// request names the request after the event's source and id, unless it has a
+// name of its own, so that an event delivered twice has one effect.
+func (e *cloudEvent) request() (events.Request, error) {
 	switch {
-	case err != nil:
-		return nil, err
-	case event.SpecVersion != "1.0":
-		return nil, events.Malformed(`the CloudEvent's specversion is %.20q, not "1.0"`, event.SpecVersion)
-	case event.ID == "" || event.Source == "" || event.Type == "":
+	case e.SpecVersion != "1.0":
+		return nil, events.Malformed(`the CloudEvent's specversion is %.20q, not "1.0"`, e.SpecVersion)
+	case e.ID == "" || e.Source == "" || e.Type == "":
 		return nil, events.Malformed("a CloudEvent needs an id, a source and a type")
-	case event.Data.Kind() != '{':
+	case e.Data.Kind() != '{':
 		return nil, events.Malformed(`the CloudEvent's data must be a request, such as {"type":"publish",…}`)
 	}
-	request, err := events.ParseRequest(event.Data)
-	if err == nil && *request.Identity() == "" {
-		*request.Identity() = "ce-" + events.Hash([]byte(url.QueryEscape(event.Source) + " " + event.ID))[:32]
+	request, err := events.ParseRequest(e.Data)
+	if err == nil {
+		identifyAs(request, "ce-", url.QueryEscape(e.Source)+" "+e.ID)
 	}
 	return request, err
 }
 
-func readCloudEvent(header http.Header, body []byte) (event cloudEvent, err error) {
-	if isStructured(header) {
-		if err := json.Unmarshal(body, &event); err != nil {
-			return event, events.Malformed("the body is not one CloudEvent in JSON: %v", err)
-		}
-		if event.DataBase64 != nil {
-			event.Data = event.DataBase64
-		}
-		return event, nil
+func (e *cloudEvent) readJSON(document []byte) error {
+	if jsontext.Value(document).Kind() != '{' {
+		return events.Malformed("a CloudEvent is a JSON object; an array of them has the Content-Type application/cloudevents-batch+json")
 	}
-	for name, attribute := range map[string]*string{"ce-specversion": &event.SpecVersion, "ce-id": &event.ID, "ce-source": &event.Source, "ce-type": &event.Type} {
-		if *attribute, err = url.PathUnescape(header.Get(name)); err != nil {
-			return event, events.Malformed("the header %s is not percent-encoded: %v", name, err)
-		}
+	err := json.Unmarshal(document, e)
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return events.Malformed("the CloudEvent's %s is not a valid string for that attribute", wrong.JSONPointer.LastToken())
 	}
-	event.Data = body
-	return event, nil
+	if err != nil {
+		return events.Malformed("the CloudEvent is malformed JSON: %v", err)
+	}
+	if e.DataBase64 != nil {
+		e.Data = e.DataBase64
+	}
+	return nil
+}
+
+// readHeaders decodes each value as the binding says: quotes first, then percent signs.
+func (e *cloudEvent) readHeaders(header http.Header) error {
+	for name, attribute := range map[string]*string{"ce-specversion": &e.SpecVersion, "ce-id": &e.ID, "ce-source": &e.Source, "ce-type": &e.Type} {
+		encoded, closed := unquote(header.Get(name))
+		if !closed {
+			return events.Malformed("the header %s has a quote that is not closed", name)
+		}
+		text, err := url.PathUnescape(encoded)
+		if err != nil || !utf8.ValidString(text) {
+			return events.Malformed("the header %s is not percent-encoded UTF-8", name)
+		}
+		*attribute = text
+	}
+	return nil
 }

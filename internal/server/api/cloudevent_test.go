@@ -15,6 +15,7 @@ func TestCloudEvents(t *testing.T) {
 	s := ledgertest.Start(t)
 	const publish = `{"type":"publish","artifact":"a","partitions":{"date":"2026-08-02"}}`
 	structured := http.Header{"Content-Type": {"application/cloudevents+json; charset=utf-8"}}
+	batched := http.Header{"Content-Type": {"Application/CloudEvents-Batch+json"}}
 	binary := func(source, id string) http.Header {
 		return http.Header{"Ce-Specversion": {"1.0"}, "Ce-Type": {"t"}, "Ce-Source": {source}, "Ce-Id": {id}}
 	}
@@ -40,7 +41,15 @@ func TestCloudEvents(t *testing.T) {
 		{"no data", structured, envelope("4", `"subject":"x"`), 400, "data must be a request"},
 		{"a typo in the data", structured, envelope("5", `"data":{"type":"publish","artifact":"a","urx":"x"}`), 400, "urx"},
 		{"an old version", structured, `{"specversion":"0.3"}`, 400, "specversion"},
-		{"a batch", http.Header{"Content-Type": {"application/cloudevents-batch+json"}}, "[]", 400, "one CloudEvent"},
+		{"quoted headers", binary(`"/z%C3%BCrich"`, `"\1"`), publish, 200, `"position":1`},
+		{"a quoted specversion", http.Header{"Ce-Specversion": {`"1.0"`}, "Ce-Type": {`"a b"`}, "Ce-Source": {"/bern"}, "Ce-Id": {"1"}}, publish, 200, `"position":2`},
+		{"an open quote", binary(`"/bern`, "1"), publish, 400, "ce-source has a quote"},
+		{"overlong UTF-8", binary("%C0%A0", "1"), publish, 400, "ce-source is not percent-encoded UTF-8"},
+		{"a number for an id", structured, `{"specversion":"1.0","id":1}`, 400, "id is not a valid string"},
+		{"an array as one event", structured, "[]", 400, "cloudevents-batch+json"},
+		{"an empty batch", batched, "[]", 200, `{"items":[]}`},
+		{"a batch", batched, "[" + envelope("1", `"data":`+publish) + ",7," + envelope("6", `"data":`+publish) + "]", 200, `"code":400},{"status":"landed","position":5`},
+		{"a batch again", batched, "[" + envelope("6", `"data":`+publish) + "]", 200, `"unchanged","position":5`},
 	} {
 		request, err := http.NewRequest("POST", s.URL+"/v1/events", strings.NewReader(c.body))
 		if err != nil {

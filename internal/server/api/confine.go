@@ -1,8 +1,6 @@
 package api
 
 import (
-	"strings"
-
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
@@ -13,44 +11,28 @@ import (
 // confinement holds a token with prefixes to them on one route.
 type confinement func(*call) error
 
-// confinementOf refuses such tokens wherever it does not know better, so a new
-// route is closed to them until it is listed here.
-func confinementOf(pattern string) confinement {
-	_, path, _ := strings.Cut(pattern, " ")
-	switch path {
-	// A file's digest is known only to those who can read a version that names it.
-	case "/v1/head", "/v1/files/{digest}":
-		return unconfined
-	case "/v1/events", "/v1/events/batch", "/v1/watch", "/v1/diff", "/v1/artifacts", "/v1/sets", "/v1/triggers", "/v1/runs":
-		return byHandler
-	}
-	switch {
-	case strings.HasPrefix(path, "/v1/artifacts/{name}/"):
-		return func(c *call) error { return c.caller.Reach(c.path("name")) }
-	case strings.HasPrefix(path, "/v1/sets/{set}"):
-		return func(c *call) error { return c.caller.Reach(c.path("set")) }
-	case strings.HasPrefix(path, "/v1/triggers/{name}"):
-		return func(c *call) error { return c.caller.ReachTrigger(c.triggers(), c.path("name")) }
-	case strings.HasPrefix(path, "/v1/runs/{id}"):
-		return func(c *call) error { return c.caller.ReachRun(c.triggers(), c.path("id")) }
-	default:
-		return closed
-	}
-}
-
+// unconfined is for a route that tells nothing of any artifact or set.
 func unconfined(*call) error { return nil }
 
-// byHandler is for routes that judge each request or item themselves.
+// byHandler is for a route that judges each request or item itself.
 var byHandler = unconfined
 
-func closed(c *call) error { return c.caller.Outside(c.request.Pattern) }
+// The others judge what the path names.
+
+func byArtifact(c *call) error { return c.caller.Reach(c.path("name")) }
+
+func bySet(c *call) error { return c.caller.Reach(c.path("set")) }
+
+func byTrigger(c *call) error { return c.caller.ReachTrigger(c.triggers(), c.path("name")) }
+
+func byRun(c *call) error { return c.caller.ReachRun(c.triggers(), c.path("id")) }
 
 // coveredNames passes on the names that are within the caller's prefixes.
 func (c *call) coveredNames(visit index.Visit) index.Visit {
 	if !c.caller.Confined() {
 		return visit
 	}
-	return func(mark, name []byte) bool { return !c.caller.Covers(string(name)) || visit(mark, name) }
+	return func(bookmark, name []byte) bool { return !c.caller.Covers(string(name)) || visit(bookmark, name) }
 }
 
 // coveredTriggers passes on the triggers that are within the caller's prefixes.
@@ -58,9 +40,9 @@ func (c *call) coveredTriggers(visit index.Visit) index.Visit {
 	if !c.caller.Confined() {
 		return visit
 	}
-	return func(mark, encoded []byte) bool {
+	return func(bookmark, encoded []byte) bool {
 		var trigger events.Trigger
-		return json.Unmarshal(encoded, &trigger) != nil || !c.caller.CoversTrigger(&trigger) || visit(mark, encoded)
+		return json.Unmarshal(encoded, &trigger) != nil || !c.caller.CoversTrigger(&trigger) || visit(bookmark, encoded)
 	}
 }
 

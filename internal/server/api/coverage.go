@@ -18,9 +18,9 @@ const (
 
 func (s *Server) coverageRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/artifacts/{name}/defined", listDefined, selectionParams, "order"),
-		listRoute("GET /v1/artifacts/{name}/missing", listMissing, selectionParams, "order"),
-		readRoute("GET /v1/artifacts/{name}/coverage", getCoverage, selectionParams, "bucket", "by", "columns", "rows"),
+		listRoute("GET /v1/artifacts/{name}/defined", byArtifact, listDefined, selectionParams, "order"),
+		listRoute("GET /v1/artifacts/{name}/missing", byArtifact, listMissing, selectionParams, "order"),
+		readRoute("GET /v1/artifacts/{name}/coverage", byArtifact, getCoverage, selectionParams, "bucket", "by", "columns", "rows"),
 	}
 }
 
@@ -68,7 +68,7 @@ func listMissing(r *reading, p *page) error {
 	return q.Missing(r.ctx(), from, p.slotAdder())
 }
 
-// slotAdder adds partitions to the page as slots, each its own mark.
+// slotAdder adds partitions to the page as slots, each its own bookmark.
 func (p *page) slotAdder() func(partition.Key) bool {
 	var item []byte
 	return func(key partition.Key) bool {
@@ -113,7 +113,7 @@ func (c *call) tableSpec() (spec partition.TableSpec, err error) {
 		columns = max(1, min(columns, maxCells/max(1, rows)))
 	}
 	if columns < 1 || rows < 1 || columns > maxCells/rows {
-		return spec, events.Malformed("columns and rows: %d by %d is not between 1 and the limit of 100,000 cells", columns, rows)
+		return spec, events.Malformed("columns and rows: %d by %d is not between 1 and the limit of %s cells", columns, rows, events.FormatCount(maxCells))
 	}
 	return partition.TableSpec{
 		Bucket: partition.Kind(c.params.Get("bucket")), By: c.params.Get("by"), MaxColumns: int(columns), MaxRows: int(rows),

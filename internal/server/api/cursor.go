@@ -13,8 +13,8 @@ import (
 )
 
 // A cursor holds the moment of a list's first page, so that all its pages show
-// the same one; then the mark of the last item sent; then a checksum of these
-// and of the list's name, since a mark means something else in any other list.
+// the same one; then the bookmark of the last item sent; then a checksum of these
+// and of the list's name, since a bookmark means something else in any other list.
 const (
 	cursorHeader   = 16
 	cursorChecksum = crc32.Size
@@ -32,10 +32,10 @@ func (c *call) list() string {
 	return c.request.URL.Path + "?" + params.Encode()
 }
 
-func encodeCursor(list string, view index.View, mark []byte) string {
+func encodeCursor(list string, view index.View, bookmark []byte) string {
 	cursor := binary.BigEndian.AppendUint64(nil, view.Position())
 	cursor = binary.BigEndian.AppendUint64(cursor, uint64(view.Now().UnixMicro()))
-	cursor = append(cursor, mark...)
+	cursor = append(cursor, bookmark...)
 	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(cursor, checksum(list, cursor)))
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 func (s *Server) diffRoutes() []Route {
-	return []Route{listRoute("GET /v1/diff", listChanges, selectionParams, "artifact", "base")}
+	return []Route{listRoute("GET /v1/diff", byHandler, listChanges, selectionParams, "artifact", "base")}
 }
 
 // changesPerEvent is more than one event can bring about. A page may end among them.
@@ -33,8 +33,8 @@ func listChanges(r *reading, p *page) error {
 	q.After = max(sent/changesPerEvent, 1) - 1
 	return r.view.Diff(base.Position(), q, func(changes []events.Change) bool {
 		for i, change := range changes {
-			mark := change.Position*changesPerEvent + uint64(i)
-			if mark > sent && !p.addValue(binary.AppendUvarint(nil, mark), change) {
+			bookmark := change.Position*changesPerEvent + uint64(i)
+			if bookmark > sent && !p.addValue(binary.AppendUvarint(nil, bookmark), change) {
 				return false
 			}
 		}

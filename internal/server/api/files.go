@@ -24,10 +24,16 @@ type FileReader func(ctx context.Context, digest string, use func(events.File, i
 
 func (s *Server) fileRoutes() []Route {
 	return []Route{
-		{"PUT /v1/files/{digest}", Write, nil, live(putFile)},
-		{"GET /v1/files/{digest}", Read, nil, getFile},
-		{"POST /v1/files/reclaim", Admin, []string{"older_than", "dry_run"}, live(reclaimFiles)},
+		{Pattern: "PUT /v1/files/{digest}", Role: events.RoleWrite, confine: unconfined, slots: s.quotas.transfers, needsNATS: true, handle: putFile},
+		{Pattern: "GET /v1/files/{digest}", Role: events.RoleRead, confine: unconfined, slots: s.quotas.transfers, handle: getFile},
+		{Pattern: "POST /v1/files/reclaim", Role: events.RoleAdmin, Params: []string{"older_than", "dry_run"}, slots: s.quotas.transfers, needsNATS: true, handle: reclaimFiles},
 	}
+}
+
+// storedFile answers an upload.
+type storedFile struct {
+	events.File
+	URI string `json:"uri"`
 }
 
 func putFile(c *call) error {
@@ -35,7 +41,7 @@ func putFile(c *call) error {
 	if err := events.CheckDigest(digest); err != nil {
 		return err
 	}
-	tooLarge := events.TooLarge("the file is past the limit of %d GiB; keep it elsewhere and publish its uri", events.MaxFileBytes>>30)
+	tooLarge := events.TooLarge("the file is past the limit of %s; keep it elsewhere and publish its uri", events.FormatBytes(int64(events.MaxFileBytes)))
 	if c.request.ContentLength > events.MaxFileBytes {
 		return tooLarge
 	}
@@ -49,10 +55,7 @@ func putFile(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.reply(http.StatusCreated, struct {
-		events.File
-		URI string `json:"uri"`
-	}{file, file.URI()})
+	return c.reply(http.StatusCreated, storedFile{file, file.URI()})
 }
 
 func getFile(c *call) error {

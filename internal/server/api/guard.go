@@ -11,26 +11,32 @@ import (
 	"github.com/partledger/partledger/internal/server/access"
 )
 
-var (
-	roles       = [...]events.Role{Read: events.RoleRead, Write: events.RoleWrite, Admin: events.RoleAdmin}
-	crossOrigin = http.NewCrossOriginProtection()
-)
+var crossOrigin = http.NewCrossOriginProtection()
 
 // authorize finds who is calling, and refuses those whom the route is not for.
-func (c *call) authorize(route *Route, confine confinement) (err error) {
-	if route.Right == Public {
+func (c *call) authorize(route *Route) (err error) {
+	if route.Role == "" {
 		return nil
 	}
 	if c.caller, err = c.server.Keyring.Authenticate(bearer(c.request)); err != nil {
 		return err
 	}
 	if c.caller.Anonymous() {
-		return checkLocal(c.request)
+		err = checkLocal(c.request)
+	} else {
+		err = c.caller.Need(route.Role, route.Pattern)
 	}
-	if err := c.caller.Need(roles[route.Right], route.Pattern); err != nil || !c.caller.Confined() {
+	if c.holder = c.caller.Holder(); err == nil {
+		err = c.countRequest()
+	}
+	switch {
+	case err != nil || !c.caller.Confined():
 		return err
+	case route.confine == nil:
+		return c.caller.Outside(route.Pattern)
+	default:
+		return route.confine(c)
 	}
-	return confine(c)
 }
 
 // stillAdmitted is for a call that goes on sending.
@@ -50,11 +56,11 @@ func bearer(r *http.Request) string {
 // send a form to loopback, or point a name of its own there and read the answers.
 func checkLocal(r *http.Request) error {
 	if !isLoopback(r.Host) {
-		return events.Problemf(http.StatusForbidden,
+		return events.Forbidden(
 			"a ledger without tokens answers only to localhost and loopback addresses, not to %.80q; make one with `ledgerctl token create`", r.Host)
 	}
 	if crossOrigin.Check(r) != nil {
-		return events.Problemf(http.StatusForbidden, "a ledger without tokens takes no writes from another site's pages")
+		return events.Forbidden("a ledger without tokens takes no writes from another site's pages")
 	}
 	return nil
 }

@@ -11,10 +11,10 @@ import (
 
 func (s *Server) healthRoutes() []Route {
 	return []Route{
-		{"GET /healthz", Public, nil, sayOK},
-		{"GET /readyz", Public, nil, s.ready},
-		{"GET /openapi.json", Public, nil, getOpenAPI},
-		{"GET /metrics", Read, nil, func(c *call) error {
+		{Pattern: "GET /healthz", handle: sayOK},
+		{Pattern: "GET /readyz", handle: s.ready},
+		{Pattern: "GET /openapi.json", handle: getOpenAPI},
+		{Pattern: "GET /metrics", Role: events.RoleRead, handle: func(c *call) error {
 			s.Metrics.ServeHTTP(c.response, c.request)
 			return nil
 		}},

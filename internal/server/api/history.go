@@ -13,9 +13,9 @@ var historyFilters = []string{selectionParams, "artifact", "trigger", "actor", "
 
 func (s *Server) historyRoutes() []Route {
 	return []Route{
-		readRoute("GET /v1/head", getHead),
-		listRoute("GET /v1/events", listEvents, slices.Concat(historyFilters, []string{"until", "order"})...),
-		{"GET /v1/watch", Read, historyFilters, watch},
+		lookupRoute("GET /v1/head", unconfined, getHead),
+		listRoute("GET /v1/events", byHandler, listEvents, slices.Concat(historyFilters, []string{"until", "order"})...),
+		{Pattern: "GET /v1/watch", Role: events.RoleRead, Params: historyFilters, confine: byHandler, slots: s.quotas.watchers, handle: watch},
 	}
 }
 

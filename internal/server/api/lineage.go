@@ -14,8 +14,8 @@ const maxLineageDepth = 1000
 
 func (s *Server) lineageRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/artifacts/{name}/stale", listStale, selectionParams),
-		readRoute("GET /v1/artifacts/{name}/versions/{id}/lineage", getLineage, "depth", "limit", "cursor"),
+		listRoute("GET /v1/artifacts/{name}/stale", byArtifact, listStale, selectionParams),
+		readRoute("GET /v1/artifacts/{name}/versions/{id}/lineage", byArtifact, getLineage, "depth", "limit", "cursor"),
 	}
 }
 
@@ -27,7 +27,7 @@ func listStale(r *reading, p *page) error {
 	return pipeline.At(r.view).StaleVersions(r.ctx(), artifact, filter, r.after, p.addVersion)
 }
 
-// getLineage pages by count: its mark is how many versions have been sent.
+// getLineage pages by count: its bookmark is how many versions have been sent.
 func getLineage(r *reading) error {
 	artifact, err := r.artifact()
 	if err != nil {
@@ -40,12 +40,12 @@ func getLineage(r *reading) error {
 		return err
 	}
 	if depth < 1 || depth > maxLineageDepth {
-		return events.Malformed("depth: %d is not between 1 and the limit of 1,000", depth)
+		return events.Malformed("depth: %d is not between 1 and the limit of %s", depth, events.FormatCount(maxLineageDepth))
 	}
 	var lineage events.Lineage
 	var failure error
 	sent, count := r.afterPosition(), uint64(0)
-	left := room{bytes: r.server.capacity.pageBytes()}
+	left := room{bytes: r.pageBytes()}
 	err = pipeline.At(r.view).Lineage(r.ctx(), start, int(depth), func(pin index.Pin, downstream bool) bool {
 		if !r.caller.Covers(pin.Artifact) {
 			return true

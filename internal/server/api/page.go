@@ -15,13 +15,13 @@ import (
 const maxPooledBytes = 4 << 20
 
 // page collects one page of a list. Each add method takes an item and the
-// mark that continues after it, and returns false once the page is full.
+// bookmark that continues after it, and returns false once the page is full.
 type page struct {
 	limit    int
 	maxBytes int
 	count    int
 	body     []byte
-	mark     []byte
+	bookmark []byte
 	more     bool
 	failure  error
 }
@@ -31,7 +31,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 func (r *reading) limit() (uint64, error) {
 	limit, err := r.number("limit", events.DefaultLimit)
 	if err == nil && (limit < 1 || limit > events.MaxLimit) {
-		err = events.Malformed("limit: %d is not between 1 and the limit of 10,000", limit)
+		err = events.Malformed("limit: %d is not between 1 and the limit of %s", limit, events.FormatCount(events.MaxLimit))
 	}
 	return limit, err
 }
@@ -43,7 +43,7 @@ func (r *reading) sendPage(fill func(*reading, *page) error) error {
 	}
 	p := pages.Get().(*page)
 	defer p.recycle()
-	*p = page{limit: int(limit), maxBytes: r.server.capacity.pageBytes(), body: append(p.body[:0], `{"items":[`...), mark: p.mark[:0]}
+	*p = page{limit: int(limit), maxBytes: r.pageBytes(), body: append(p.body[:0], `{"items":[`...), bookmark: p.bookmark[:0]}
 	if err := fill(r, p); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (r *reading) sendPage(fill func(*reading, *page) error) error {
 	}
 	p.body = append(p.body, ']')
 	if p.more {
-		p.body = append(append(append(p.body, `,"next":"`...), encodeCursor(r.list(), r.view, p.mark)...), '"')
+		p.body = append(append(append(p.body, `,"next":"`...), encodeCursor(r.list(), r.view, p.bookmark)...), '"')
 	}
 	p.body = append(p.body, '}')
 	return r.replyRaw(http.StatusOK, p.body)
@@ -64,8 +64,14 @@ func (p *page) recycle() {
 	}
 }
 
+// check fails the page if err is set, and reports whether to go on.
+func (p *page) check(err error) bool {
+	p.failure = err
+	return err == nil
+}
+
 // open makes room for another item, if the page has any.
-func (p *page) open(mark []byte) bool {
+func (p *page) open(bookmark []byte) bool {
 	if p.count == p.limit || len(p.body) > p.maxBytes {
 		p.more = true
 		return false
@@ -73,13 +79,13 @@ func (p *page) open(mark []byte) bool {
 	if p.count++; p.count > 1 {
 		p.body = append(p.body, ',')
 	}
-	p.mark = append(p.mark[:0], mark...)
+	p.bookmark = append(p.bookmark[:0], bookmark...)
 	return true
 }
 
 // add takes an item that is JSON already.
-func (p *page) add(mark, item []byte) bool {
-	if !p.open(mark) {
+func (p *page) add(bookmark, item []byte) bool {
+	if !p.open(bookmark) {
 		return false
 	}
 	// append grows a large slice by a quarter, and would leave four times the page as garbage.
@@ -90,32 +96,31 @@ func (p *page) add(mark, item []byte) bool {
 	return true
 }
 
-func (p *page) addVersion(mark []byte, version *events.Version) bool {
-	if !p.open(mark) {
+func (p *page) addVersion(bookmark []byte, version *events.Version) bool {
+	if !p.open(bookmark) {
 		return false
 	}
 	p.body = version.AppendJSON(p.body)
 	return true
 }
 
-func (p *page) addText(mark, text []byte) bool {
-	if !p.open(mark) {
+func (p *page) addText(bookmark, text []byte) bool {
+	if !p.open(bookmark) {
 		return false
 	}
 	p.body, p.failure = jsontext.AppendQuote(p.body, text)
 	return p.failure == nil
 }
 
-func (p *page) addValue(mark []byte, value any) bool {
-	var item []byte
-	item, p.failure = json.Marshal(value, json.Deterministic(true))
-	return p.failure == nil && p.add(mark, item)
+func (p *page) addValue(bookmark []byte, value any) bool {
+	item, err := json.Marshal(value, json.Deterministic(true))
+	return p.check(err) && p.add(bookmark, item)
 }
 
 // addAt takes an item of a list in order of position.
 func (p *page) addAt(position uint64, item []byte) bool {
-	var mark [binary.MaxVarintLen64]byte
-	return p.add(binary.AppendUvarint(mark[:0], position), item)
+	var bookmark [binary.MaxVarintLen64]byte
+	return p.add(binary.AppendUvarint(bookmark[:0], position), item)
 }
 
 // room is what is left of a page's size, for an answer that holds versions in a shape of its own.

@@ -16,27 +16,32 @@ type reading struct {
 	after []byte
 }
 
-// readRoute is a route that reads one thing, as of any moment.
-func readRoute(pattern string, handle func(*reading) error, params ...string) Route {
-	light := isLight(pattern)
-	return Route{pattern, Read, append(params, "as_of"), func(c *call) error {
+// lookupRoute is a route that finds one small thing as of any moment, however
+// large the ledger. It does not queue behind heavy reads.
+func lookupRoute(pattern string, confine confinement, handle func(*reading) error, params ...string) Route {
+	return Route{Pattern: pattern, Role: events.RoleRead, Params: append(params, "as_of"), confine: confine, handle: func(c *call) error {
 		r := &reading{call: c}
 		if err := r.chooseView(); err != nil {
 			return err
-		}
-		if !light {
-			if err := c.awaitTurn(); err != nil {
-				return err
-			}
 		}
 		c.response.Header()["Ledger-Position"] = []string{strconv.FormatUint(r.view.Position(), 10)}
 		return handle(r)
 	}}
 }
 
+// readRoute is a route for a heavy read: one whose work may grow with the ledger.
+func readRoute(pattern string, confine confinement, handle func(*reading) error, params ...string) Route {
+	return lookupRoute(pattern, confine, func(r *reading) error {
+		if err := r.awaitTurn(); err != nil {
+			return err
+		}
+		return handle(r)
+	}, params...)
+}
+
 // listRoute is a route that reads a list in pages.
-func listRoute(pattern string, fill func(*reading, *page) error, params ...string) Route {
-	return readRoute(pattern, func(r *reading) error { return r.sendPage(fill) }, append(params, "limit", "cursor")...)
+func listRoute(pattern string, confine confinement, fill func(*reading, *page) error, params ...string) Route {
+	return readRoute(pattern, confine, func(r *reading) error { return r.sendPage(fill) }, append(params, "limit", "cursor")...)
 }
 
 func (r *reading) chooseView() (err error) {

@@ -13,10 +13,10 @@ import (
 
 func (s *Server) restoreRoutes() []Route {
 	return []Route{
-		{"GET /v1/restore", Admin, nil, live(getRestore)},
-		{"POST /v1/restore/begin", Admin, nil, live(beginRestore)},
-		{"POST /v1/restore/load", Admin, nil, live(loadBackup)},
-		{"POST /v1/restore/end", Admin, []string{"abandon"}, live(endRestore)},
+		{Pattern: "GET /v1/restore", Role: events.RoleAdmin, needsNATS: true, handle: getRestore},
+		{Pattern: "POST /v1/restore/begin", Role: events.RoleAdmin, needsNATS: true, handle: beginRestore},
+		{Pattern: "POST /v1/restore/load", Role: events.RoleAdmin, slots: s.quotas.transfers, needsNATS: true, handle: loadBackup},
+		{Pattern: "POST /v1/restore/end", Role: events.RoleAdmin, Params: []string{"abandon"}, needsNATS: true, handle: endRestore},
 	}
 }
 
@@ -44,7 +44,7 @@ func beginRestore(c *call) error {
 }
 
 func loadBackup(c *call) error {
-	ctx, cancel := c.patient()
+	ctx, cancel := c.waitContext()
 	defer cancel()
 	from, err := backup.NewReader(upload{c.request.Body})
 	if err == nil {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"net/http"
@@ -14,41 +13,19 @@ import (
 
 func (s *Server) runRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/runs", listRuns, "trigger", "state", "backfill", "order"),
-		readRoute("GET /v1/runs/{id}", getRun),
-		listRoute("GET /v1/runs/{id}/inputs", listRunInputs),
-		{"POST /v1/runs/{id}/heartbeat", Write, nil, func(c *call) error { r := new(events.RunHeartbeat); return c.postAbout(r, &r.Run) }},
-		{"POST /v1/runs/{id}/finish", Write, nil, func(c *call) error { r := new(events.RunFinish); return c.postAbout(r, &r.Run) }},
-		{"POST /v1/runs/{id}/cancel", Write, nil, func(c *call) error { r := new(events.RunCancel); return c.postAbout(r, &r.Run) }},
-		{"POST /v1/runs/{id}/retry", Write, nil, func(c *call) error { r := new(events.RunRetry); return c.postAbout(r, &r.Run) }},
+		listRoute("GET /v1/runs", byHandler, listRuns, "trigger", "state", "backfill", "order"),
+		readRoute("GET /v1/runs/{id}", byRun, getRun),
+		listRoute("GET /v1/runs/{id}/inputs", byRun, listRunInputs),
+		runRoute("POST /v1/runs/{id}/heartbeat", func(c *call) error { r := new(events.RunHeartbeat); return c.postAbout(r, &r.Run) }),
+		runRoute("POST /v1/runs/{id}/finish", func(c *call) error { r := new(events.RunFinish); return c.postAbout(r, &r.Run) }),
+		runRoute("POST /v1/runs/{id}/cancel", func(c *call) error { r := new(events.RunCancel); return c.postAbout(r, &r.Run) }),
+		runRoute("POST /v1/runs/{id}/retry", func(c *call) error { r := new(events.RunRetry); return c.postAbout(r, &r.Run) }),
 	}
 }
 
-// readRequest fills in a request from the body, which may be empty.
-func (c *call) readRequest(request events.Request) error {
-	body, err := c.body(events.MaxRequestBytes)
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
-		return err
-	}
-	return events.DecodeStrict(body, request)
-}
-
-// postAbout submits the request in the body, whose field subject is the id in the path.
-func (c *call) postAbout(request events.Request, subject *string) error {
-	err := c.readRequest(request)
-	if id := c.path("id"); err == nil && *subject != "" && *subject != id {
-		err = events.Malformed("%s: the body names %q, and the path %q", request.Kind(), *subject, id)
-	} else if *subject = id; err == nil {
-		err = c.admit(request)
-	}
-	if err != nil {
-		return c.replyVerdict(events.Reject(err))
-	}
-	verdict, err := c.server.Ledger.SubmitOne(c.ctx(), c.sender().Actor, request, false)
-	if err != nil {
-		return err
-	}
-	return c.replyVerdict(verdict)
+// runRoute is a route that changes one run.
+func runRoute(pattern string, handle func(*call) error) Route {
+	return Route{Pattern: pattern, Role: events.RoleWrite, confine: byRun, handle: handle}
 }
 
 func listRuns(r *reading, p *page) error {
@@ -57,19 +34,16 @@ func listRuns(r *reading, p *page) error {
 		return err
 	}
 	trigger := r.params.Get("trigger")
-	var failure error
-	err = r.view.Runs(q, func(entry index.RunEntry) bool {
+	return r.view.Runs(q, func(entry index.RunEntry) bool {
 		if trigger != "" && entry.Trigger != trigger {
 			return false // a backfill of another trigger
 		}
 		if !r.coversRun(r.view, entry.Trigger, entry.Position) {
 			return true
 		}
-		var run *events.Run
-		run, failure = r.view.LoadRun(entry)
-		return failure == nil && p.addValue(binary.AppendUvarint(nil, entry.Created), run)
+		run, err := r.view.LoadRun(entry)
+		return p.check(err) && p.addValue(binary.AppendUvarint(nil, entry.Created), run)
 	})
-	return cmp.Or(err, failure)
 }
 
 func (r *reading) runQuery() (q index.RunQuery, err error) {
@@ -115,7 +89,7 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 		page.Artifact = input.Artifact
 		err := inputs.Versions(i, 0, func(version *events.Version) bool {
 			if count := len(page.Versions); count == events.DefaultLimit || count > 0 && left.full() {
-				page.Next = encodeCursor("/v1/runs/"+run.ID+"/inputs", view, inputMark(i, true, page.Versions[count-1].Position))
+				page.Next = encodeCursor("/v1/runs/"+run.ID+"/inputs", view, inputBookmark(i, true, page.Versions[count-1].Position))
 				return false
 			}
 			left.spend(version)
@@ -129,13 +103,13 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 	return c.reply(http.StatusOK, run)
 }
 
-// inputMark continues input i past the version at a position and, unless alone, the inputs after it.
-func inputMark(i int, alone bool, position uint64) []byte {
-	mark := []byte{byte(i), 0}
+// inputBookmark continues input i past the version at a position and, unless alone, the inputs after it.
+func inputBookmark(i int, alone bool, position uint64) []byte {
+	bookmark := []byte{byte(i), 0}
 	if alone {
-		mark[1] = 1
+		bookmark[1] = 1
 	}
-	return binary.BigEndian.AppendUint64(mark, position)
+	return binary.BigEndian.AppendUint64(bookmark, position)
 }
 
 // listRunInputs lists all of a run's inputs or, from an input's own cursor, the rest of that one.
@@ -148,19 +122,19 @@ func listRunInputs(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	mark, end := r.after, len(inputs.List())
-	if mark == nil {
-		mark = inputMark(0, false, 0)
-	} else if len(mark) != len(inputMark(0, false, 0)) || int(mark[0]) >= end {
+	bookmark, end := r.after, len(inputs.List())
+	if bookmark == nil {
+		bookmark = inputBookmark(0, false, 0)
+	} else if len(bookmark) != len(inputBookmark(0, false, 0)) || int(bookmark[0]) >= end {
 		return events.Malformed(`cursor: this is not a "next" of this run's inputs`)
 	}
-	i, alone, after := int(mark[0]), mark[1] == 1, binary.BigEndian.Uint64(mark[2:])
+	i, alone, after := int(bookmark[0]), bookmark[1] == 1, binary.BigEndian.Uint64(bookmark[2:])
 	if alone {
 		end = i + 1
 	}
 	for ; i < end && err == nil && !p.more; i, after = i+1, 0 {
 		err = inputs.Versions(i, after, func(version *events.Version) bool {
-			return p.add(inputMark(i, alone, version.Position), version.AppendJSON(nil))
+			return p.add(inputBookmark(i, alone, version.Position), version.AppendJSON(nil))
 		})
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,38 +34,19 @@ type Config struct {
 	ReadFile FileReader
 }
 
-// Right is what a route asks of its caller.
-type Right int
-
-// The rights, each including those before it.
-const (
-	Public Right = iota
-	Read
-	Write
-	Admin
-)
-
-// Route is one entry of the API.
-type Route struct {
-	// Pattern is a method and a path, as for [http.ServeMux].
-	Pattern string
-	Right   Right
-	// Params lists the query parameters that it takes; any other is refused.
-	Params []string
-	handle func(*call) error
-}
-
 // Server is the API as an [http.Handler].
 type Server struct {
 	Config
-	mux      *http.ServeMux
-	routes   []Route
-	capacity capacity
+	mux    *http.ServeMux
+	routes []Route
+	quotas quotas
+	// serving is held for reading by each call, and for writing once the server has stopped.
+	serving sync.RWMutex
 }
 
 // New returns the API of a ledger.
 func New(config Config) *Server {
-	s := &Server{Config: config, mux: http.NewServeMux(), capacity: newCapacity()}
+	s := &Server{Config: config, mux: http.NewServeMux(), quotas: newQuotas()}
 	s.routes = slices.Concat(
 		s.healthRoutes(),
 		s.writeRoutes(),
@@ -90,31 +72,20 @@ func New(config Config) *Server {
 	return s
 }
 
-func (s *Server) handler(route Route) http.HandlerFunc {
-	confine, seats := confinementOf(route.Pattern), s.capacity.seatsOf(route.Pattern)
-	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{server: s, response: w, request: r}
-		defer c.release()
-		err := c.authorize(&route, confine)
-		if err == nil {
-			err = c.parseParams(route.Params)
-		}
-		if err == nil {
-			err = c.takeSeat(seats)
-		}
-		if err == nil {
-			err = route.handle(c)
-		}
-		if err != nil {
-			s.fail(w, r, err)
-		}
-	}
-}
-
 // Routes lists the API.
 func (s *Server) Routes() []Route { return s.routes }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.serving.TryRLock() {
+		s.fail(w, r, errStopping)
+		return
+	}
+	defer s.serving.RUnlock()
+	s.mux.ServeHTTP(w, r)
+}
+
+// Stop refuses all further calls, and returns once those under way have ended. Call it once.
+func (s *Server) Stop() { s.serving.Lock() }
 
 const anythingElse = "/"
 

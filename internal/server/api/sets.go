@@ -9,10 +9,10 @@ import (
 
 func (s *Server) setRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/sets", func(r *reading, p *page) error { return r.view.SetNames(r.after, r.coveredNames(p.addText)) }),
-		listRoute("GET /v1/sets/{set}", listSetKeys),
+		listRoute("GET /v1/sets", byHandler, func(r *reading, p *page) error { return r.view.SetNames(r.after, r.coveredNames(p.addText)) }),
+		listRoute("GET /v1/sets/{set}", bySet, listSetKeys),
 		// A plain {key} would not match the key "/", even escaped.
-		readRoute("GET /v1/sets/{set}/{key...}", getSetKey),
+		lookupRoute("GET /v1/sets/{set}/{key...}", bySet, getSetKey),
 	}
 }
 
@@ -21,6 +21,12 @@ func listSetKeys(r *reading, p *page) error {
 		return err
 	}
 	return r.view.SetKeys(r.path("set"), r.after, p.addText)
+}
+
+// setKey is one member of a set.
+type setKey struct {
+	Key  string    `json:"key"`
+	From time.Time `json:"from,omitzero"`
 }
 
 func getSetKey(r *reading) error {
@@ -35,8 +41,5 @@ func getSetKey(r *reading) error {
 	if !found {
 		return events.Unknown("set %s has no key %q", set, key)
 	}
-	return r.reply(http.StatusOK, struct {
-		Key  string    `json:"key"`
-		From time.Time `json:"from,omitzero"`
-	}{key, from})
+	return r.reply(http.StatusOK, setKey{key, from})
 }

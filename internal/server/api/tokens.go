@@ -10,9 +10,9 @@ import (
 
 func (s *Server) tokenRoutes() []Route {
 	return []Route{
-		{"GET /v1/tokens", Admin, nil, live(s.listTokens)},
-		{"POST /v1/tokens", Admin, nil, live(s.createToken)},
-		{"DELETE /v1/tokens/{name}", Admin, nil, live(s.revokeToken)},
+		{Pattern: "GET /v1/tokens", Role: events.RoleAdmin, needsNATS: true, handle: s.listTokens},
+		{Pattern: "POST /v1/tokens", Role: events.RoleAdmin, needsNATS: true, handle: s.createToken},
+		{Pattern: "DELETE /v1/tokens/{name}", Role: events.RoleAdmin, needsNATS: true, handle: s.revokeToken},
 	}
 }
 

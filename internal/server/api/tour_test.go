@@ -62,10 +62,10 @@ func addTeam(s *ledgertest.Server, prefix string) team {
 	return m
 }
 
-var storedFile = "sha256:" + events.Hash([]byte("content"))
+var storedDigest = "sha256:" + events.Hash([]byte("content"))
 
 func (m team) fill(text string) string {
-	return strings.NewReplacer("@", m.prefix, "RUN", m.run, "BACKFILL", m.backfill, "DIGEST", storedFile).Replace(text)
+	return strings.NewReplacer("@", m.prefix, "RUN", m.run, "BACKFILL", m.backfill, "DIGEST", storedDigest).Replace(text)
 }
 
 // stop is a call that succeeds for an admin when the tour is made in order.

@@ -4,18 +4,7 @@ import (
 	"io"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/ledger"
 )
-
-// live guards a route that needs NATS, which a replayed backup lacks.
-func live(handle func(*call) error) func(*call) error {
-	return func(c *call) error {
-		if c.server.Ledger.Replays() {
-			return ledger.ErrReplay
-		}
-		return handle(c)
-	}
-}
 
 // upload is a request's body of any length, whose failure is the caller's and not the server's.
 type upload struct{ io.ReadCloser }

@@ -17,10 +17,10 @@ const maxClaimWait = 10 * time.Minute
 
 func (s *Server) triggerRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/triggers", func(r *reading, p *page) error { return r.view.Triggers(r.after, r.coveredTriggers(p.add)) }),
-		readRoute("GET /v1/triggers/{name}", getTrigger),
-		readRoute("GET /v1/triggers/{name}/explain", getExplanation, selectionParams),
-		{"POST /v1/triggers/{name}/claim", Write, []string{"wait", "id"}, postClaim},
+		listRoute("GET /v1/triggers", byHandler, func(r *reading, p *page) error { return r.view.Triggers(r.after, r.coveredTriggers(p.add)) }),
+		lookupRoute("GET /v1/triggers/{name}", byTrigger, getTrigger),
+		readRoute("GET /v1/triggers/{name}/explain", byTrigger, getExplanation, selectionParams),
+		{Pattern: "POST /v1/triggers/{name}/claim", Role: events.RoleWrite, Params: []string{"wait", "id"}, confine: byTrigger, slots: s.quotas.claims, handle: postClaim},
 	}
 }
 
@@ -51,14 +51,18 @@ func postClaim(c *call) error {
 	if err == nil {
 		err = c.admit(&claim)
 	}
+	if err == nil {
+		err = c.checkAnswerRoom()
+	}
 	if err != nil {
 		return err
 	}
-	patience, stop := c.patient()
+	waiting, stop := c.waitContext()
 	defer stop()
-	patience, stop = context.WithTimeout(patience, wait)
-	defer stop()
-	verdict, err := c.server.Ledger.Claim(c.ctx(), patience, c.sender().Actor, claim)
+	c.held.slot.AllowEviction(stop) // The worker then gets an early 204, and asks again.
+	waiting, stopWaiting := context.WithTimeout(waiting, wait)
+	defer stopWaiting()
+	verdict, err := c.server.Ledger.Claim(c.ctx(), waiting, c.caller.Actor, claim)
 	if err != nil {
 		return err
 	}
@@ -87,6 +91,8 @@ func (c *call) claimed(verdict events.Verdict) (index.View, *events.Run, error) 
 	}
 	if verdict.Status == events.Applied {
 		view = view.Rewind(verdict.Position, verdict.Time)
+	} else if err := c.awaitTurn(); err != nil { // A repeat is only a read, and can be asked for without end.
+		return view, nil, err
 	}
 	run, err := view.Run(verdict.Run)
 	return view, run, err
@@ -103,15 +109,7 @@ func (c *call) claimWait() (time.Duration, error) {
 		wait, err = time.ParseDuration(text + "s")
 	}
 	if err != nil || wait < 0 || wait > maxClaimWait {
-		return 0, events.Malformed("wait: %q is not a duration such as 30s, up to the limit of 10m", text)
+		return 0, events.Malformed("wait: %q is not a duration such as 30s, up to the limit of %.0fm", text, maxClaimWait.Minutes())
 	}
 	return wait, nil
-}
-
-// admit validates a request that a route has put together, and checks that the caller may make it.
-func (c *call) admit(request events.Request) error {
-	if err := events.Check(request); err != nil {
-		return err
-	}
-	return c.permit(request)
 }

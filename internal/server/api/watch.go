@@ -36,8 +36,9 @@ func watch(c *call) error {
 	header.Set("Content-Type", "text/event-stream")
 	header.Set("Cache-Control", "no-store")
 
-	ctx, cancel := c.patient()
+	ctx, cancel := c.waitContext()
 	defer cancel()
+	c.held.slot.AllowEviction(cancel) // A client resumes from the last position that it got.
 	ix := c.server.Ledger.Index
 	// From here on a failure can only end the stream; resuming it gets the cause.
 	for written := time.Now(); c.flush(chunk) == nil; written = time.Now() {

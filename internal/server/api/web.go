@@ -5,8 +5,8 @@ import "github.com/partledger/partledger/internal/server/web"
 // webRoutes serves the web UI. Its files hold no data, so they need no token.
 func webRoutes() []Route {
 	return []Route{
-		{"GET /{$}", Public, nil, func(c *call) error { return web.Serve(c.response, c.request, web.Page) }},
-		{"GET /assets/{file...}", Public, nil, func(c *call) error {
+		{Pattern: "GET /{$}", handle: func(c *call) error { return web.Serve(c.response, c.request, web.Page) }},
+		{Pattern: "GET /assets/{file...}", handle: func(c *call) error {
 			return web.Serve(c.response, c.request, "assets/"+c.path("file"))
 		}},
 	}

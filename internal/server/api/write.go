@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -10,21 +11,22 @@ import (
 )
 
 func (s *Server) writeRoutes() []Route {
+	dryRun := []string{"dry_run"}
 	return []Route{
-		{"POST /v1/events", Write, []string{"dry_run"}, postEvent},
-		{"POST /v1/events/batch", Write, []string{"dry_run"}, postBatch},
+		{Pattern: "POST /v1/events", Role: events.RoleWrite, Params: dryRun, confine: byHandler, handle: postEvent},
+		{Pattern: "POST /v1/events/batch", Role: events.RoleWrite, Params: dryRun, confine: byHandler, handle: postBatch},
 	}
 }
 
 func postEvent(c *call) error {
+	if modeOf(c.request.Header) == batchedMode {
+		return postBatch(c)
+	}
 	body, err := c.body(events.MaxRequestBytes)
 	if err != nil {
 		return c.replyVerdict(events.Reject(err))
 	}
-	if isCloudEvent(c.request.Header) {
-		return postCloudEvent(c, body)
-	}
-	verdicts, err := c.submit([][]byte{body})
+	verdicts, err := c.submit([][]byte{body}, modeOf(c.request.Header))
 	if err != nil {
 		return err
 	}
@@ -43,31 +45,89 @@ func postBatch(c *call) error {
 	if err != nil {
 		return err
 	}
-	verdicts, err := c.submit(documents)
+	mode := modeOf(c.request.Header)
+	if mode != batchedMode {
+		mode = noCloudEvent
+	}
+	verdicts, err := c.submit(documents, mode)
 	if err != nil {
 		return err
 	}
 	return c.replyRaw(http.StatusOK, events.AppendVerdicts(make([]byte, 0, 256*len(verdicts)), verdicts))
 }
 
-func (c *call) submit(documents [][]byte) ([]events.Verdict, error) {
+func (c *call) submit(documents [][]byte, mode contentMode) ([]events.Verdict, error) {
 	dryRun, err := c.flag("dry_run")
 	if err != nil {
 		return nil, err
 	}
-	return c.server.Ledger.SubmitJSON(c.ctx(), c.sender(), documents, dryRun)
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return nil, err
+	}
+	sender := c.sender()
+	sender.Parse = func(i int, document []byte) (events.Request, error) {
+		request, err := mode.parse(c.request.Header, document)
+		if err == nil {
+			key.identify(request, i)
+		}
+		return request, err
+	}
+	return c.server.Ledger.SubmitJSON(c.ctx(), sender, documents, dryRun)
 }
 
-// replyVerdict sends a rejection as a problem document that is a verdict too.
+// readRequest fills in a request from the body, which may be empty.
+func (c *call) readRequest(request events.Request) error {
+	body, err := c.body(events.MaxRequestBytes)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	return events.DecodeStrict(body, request)
+}
+
+// admit names and validates a request that a route has put together, and checks that the caller may make it.
+func (c *call) admit(request events.Request) error {
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return err
+	}
+	key.identify(request, 0)
+	if err := events.Check(request); err != nil {
+		return err
+	}
+	return c.permit(request)
+}
+
+// postAbout submits the request in the body, whose field subject is the id in the path.
+func (c *call) postAbout(request events.Request, subject *string) error {
+	err := c.readRequest(request)
+	if id := c.path("id"); err == nil && *subject != "" && *subject != id {
+		err = events.Malformed("%s: the body names %q, and the path %q", request.Kind(), *subject, id)
+	} else if *subject = id; err == nil {
+		err = c.admit(request)
+	}
+	if err != nil {
+		return c.replyVerdict(events.Reject(err))
+	}
+	verdict, err := c.server.Ledger.SubmitOne(c.ctx(), c.caller.Actor, request, false)
+	if err != nil {
+		return err
+	}
+	return c.replyVerdict(verdict)
+}
+
+// rejection is a problem document that is a verdict too.
+type rejection struct {
+	events.Verdict
+	Title  string `json:"title"`
+	Detail string `json:"detail"`
+}
+
 func (c *call) replyVerdict(verdict events.Verdict) error {
 	if verdict.Status != events.Rejected {
 		return c.replyRaw(verdict.HTTPStatus(), verdict.AppendJSON(make([]byte, 0, 256)))
 	}
-	body, err := json.Marshal(struct {
-		events.Verdict
-		Title  string `json:"title"`
-		Detail string `json:"detail"`
-	}{verdict, http.StatusText(verdict.Code), verdict.Reason}, jsontext.AllowInvalidUTF8(true))
+	body, err := json.Marshal(rejection{verdict, http.StatusText(verdict.Code), verdict.Reason}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}

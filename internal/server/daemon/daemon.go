@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -29,8 +27,6 @@ import (
 	"github.com/partledger/partledger/internal/server/natsapi"
 	"github.com/partledger/partledger/projections"
 )
-
-const shutdownGrace = 10 * time.Second
 
 // Config is ledgerd's flags.
 type Config struct {
@@ -264,36 +260,4 @@ func (d *Daemon) startNATSAPI(context.Context) error {
 		d.onClose(service.Stop)
 	}
 	return err
-}
-
-func (d *Daemon) serveHTTP(listener net.Listener) {
-	closing, beginClosing := context.WithCancel(context.Background())
-	d.URL, listener = d.url("http", "https", listener), d.bound(listener)
-	d.API = api.New(api.Config{
-		Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
-		Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
-	})
-	server := &http.Server{
-		Handler:           d.API,
-		MaxHeaderBytes:    MaxHeaderBytes - 4096, // net/http adds as much
-		ReadTimeout:       api.StallTimeout,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),
-	}
-	d.background(func(context.Context) error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
-	d.onClose(func() error {
-		beginClosing()
-		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			return server.Close()
-		}
-		return nil
-	})
 }

@@ -5,21 +5,21 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
-	"sync"
+	"net/http"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/partledger/partledger/internal/server/api"
 )
 
-// Limits of the HTTP listener.
-const (
-	MaxConnections = 4096
-	MaxHeaderBytes = 64 << 10
+// MaxHeaderBytes bounds an HTTP request's line and headers.
+const MaxHeaderBytes = 64 << 10
 
-	// An answer must move by this much within [api.StallTimeout].
-	writeStep = 1 << 20
-)
+// shutdownGrace is how long HTTP requests under way may go on once the server closes.
+const shutdownGrace = 3 * time.Second
 
 // listen takes an address early, so that a clash is reported before anything
 // else starts. Nobody is served until the tokens have been read.
@@ -58,65 +58,42 @@ func (d *Daemon) url(plain, secure string, listener net.Listener) string {
 	return plain + "://" + listener.Addr().String()
 }
 
-func (d *Daemon) bound(listener net.Listener) net.Listener {
-	listener = &boundedListener{Listener: listener, seats: make(chan struct{}, MaxConnections), plain: d.tls == nil}
+func (d *Daemon) serveHTTP(listener net.Listener) {
+	closing, beginClosing := context.WithCancel(context.Background())
+	requests, cancelRequests := context.WithCancel(context.Background())
+	d.URL, listener = d.url("http", "https", listener), api.Listener(listener)
 	if d.tls != nil {
-		return tls.NewListener(listener, d.tls)
+		listener = tls.NewListener(listener, d.tls)
 	}
-	return listener
-}
-
-// boundedListener holds a limited number of connections, and drops those that stop reading.
-type boundedListener struct {
-	net.Listener
-	seats chan struct{}
-	// plain is set where a refusal can be written without a TLS handshake.
-	plain bool
-}
-
-const (
-	fullProblem = `{"title":"Service Unavailable","status":503,"detail":"this server is at its limit of 4,096 connections; try again shortly"}`
-	fullAnswer  = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Type: application/problem+json\r\n\r\n" + fullProblem
-)
-
-func (l *boundedListener) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		select {
-		case l.seats <- struct{}{}:
-			return &boundedConn{Conn: conn, leave: sync.OnceFunc(func() { <-l.seats })}, nil
-		default:
-			if l.plain {
-				_, _ = conn.Write([]byte(fullAnswer)) // it fits an empty socket, so this does not wait
-			}
-			_ = conn.Close()
-		}
+	d.API = api.New(api.Config{
+		Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+		Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
+	})
+	server := &http.Server{
+		Handler:           d.API,
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ConnContext:       api.ConnContext,
+		MaxHeaderBytes:    MaxHeaderBytes - 4096, // net/http adds as much
+		ReadTimeout:       api.StallTimeout,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),
 	}
-}
-
-type boundedConn struct {
-	net.Conn
-	leave func()
-}
-
-func (c *boundedConn) Write(p []byte) (written int, err error) {
-	for written < len(p) && err == nil {
-		if err = c.SetWriteDeadline(time.Now().Add(api.StallTimeout)); err == nil {
-			var n int
-			n, err = c.Conn.Write(p[written:min(len(p), written+writeStep)])
-			written += n
+	d.background(func(context.Context) error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
 		}
-	}
-	return written, err
-}
-
-// CloseWrite lets net/http finish a refusal before it drops an unread body.
-func (c *boundedConn) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
-
-func (c *boundedConn) Close() error {
-	c.leave()
-	return c.Conn.Close()
+		return nil
+	})
+	d.onClose(func() (err error) {
+		beginClosing()
+		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			err = server.Close()
+		}
+		cancelRequests()
+		d.API.Stop() // The index must outlive every read of it.
+		return err
+	})
 }

@@ -3,10 +3,13 @@
 package limits_test
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,7 +17,6 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/nats/broker"
 	"github.com/partledger/partledger/internal/server/api"
-	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
 )
@@ -168,21 +170,27 @@ func knock(t *testing.T, address string, n int, refusal string) {
 
 func testConnections(t *testing.T, s server) {
 	var files syscall.Rlimit
-	if must.Do(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Cur < 2*daemon.MaxConnections {
+	if must.Do(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Cur < 2*api.MaxConnections {
 		t.Skip("needs a higher limit on open files")
 	}
 	health := head("GET /healthz", 0)
 	t.Run("HTTP", func(t *testing.T) {
-		// Those of earlier tests may take a moment to go.
-		for held := 0; held < daemon.MaxConnections; {
-			if c := dial(t, s.http).send(health); c.begun().StatusCode == http.StatusOK {
-				held++
-			} else {
-				_ = c.Close()
+		first := hold(t, s, api.MaxConnections, health)[0]
+		// Each newcomer is served, and takes the place of the connection that has been idle longest.
+		crowd(t, 4, 9*api.MaxConnections, func(int, int) error {
+			conn, err := net.Dial("tcp", s.http)
+			if err != nil {
+				return err
 			}
+			defer func() { _, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close() }()
+			_, _ = io.WriteString(conn, health)
+			_, err = http.ReadResponse(bufio.NewReader(conn), nil)
+			return err
+		})
+		if _, err := io.Copy(io.Discard, first.Reader); errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Error("the oldest idle connection was not closed")
 		}
-		expectBusy(t, dial(t, s.http), "4,096 connections")
-		knock(t, s.http, 99*daemon.MaxConnections, "4,096 connections")
+		s.expectServing(t)
 	})
 	awaitStatus(t, s, health, http.StatusOK)
 	t.Run("NATS", func(t *testing.T) {
