@@ -53,7 +53,7 @@ func (tx *Tx) applyDelete(event *events.Event, entry *Entry) error {
 	tx.set(tx.key(tableDeleted).text(a.Name).position(event.Removed.Position).at(tx.position), deletion)
 	tx.versions[a.Name] = tx.Versions(a) - 1
 	// If the Tx aborts this overstates, which costs readers a look-up and no more.
-	a.tally.lastDelete.Store(tx.position)
+	a.tally.noteDelete(tx.position)
 	if !event.Removed.Flagged {
 		if err := tx.place(a, event.Removed, entry); err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
@@ -32,7 +31,7 @@ type Artifact struct {
 
 // tally is what an artifact's history adds up to. It is not versioned.
 type tally struct {
-	versions   uint64 // not deleted, flagged or not; the applier owns it
+	versions   uint64 // not deleted, flagged or not; only the applier may use it
 	lastDelete atomic.Uint64
 }
 
@@ -87,15 +86,16 @@ func (v View) Select(a *Artifact, selection partition.Selection) (partition.Filt
 // FindArtifact returns the named artifact, or nil.
 func (v View) FindArtifact(name string) *Artifact {
 	var a *Artifact
+	position := v.position
 	if v.tx != nil {
 		a = v.tx.artifacts[name]
 	}
 	if a == nil {
 		if newest, ok := v.ix.artifacts.Load(name); ok {
-			a = newest.(*Artifact)
+			a, position = newest.(*Artifact), v.committed()
 		}
 	}
-	for a != nil && a.Since > v.position {
+	for a != nil && a.Since > position {
 		a = a.previous
 	}
 	return a
@@ -122,7 +122,7 @@ func (v View) ArtifactNames(prefix string, after []byte, visit Visit) error {
 
 func (v View) loadArtifacts() error {
 	table := newKey(tableArtifact)
-	return v.iterate(table, table.end(), func(it *pebble.Iterator) error {
+	return v.iterate(table, table.end(), func(it *iterator) error {
 		// Backwards, each artifact's rows come oldest first.
 		for ok := it.Last(); ok; ok = it.Prev() {
 			prefix, position := splitVersion(it.Key())
@@ -160,7 +160,19 @@ func (tx *Tx) Versions(a *Artifact) uint64 {
 	if count, changed := tx.versions[a.Name]; changed {
 		return count
 	}
+	if tx.snapshot != nil {
+		// A fork whose read has failed goes on to fail in its next one.
+		stored, _ := tx.View().get(newKey(tableTally).text(a.Name))
+		return readNumber(stored)
+	}
 	return a.tally.versions
+}
+
+// noteDelete never lowers the position, since a fork may be ahead of the index or behind it.
+func (t *tally) noteDelete(position uint64) {
+	for last := t.lastDelete.Load(); last < position && !t.lastDelete.CompareAndSwap(last, position); {
+		last = t.lastDelete.Load()
+	}
 }
 
 // saveTallies writes the changed tallies. They take effect in memory at once,

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -64,7 +62,7 @@ func (v View) basisOf(version *events.Version) (trigger events.Trigger, cause ui
 // Batches lists an artifact's batches.
 func (v View) Batches(a *Artifact) (batches []Batch, err error) {
 	space := a.rowPrefix(tableBatch)
-	err = v.iterate(space, space.end(), func(it *pebble.Iterator) error {
+	err = v.iterate(space, space.end(), func(it *iterator) error {
 		for ok := it.First(); ok; {
 			prefix := key(bytes.Clone(it.Key()[:len(it.Key())-2*positionWidth]))
 			if set := trailingPosition(prefix); set <= v.position {
@@ -80,7 +78,7 @@ func (v View) Batches(a *Artifact) (batches []Batch, err error) {
 // BatchMarks visits the partition of each version in a batch, latest or not,
 // by ascending cause. A mark is as in [View.Partitions].
 func (v View) BatchMarks(batch Batch, visit func(mark []byte, cause uint64) bool) error {
-	return v.iterate(batch.prefix, batch.prefix.fork().position(v.position+1), func(it *pebble.Iterator) error {
+	return v.iterate(batch.prefix, batch.prefix.fork().position(v.position+1), func(it *iterator) error {
 		for ok := it.First(); ok; ok = it.Next() {
 			cause := readDigits(it.Key()[len(batch.prefix):][:positionWidth])
 			if trailingPosition(it.Key()) <= v.position && !visit(it.Value(), cause) {
@@ -93,7 +91,7 @@ func (v View) BatchMarks(batch Batch, visit func(mark []byte, cause uint64) bool
 
 // causeReader reads the causes of many versions through one iterator.
 type causeReader struct {
-	it     *pebble.Iterator
+	it     *iterator
 	target key
 }
 
@@ -107,7 +105,7 @@ func (c *causeReader) of(position uint64) uint64 {
 // LatestCauses visits the selected partitions that have a live version, with
 // its run's cause if it is in a trigger's batch, and else 0.
 func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark []byte, cause uint64) bool) error {
-	return v.iterate(newKey(tableCause), newKey(tableCause).end(), func(it *pebble.Iterator) error {
+	return v.iterate(newKey(tableCause), newKey(tableCause).end(), func(it *iterator) error {
 		causes := causeReader{it, newKey(tableCause)}
 		return v.walk(a.rowPrefix(tableLive), a.layout.plan(filter), nil, false, func(mark []byte, r *rows) bool {
 			return !r.present() || visit(mark, causes.of(readNumber(r.it.Value())))
@@ -118,7 +116,7 @@ func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark
 // MarkedPartitions is [View.Partitions] among some marks, in their order.
 func (v View) MarkedPartitions(a *Artifact, marks [][]byte, visit VisitVersion) error {
 	space := a.rowPrefix(tablePartition)
-	return v.iterate(space, space.end(), func(it *pebble.Iterator) error {
+	return v.iterate(space, space.end(), func(it *iterator) error {
 		target := space.fork()
 		for _, mark := range marks {
 			target = append(target[:len(space)], mark...).at(v.position)

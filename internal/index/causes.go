@@ -37,7 +37,7 @@ func (v View) Causes(after uint64, limit int) (causes []*events.Event, reached u
 	err = v.withEntries(func(entries *entries) error {
 		return v.scanStretches(after+1, false, func(s stretch) bool {
 			isArtifact := !strings.Contains(s.owner, ":")
-			return isArtifact && v.ix.EverReaders(s.owner) == nil || entries.scan(s, false, collect)
+			return isArtifact && v.EverReaders(s.owner) == nil || entries.scan(s, false, collect)
 		})
 	})
 	return causes, reached, errors.Join(err, failure)
@@ -62,7 +62,7 @@ func (v View) recentCauses(recent []*events.Commit, after uint64, limit int) (ca
 
 func (v View) mayCause(kind events.Kind, artifact string) bool {
 	if artifact != "" {
-		return v.ix.EverReaders(artifact) != nil
+		return v.EverReaders(artifact) != nil
 	}
 	return kind == events.KindKeysAdd || kind == events.KindKeysRemove || kind == events.KindBackfillStart
 }

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 )
 
@@ -35,7 +33,7 @@ type commitRow struct {
 	owners fields
 }
 
-func readCommit(it *pebble.Iterator) commitRow {
+func readCommit(it *iterator) commitRow {
 	stored := fields(it.Value())
 	head := events.Head{Position: trailingPosition(it.Key()), Ledger: string(stored.field()), Hash: string(stored.field())}
 	head.Time = time.UnixMicro(int64(stored.number())).UTC()
@@ -60,7 +58,7 @@ func (c commitRow) stretches(dst []stretch) []stretch {
 	return dst
 }
 
-func (v View) withCommits(use func(*pebble.Iterator) error) error {
+func (v View) withCommits(use func(*iterator) error) error {
 	return v.iterate(newKey(tableCommit), newKey(tableCommit).end(), use)
 }
 
@@ -69,7 +67,7 @@ func (v View) Head() (head events.Head, err error) {
 	if v.position == 0 {
 		return head, nil
 	}
-	err = v.withCommits(func(it *pebble.Iterator) error {
+	err = v.withCommits(func(it *iterator) error {
 		if it.SeekGE(newKey(tableCommit).position(v.position)) {
 			head = readCommit(it).head
 		}
@@ -79,7 +77,7 @@ func (v View) Head() (head events.Head, err error) {
 }
 
 func (v View) lastHead() (head events.Head, err error) {
-	err = v.withCommits(func(it *pebble.Iterator) error {
+	err = v.withCommits(func(it *iterator) error {
 		if it.Last() {
 			head = readCommit(it).head
 		}

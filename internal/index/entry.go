@@ -93,14 +93,17 @@ func (v View) ownedEvent(owner string, position uint64) (*events.Event, error) {
 		return nil, err
 	}
 	if value == nil {
-		return nil, fmt.Errorf("index: %s has no event at position %d", owner, position)
+		return nil, fmt.Errorf("%w: %s has no event at position %d", ErrRead, owner, position)
 	}
 	return events.DecodeEvent(readEntry(owner, position, value).Raw)
 }
 
-// EventOfRequest returns the event made by the request with this id, or nil.
-func (v View) EventOfRequest(id string) (*events.Event, error) {
-	value, err := v.get(newKey(tableRequest).text(id))
+// senderOf drops the transport from an actor, so that a request may be repeated over another one.
+func senderOf(actor string) string { return actor[strings.IndexByte(actor, ':')+1:] }
+
+// EventOfRequest returns the event made by an actor's request with this id, or nil.
+func (v View) EventOfRequest(actor, id string) (*events.Event, error) {
+	value, err := v.get(newKey(tableRequest).text(senderOf(actor)).text(id))
 	stored := fields(value)
 	if position := stored.number(); position > 0 && position <= v.position {
 		return v.ownedEvent(string(stored), position)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -92,7 +90,7 @@ func (v View) scanStretches(first uint64, descending bool, visit func(stretch) b
 	if first > v.position {
 		return nil
 	}
-	return v.withCommits(func(it *pebble.Iterator) error {
+	return v.withCommits(func(it *iterator) error {
 		start, step := first, it.Next
 		if descending {
 			start, step = v.position, it.Prev
@@ -119,13 +117,13 @@ func (v View) scanStretches(first uint64, descending bool, visit func(stretch) b
 
 // entries reads the event table through one iterator.
 type entries struct {
-	it     *pebble.Iterator
+	it     *iterator
 	target key
 	entry  Entry
 }
 
 func (v View) withEntries(use func(*entries) error) error {
-	return v.iterate(newKey(tableEvent), newKey(tableEvent).end(), func(it *pebble.Iterator) error {
+	return v.iterate(newKey(tableEvent), newKey(tableEvent).end(), func(it *iterator) error {
 		return use(&entries{it: it, target: newKey(tableEvent)})
 	})
 }

@@ -24,7 +24,7 @@ import (
 )
 
 // layoutVersion names the folder, so that a new layout is rebuilt from the log.
-const layoutVersion = "v1"
+const layoutVersion = "v2"
 
 // Index is one ledger's index. Any number may read it; one at a time applies.
 type Index struct {

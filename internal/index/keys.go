@@ -19,7 +19,7 @@ const (
 	tableFlagged   = 'F' // artifact, position → nothing; versions that are or may become flagged
 	tableTrigger   = 'G' // trigger @ → its JSON
 	tableChild     = 'H' // parent's position, child's position → child's artifact
-	tableRequest   = 'I' // request id → position and owner of its event
+	tableRequest   = 'I' // sender, request id → position and owner of its event
 	tableRunState  = 'J' // scope, run's creation @ → its RunEntry
 	tableSeen      = 'K' // space, dimension, value @ → the value's text, and a partition that had it
 	tableLive      = 'L' // space, partition @ → the latest version's position

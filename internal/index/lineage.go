@@ -1,8 +1,6 @@
 package index
 
 import (
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 )
 
@@ -61,7 +59,7 @@ func (v View) Children(position uint64) ([]Pin, error) {
 func (v View) Citations(run string) ([]Pin, error) { return v.pins(newKey(tableCitation).text(run)) }
 
 func (v View) pins(prefix key) (pins []Pin, err error) {
-	err = v.iterate(prefix, prefix.fork().position(v.position+1), func(it *pebble.Iterator) error {
+	err = v.iterate(prefix, prefix.fork().position(v.position+1), func(it *iterator) error {
 		for ok := it.First(); ok; ok = it.Next() {
 			pins = append(pins, Pin{string(it.Value()), trailingPosition(it.Key())})
 		}
@@ -89,7 +87,7 @@ func (v View) LastChange(a *Artifact) (last uint64, err error) {
 // FirstDeleted returns the first of an artifact's versions, given by position, that is deleted, or 0.
 func (v View) FirstDeleted(a *Artifact, positions []uint64) (first uint64, err error) {
 	prefix := newKey(tableDeleted).text(a.Name)
-	err = v.iterate(nil, nil, func(it *pebble.Iterator) error {
+	err = v.iterate(nil, nil, func(it *iterator) error {
 		for _, position := range positions {
 			if it.SeekPrefixGE(prefix.position(position).at(v.position)) {
 				first = position

@@ -3,8 +3,6 @@ package index
 import (
 	"errors"
 	"slices"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 // Up to this many positions, reading an artifact's history costs less than searching it.
@@ -26,7 +24,7 @@ func (s *selector) searchable(after, last uint64) bool {
 func (v View) partitionEvents(s *selector) (positions []uint64, err error) {
 	a := s.artifact
 	collect := func(lower key, position func([]byte) uint64) error {
-		return v.iterate(lower, lower.end(), func(it *pebble.Iterator) error {
+		return v.iterate(lower, lower.end(), func(it *iterator) error {
 			for ok := it.First(); ok; ok = it.Next() {
 				positions = append(positions, position(it.Key()))
 			}

@@ -3,8 +3,6 @@ package index
 import (
 	"bytes"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -113,7 +111,7 @@ func (v View) LatestOf(a *Artifact, key partition.Key) (*events.Version, error) 
 // key order, it steps rather than seeks. It never looks past the partition
 // that it is asked about, so what has landed since the view costs it nothing.
 type Prober struct {
-	it     *pebble.Iterator
+	it     *iterator
 	asOf   uint64
 	layout layout
 	space  int
@@ -125,7 +123,7 @@ type Prober struct {
 // WithProber lends use a Prober.
 func (v View) WithProber(a *Artifact, use func(*Prober) error) error {
 	space := a.rowPrefix(tableLive)
-	return v.iterate(space, space.end(), func(it *pebble.Iterator) error {
+	return v.iterate(space, space.end(), func(it *iterator) error {
 		return use(&Prober{it: it, asOf: v.position, layout: a.layout, space: len(space), asked: space.fork(), wanted: space.fork()})
 	})
 }

@@ -2,14 +2,12 @@ package index
 
 import (
 	"bytes"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 // rows steps through versioned keys, standing on each one's newest row that
 // the view sees. Errors surface when its iterator is closed.
 type rows struct {
-	it      *pebble.Iterator
+	it      *iterator
 	asOf    uint64
 	scratch key
 }
@@ -19,7 +17,7 @@ func (v View) withRows(prefix key, use func(*rows) error) error {
 }
 
 func (v View) withRowsIn(lower, upper key, use func(*rows) error) error {
-	return v.iterate(lower, upper, func(it *pebble.Iterator) error {
+	return v.iterate(lower, upper, func(it *iterator) error {
 		return use(&rows{it: it, asOf: v.position})
 	})
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -138,7 +136,7 @@ func (v View) RunEntry(created uint64) (RunEntry, error) {
 		return RunEntry{}, err
 	}
 	if len(value) == 0 {
-		return RunEntry{}, fmt.Errorf("index: position %d created no run", created)
+		return RunEntry{}, fmt.Errorf("%w: position %d created no run", ErrRead, created)
 	}
 	return readRunEntry(created, changed, value), nil
 }
@@ -272,7 +270,7 @@ func (q *QueuedRun) encode(dst []byte) []byte {
 // not versioned, so only the applier may ask.
 func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
 	table := newKey(tableOpenRun)
-	return tx.View().iterate(table, table.end(), func(it *pebble.Iterator) error {
+	return tx.View().iterate(table, table.end(), func(it *iterator) error {
 		for ok := it.First(); ok; ok = it.Next() {
 			stored := fields(it.Value())
 			q := QueuedRun{Created: trailingPosition(it.Key()), Trigger: string(stored.field()), Backfill: string(stored.field())}

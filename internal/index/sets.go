@@ -99,7 +99,16 @@ func (v View) SetMembers(set string) (*partition.Members, error) {
 	if err != nil {
 		return nil, err
 	}
-	cached := v.ix.members.get(set, changed)
+	cache := &v.ix.members
+	if changed > v.committed() {
+		cache = &v.tx.members
+	}
+	cached := cache.get(set, changed)
+	if cached.members == nil && changed > v.committed() {
+		if before := v.ix.members.get(set, changed); before.changed <= v.committed() && before.changed != changed {
+			cached = before
+		}
+	}
 	if cached.members != nil && cached.changed == changed {
 		return cached.members, nil
 	}
@@ -107,8 +116,8 @@ func (v View) SetMembers(set string) (*partition.Members, error) {
 	if members == nil && err == nil {
 		members, err = v.readMembers(set)
 	}
-	if err == nil && changed <= v.ix.Head().Position {
-		v.ix.members.put(set, cachedMembers{changed, members})
+	if err == nil {
+		cache.put(set, cachedMembers{changed, members})
 	}
 	return members, err
 }

@@ -3,11 +3,11 @@ package index
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
@@ -28,9 +28,11 @@ type Trigger struct {
 type triggerRegistry struct {
 	mutex  sync.RWMutex
 	newest map[string]*Trigger
-	// readers and writers name, by artifact, the triggers that have ever had it as an input or output.
-	readers, writers map[string][]string
+	triggerLinks
 }
+
+// triggerLinks names, by artifact, the triggers that have ever had it as an input or as their output.
+type triggerLinks struct{ readers, writers map[string][]string }
 
 func (r *triggerRegistry) store(changed map[string]*Trigger) {
 	if len(changed) == 0 {
@@ -39,28 +41,32 @@ func (r *triggerRegistry) store(changed map[string]*Trigger) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.newest == nil {
-		r.newest, r.readers, r.writers = map[string]*Trigger{}, map[string][]string{}, map[string][]string{}
+		r.newest = map[string]*Trigger{}
 	}
 	for name, newest := range changed {
 		for t := newest; t != r.newest[name]; t = t.previous {
-			if t.Definition != nil && t.Definition.Position == t.Since {
-				r.link(t)
-			}
+			r.link(t)
 		}
 		r.newest[name] = newest
 	}
 }
 
 // link lists a trigger under the artifacts that no earlier definition of it has.
-func (r *triggerRegistry) link(t *Trigger) {
+func (l *triggerLinks) link(t *Trigger) {
 	d := t.Definition
+	if d == nil || d.Position != t.Since {
+		return
+	}
+	if l.readers == nil {
+		l.readers, l.writers = map[string][]string{}, map[string][]string{}
+	}
 	for i, input := range d.Inputs {
 		if !reads(d.Inputs[:i], input.Artifact) && !t.previous.ever(func(e *events.Trigger) bool { return reads(e.Inputs, input.Artifact) }) {
-			r.readers[input.Artifact] = append(r.readers[input.Artifact], d.Name)
+			l.readers[input.Artifact] = append(l.readers[input.Artifact], d.Name)
 		}
 	}
 	if d.Output != "" && !t.previous.ever(func(e *events.Trigger) bool { return e.Output == d.Output }) {
-		r.writers[d.Output] = append(r.writers[d.Output], d.Name)
+		l.writers[d.Output] = append(l.writers[d.Output], d.Name)
 	}
 }
 
@@ -78,16 +84,16 @@ func reads(inputs []events.Input, artifact string) bool {
 }
 
 func (v View) findTrigger(name string) *Trigger {
-	var t *Trigger
-	if v.tx != nil {
-		t = v.tx.triggers[name]
+	if v.tx != nil && v.tx.triggers[name] != nil {
+		return v.tx.triggers[name].asOf(v.position)
 	}
-	if t == nil {
-		v.ix.triggers.mutex.RLock()
-		t = v.ix.triggers.newest[name]
-		v.ix.triggers.mutex.RUnlock()
-	}
-	for t != nil && t.Since > v.position {
+	v.ix.triggers.mutex.RLock()
+	defer v.ix.triggers.mutex.RUnlock()
+	return v.ix.triggers.newest[name].asOf(v.committed())
+}
+
+func (t *Trigger) asOf(position uint64) *Trigger {
+	for t != nil && t.Since > position {
 		t = t.previous
 	}
 	return t
@@ -128,51 +134,58 @@ func (v View) Triggers(after []byte, visit Visit) error {
 	return v.scanVersioned(newKey(tableTrigger), after, visit)
 }
 
-// AllTriggers returns the triggers in no order.
-func (v View) AllTriggers() (all []*events.Trigger) {
+// AllTriggers returns the triggers, by name.
+func (v View) AllTriggers() []*events.Trigger {
 	v.ix.triggers.mutex.RLock()
-	defer v.ix.triggers.mutex.RUnlock()
-	for _, t := range v.ix.triggers.newest {
-		for t != nil && t.Since > v.position {
-			t = t.previous
-		}
-		if t != nil && t.Definition != nil {
-			all = append(all, t.Definition)
+	names := slices.Collect(maps.Keys(v.ix.triggers.newest))
+	v.ix.triggers.mutex.RUnlock()
+	if v.tx != nil {
+		names = slices.AppendSeq(names, maps.Keys(v.tx.triggers))
+	}
+	slices.Sort(names)
+	return v.triggersAmong(slices.Compact(names), func(*events.Trigger) bool { return true })
+}
+
+func (v View) triggersAmong(names []string, wanted func(*events.Trigger) bool) (found []*events.Trigger) {
+	for _, name := range names {
+		if t := v.FindTrigger(name); t != nil && wanted(t) {
+			found = append(found, t)
 		}
 	}
-	return all
+	return found
 }
 
 // Readers returns the triggers that have an artifact as an input.
-func (v View) Readers(artifact string) (readers []*events.Trigger) {
-	names := v.ix.EverReaders(artifact)
-	if v.tx != nil {
-		for name := range v.tx.triggers {
-			if t := v.FindTrigger(name); t != nil && reads(t.Inputs, artifact) && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	for _, name := range names {
-		if t := v.FindTrigger(name); t != nil && reads(t.Inputs, artifact) {
-			readers = append(readers, t)
-		}
-	}
-	return readers
+func (v View) Readers(artifact string) []*events.Trigger {
+	return v.triggersAmong(v.EverReaders(artifact), func(t *events.Trigger) bool { return reads(t.Inputs, artifact) })
+}
+
+// Writers returns the triggers that have an artifact as their output.
+func (v View) Writers(artifact string) []*events.Trigger {
+	return v.triggersAmong(v.EverWriters(artifact), func(t *events.Trigger) bool { return t.Output == artifact })
 }
 
 // EverReaders names the triggers that have had an artifact as an input at any time.
-func (ix *Index) EverReaders(artifact string) []string {
-	ix.triggers.mutex.RLock()
-	defer ix.triggers.mutex.RUnlock()
-	return slices.Clip(ix.triggers.readers[artifact])
+func (v View) EverReaders(artifact string) []string {
+	return v.linked(func(l *triggerLinks) []string { return l.readers[artifact] })
 }
 
 // EverWriters names the triggers that have had an artifact as their output at any time.
 func (v View) EverWriters(artifact string) []string {
+	return v.linked(func(l *triggerLinks) []string { return l.writers[artifact] })
+}
+
+func (v View) linked(pick func(*triggerLinks) []string) []string {
 	v.ix.triggers.mutex.RLock()
-	defer v.ix.triggers.mutex.RUnlock()
-	return slices.Clip(v.ix.triggers.writers[artifact])
+	names := slices.Clip(pick(&v.ix.triggers.triggerLinks))
+	v.ix.triggers.mutex.RUnlock()
+	if v.tx == nil || pick(&v.tx.links) == nil {
+		return names
+	}
+	// The index may have made the same link since a fork began.
+	names = append(names, pick(&v.tx.links)...)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Tenure is a trigger's definition, and the last position at which it held.
@@ -183,7 +196,7 @@ type Tenure struct {
 
 // ReadersSince returns each definition that has read an artifact at or after a position.
 func (v View) ReadersSince(artifact string, position uint64) (tenures []Tenure) {
-	for _, name := range v.ix.EverReaders(artifact) {
+	for _, name := range v.EverReaders(artifact) {
 		until := v.position
 		for t := v.findTrigger(name); t != nil && until >= position; t = t.previous {
 			if d := t.Definition; d != nil && d.Position != t.Since {
@@ -209,6 +222,7 @@ func (tx *Tx) applyTriggerEvent(event *events.Event) (err error) {
 		tx.set(tx.key(tableTrigger).text(event.Trigger).at(tx.position), nil)
 	case event.Definition != nil:
 		t = t.succeed(event.Definition, tx.position)
+		tx.links.link(t)
 		var value []byte
 		value, err = json.Marshal(event.Definition, json.Deterministic(true))
 		tx.set(tx.key(tableTrigger).text(event.Trigger).at(tx.position), value)
@@ -237,7 +251,7 @@ func (t *Trigger) succeed(definition *events.Trigger, position uint64) *Trigger 
 
 func (v View) loadTriggers() error {
 	table, loaded := newKey(tableTrigger), map[string]*Trigger{}
-	err := v.iterate(table, table.end(), func(it *pebble.Iterator) error {
+	err := v.iterate(table, table.end(), func(it *iterator) error {
 		// Backwards, each trigger's rows come oldest first.
 		for ok := it.Last(); ok; ok = it.Prev() {
 			prefix, position := splitVersion(it.Key())

@@ -13,16 +13,24 @@ import (
 // Tx applies events that only its own view sees until it commits, so that the
 // writer can judge each request of a group against those before it.
 type Tx struct {
-	ix       *Index
-	batch    *pebble.Batch
-	position uint64
-	now      time.Time
+	ix     *Index
+	batch  *pebble.Batch
+	reader reader
+	// snapshot and step are set in a fork.
+	snapshot *pebble.Iterator
+	step     func() error
+	// base is the position at which the Tx began.
+	base, position uint64
+	now            time.Time
 
 	artifacts map[string]*Artifact // those whose keys changed
 	versions  map[string]uint64    // changed counts of versions
 
 	triggers  map[string]*Trigger   // those that had an event, as it left them
 	runCounts map[string]*RunCounts // by scope
+	links     triggerLinks          // those that its triggers have added
+	members   memberCache           // the sets that it has changed
+	seen      map[string]struct{}
 
 	scratch, encoded key
 	value, version   []byte
@@ -34,7 +42,7 @@ func (ix *Index) Begin() *Tx { return ix.begin(ix.db.NewIndexedBatch()) }
 func (ix *Index) begin(batch *pebble.Batch) *Tx {
 	head := ix.Head()
 	return &Tx{
-		ix: ix, batch: batch, position: head.Position, now: head.Time,
+		ix: ix, batch: batch, reader: batch, base: head.Position, position: head.Position, now: head.Time, seen: ix.seen,
 		artifacts: map[string]*Artifact{}, versions: map[string]uint64{},
 		scratch: make(key, 0, 128), value: make([]byte, 0, 512),
 	}
@@ -42,7 +50,7 @@ func (ix *Index) begin(batch *pebble.Batch) *Tx {
 
 // View shows the index with the events applied so far.
 func (tx *Tx) View() View {
-	return View{ix: tx.ix, reader: tx.batch, tx: tx, position: tx.position, now: tx.now}
+	return View{ix: tx.ix, reader: tx.reader, tx: tx, position: tx.position, now: tx.now, step: tx.step}
 }
 
 // Apply applies the next event, whose Raw must be set. It records and never judges.
@@ -53,7 +61,7 @@ func (tx *Tx) Apply(event *events.Event) error {
 	tx.position, tx.now = event.Position, event.Time
 	owner := ownerOf(event)
 	if event.RequestID != "" {
-		tx.set(tx.key(tableRequest).text(event.RequestID), append(binary.AppendUvarint(nil, tx.position), owner...))
+		tx.set(tx.key(tableRequest).text(senderOf(event.Actor)).text(event.RequestID), append(binary.AppendUvarint(nil, tx.position), owner...))
 	}
 	var err error
 	entry := Entry{Type: event.Type, Raw: event.Raw}
@@ -115,7 +123,10 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 // Abort forgets the applied events.
 func (tx *Tx) Abort() {
 	if !tx.batch.Empty() {
-		clear(tx.ix.seen)
+		clear(tx.seen)
+	}
+	if tx.snapshot != nil {
+		_ = tx.snapshot.Close() // Only its clones have read anything.
 	}
 	_ = tx.batch.Close() // fails only when closed twice
 }

@@ -14,13 +14,13 @@ const maxSeenCached = 100_000
 func (tx *Tx) noteValues(a *Artifact, coords partition.Key, encoded []byte) {
 	for i := range a.layout {
 		k := a.layout[i].append(a.seenPrefix(tx.scratch[:0], i), &coords[i])
-		if _, seen := tx.ix.seen[string(k)]; seen {
+		if _, seen := tx.seen[string(k)]; seen {
 			continue
 		}
-		if len(tx.ix.seen) >= maxSeenCached {
-			clear(tx.ix.seen)
+		if len(tx.seen) >= maxSeenCached {
+			clear(tx.seen)
 		}
-		tx.ix.seen[string(k)] = struct{}{}
+		tx.seen[string(k)] = struct{}{}
 		tx.set(k.at(tx.position), append(appendField(nil, coords[i].Text), encoded...))
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -153,7 +151,7 @@ func (s *versionSearch) candidates(count int) ([]uint64, error) {
 	newest := &newestPositions{count: count}
 	if !s.query.OnlyLive {
 		flagged := newKey(tableFlagged).text(s.artifact.Name)
-		err := s.view.iterate(flagged, flagged.fork().position(s.before), func(it *pebble.Iterator) error {
+		err := s.view.iterate(flagged, flagged.fork().position(s.before), func(it *iterator) error {
 			for ok := it.Last(); ok && len(newest.positions) < count; ok = it.Prev() {
 				newest.add(trailingPosition(it.Key()))
 			}

@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -15,10 +16,26 @@ const maxPosition = 1<<(7*positionWidth) - 2
 // View is the ledger at one moment. It is a small value that holds no resource.
 type View struct {
 	ix       *Index
-	reader   pebble.Reader
+	reader   reader
 	tx       *Tx // set while the view includes uncommitted events
 	position uint64
 	now      time.Time
+	step     func() error
+}
+
+// reader is the database, or a batch over it.
+type reader interface {
+	Get(key []byte) ([]byte, io.Closer, error)
+	NewIter(*pebble.IterOptions) (*pebble.Iterator, error)
+}
+
+// committed is the last position that the view shares with the index. The
+// events after it are those of its Tx, so no cache of the index may hold them.
+func (v View) committed() uint64 {
+	if v.tx != nil {
+		return min(v.position, v.tx.base)
+	}
+	return v.position
 }
 
 // Visit receives one item of a list, and returns false to stop. Both slices
@@ -61,7 +78,7 @@ func (v View) AsOfPosition(position uint64) (View, error) {
 
 // AsOfTime is the view at a past time.
 func (v View) AsOfTime(t time.Time) (View, error) {
-	if t.After(v.now) {
+	if t.After(laterOf(v.now, v.ix.Head().Time)) {
 		return v, events.Malformed("as_of: %s is in the future", t.Format(time.RFC3339Nano))
 	}
 	position, err := v.PositionAt(t)
@@ -70,7 +87,7 @@ func (v View) AsOfTime(t time.Time) (View, error) {
 
 // PositionAt is the position of the last event at or before t.
 func (v View) PositionAt(t time.Time) (position uint64, err error) {
-	err = v.iterate(newKey(tableTime), newKey(tableTime).time(t).end(), func(it *pebble.Iterator) error {
+	err = v.iterate(newKey(tableTime), newKey(tableTime).time(t).end(), func(it *iterator) error {
 		if it.Last() {
 			position = min(trailingPosition(it.Key()), v.position)
 		}
@@ -79,25 +96,19 @@ func (v View) PositionAt(t time.Time) (position uint64, err error) {
 	return position, err
 }
 
-// iterate lends use an iterator over [lower, upper).
-func (v View) iterate(lower, upper key, use func(*pebble.Iterator) error) error {
-	it, err := v.reader.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(it), it.Close())
-}
-
 // get reads an unversioned key; nil means absent.
 func (v View) get(k key) ([]byte, error) {
+	if err := v.Step(); err != nil {
+		return nil, err
+	}
 	value, closer, err := v.reader.Get(k)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, readError(err)
 	}
-	return bytes.Clone(value), closer.Close()
+	return bytes.Clone(value), readError(closer.Close())
 }
 
 // getPosition reads an unversioned key whose value is a position; 0 means
@@ -113,7 +124,7 @@ func (v View) getPosition(k key) (uint64, error) {
 // getVersioned reads a versioned key as the view sees it, with the position
 // that wrote it. An empty value means absent or gone.
 func (v View) getVersioned(k key) (value []byte, written uint64, err error) {
-	err = v.iterate(nil, nil, func(it *pebble.Iterator) error {
+	err = v.iterate(nil, nil, func(it *iterator) error {
 		if it.SeekPrefixGE(k.at(v.position)) {
 			_, written = splitVersion(it.Key())
 			value = bytes.Clone(it.Value())

@@ -107,7 +107,7 @@ func (g *Group) judgeOnce(request events.Request) (events.Verdict, error) {
 		return events.Verdict{}, err
 	}
 	g.requestID, g.requestHash = id, events.Hash(encoded)[:16]
-	first, err := g.View().EventOfRequest(id)
+	first, err := g.View().EventOfRequest(g.Actor, id)
 	switch {
 	case err != nil:
 		return events.Verdict{}, err
