@@ -6,18 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/events/redact"
 )
 
 // ErrLeaseLost says that an attempt no longer holds its run: the run was
 // cancelled, or went to another worker. What the attempt publishes is flagged.
 var ErrLeaseLost = errors.New("the attempt has lost its lease")
-
-// maxFailureBytes bounds the text that a failed attempt leaves in the log.
-const maxFailureBytes = 4096
 
 // Claim starts the next waiting run of a trigger, waiting up to wait for one.
 // It returns nil if none came. Most workers want [Client.Work] instead.
@@ -56,29 +55,25 @@ func heartbeatInterval(run *events.Run) time.Duration {
 	return longest
 }
 
-// Finish reports the result of a claimed run: success if failure is nil.
+// Finish reports the result of a claimed run: success if failure is nil. The
+// client's token and the secrets of the environment are masked in the failure.
 func (c *Client) Finish(ctx context.Context, run *events.Run, failure error) error {
-	_, err := c.Send(ctx, finishRequest(run, failure))
+	_, err := c.Send(ctx, c.finishRequest(run, failure))
 	return leaseError(err)
 }
 
-func finishRequest(run *events.Run, failure error) *events.RunFinish {
+func (c *Client) finishRequest(run *events.Run, failure error) *events.RunFinish {
 	finish := &events.RunFinish{OK: new(failure == nil)}
 	finish.Run, finish.Attempt = run.ID, run.Attempt
 	if failure != nil {
-		const gap = " … "
-		text := strings.ToValidUTF8(failure.Error(), "\uFFFD")
-		if len(text) > maxFailureBytes {
-			start, end := text[:maxFailureBytes/4-len(gap)], text[len(text)-maxFailureBytes*3/4:]
-			text = strings.ToValidUTF8(start+gap+end, "") // a cut may fall within a character
-		}
-		finish.Error = text
+		secrets := append(redact.FromEnv(os.Environ()), c.token)
+		finish.Error = redact.Shorten(strings.ToValidUTF8(failure.Error(), "\uFFFD"), events.MaxRunErrorBytes, secrets...)
 	}
 	return finish
 }
 
 func leaseError(err error) error {
-	if err != nil && events.StatusOf(err) == http.StatusConflict || IsNotFound(err) {
+	if errors.Is(err, events.ErrConflict) || IsNotFound(err) {
 		return fmt.Errorf("%w: %w", ErrLeaseLost, err)
 	}
 	return err

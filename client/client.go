@@ -5,8 +5,8 @@
 // so a retry never has a second effect. Lists are iterators that fetch page
 // after page, all showing one moment.
 //
-// An error that the ledger explains is an [*events.Problem]; [IsNotFound] and
-// [events.StatusOf] tell them apart.
+// An error that the ledger explains is an [*events.Problem]; [errors.Is] tells
+// its sort, such as [events.ErrConflict].
 package client
 
 import (
@@ -111,7 +111,7 @@ func (c *Client) URLs() []string { return append([]string(nil), c.urls...) }
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // IsNotFound reports whether the ledger answered that it holds no such thing.
-func IsNotFound(err error) bool { return err != nil && events.StatusOf(err) == http.StatusNotFound }
+func IsNotFound(err error) bool { return errors.Is(err, events.ErrUnknown) }
 
 func baseURL(address string) (string, error) {
 	if !strings.Contains(address, "://") {

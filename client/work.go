@@ -149,7 +149,7 @@ func (w *worker) attempt(ctx context.Context, run *events.Run) {
 	failure := w.handle(leased, run, log)
 	err := context.Cause(leased)
 	if !errors.Is(err, ErrLeaseLost) {
-		err = w.report(reporting, finishRequest(claimed, failure), log)
+		err = w.report(reporting, w.client.finishRequest(claimed, failure), log)
 	}
 	log = log.With("took", time.Since(began).Round(time.Millisecond))
 	switch {

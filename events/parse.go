@@ -59,11 +59,15 @@ func DecodeRequest(data []byte) (Request, error) {
 	return request, Check(request)
 }
 
-// Check validates a request built in Go as [ParseRequest] would.
+// Check validates a request built in Go as [ParseRequest] would, and masks the
+// secrets in its free text.
 func Check(r Request) error {
 	err := r.Validate()
 	if err == nil {
 		err = checkOptionalName("id", *r.Identity())
+	}
+	if guard, ok := r.(secretGuard); ok && err == nil {
+		err = guard.keepSecretsOut()
 	}
 	if err != nil {
 		return Malformed("%s: %v", r.Kind(), err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -139,11 +138,7 @@ func (g *Group) finish(request *events.RunFinish) (events.Verdict, error) {
 	if *request.OK {
 		return g.end(events.KindRunFinish, run, events.Succeeded, "")
 	}
-	failure := cmp.Or(request.Error, "the worker gave no reason")
-	if excess := len(failure) - events.MaxRunErrorBytes; excess > 0 {
-		failure = "…" + strings.ToValidUTF8(failure[excess:], "")
-	}
-	return g.failAttempt(events.KindRunFinish, run, failure)
+	return g.failAttempt(events.KindRunFinish, run, cmp.Or(request.Error, "the worker gave no reason"))
 }
 
 // failAttempt has the run tried again after a backoff, if it has an attempt left.

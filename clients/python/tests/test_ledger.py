@@ -10,6 +10,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta, timezone
 from typing import Any
+from unittest import mock
 from urllib.parse import urlsplit
 
 from partledger import Ledger, LedgerError, NotFound, Range, Rejected, Run, TimePartition, Unavailable, Version
@@ -183,21 +184,33 @@ class Workers(LedgerTest):
         self.assertEqual((made.description, bool(made.run)), ("1001", True))
         self.assertEqual(self.ledger.work(self.name, build, idle_exit=0.05), 0)
 
-    def test_a_long_error_is_cut(self) -> None:
+    def stored_error(self, text: str) -> str:
+        """Fail a run with OSError(text), and return what the ledger keeps."""
         self.ledger.declare(self.name, {})
         self.trigger(attempts=1)
-        for length in (4096, 4097, 409_600):
-            text = "OSError: ".ljust(length, "x")
-            self.ledger.publish(self.name)
-            ids = []
+        self.ledger.publish(self.name)
+        ids = []
 
-            def fail(run: Run, text: str = text, ids: list[str] = ids) -> None:
-                ids.append(run.id)
-                raise OSError(text.removeprefix("OSError: "))
+        def fail(run: Run) -> None:
+            ids.append(run.id)
+            raise OSError(text)
 
-            with self.assertLogs("partledger", "ERROR"):
-                self.ledger.work(self.name, fail, max_runs=1)
-            self.assertEqual(self.ledger._transport.call("GET", f"/v1/runs/{ids[0]}")["error"], text[:4096])
+        with self.assertLogs("partledger", "ERROR"):
+            self.ledger.work(self.name, fail, max_runs=1)
+        return str(self.ledger._transport.call("GET", f"/v1/runs/{ids[0]}")["error"])
+
+    def test_a_long_error_keeps_its_start_and_its_end(self) -> None:
+        for filler, length in (("x", 8192), ("x", 8193), ("x", 819_200), ("\x01", 20_000)):
+            text = "OSError: ".ljust(length - 3, filler) + "end"
+            kept = text if length == 8192 else f"{text[:1019]} … {text[-7168:]}"
+            self.assertEqual(self.stored_error(text.removeprefix("OSError: ")), kept)
+
+    def test_secrets_are_masked(self) -> None:
+        token = os.environ["LEDGER_TOKEN"]
+        with mock.patch.dict(os.environ, LEDGER_TOKEN="", DB_PASSWORD="a/b c", DB="db://u:hunter2@h", SORT_KEY="region"):
+            stored = self.stored_error(f"{token}, a/b c, a%2Fb%20c, hunter2, ftp://u:other@h, region")
+        self.assertEqual(stored, "OSError: ***, ***, ***, ***, ftp://u:***@h, region")
+        self.assertNotIn("Z", self.stored_error(f" ftp://u:{'Z' * 999}@h" * 999))
 
     def test_a_batch_past_the_limit_is_refused(self) -> None:
         for count in (1001, 100_000):
@@ -209,7 +222,7 @@ class Workers(LedgerTest):
 
     def test_a_cancelled_run_is_noticed(self) -> None:
         self.ledger.declare(self.name, {})
-        self.trigger(lease_seconds=3)
+        self.trigger(lease_seconds=0.3)
         self.ledger.publish(self.name)
         stop, noticed = threading.Event(), []
 

@@ -17,11 +17,17 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/events/redact"
 	"github.com/partledger/partledger/partition"
 )
 
-// stderrKept is how much of the end of stderr a failed run keeps.
-const stderrKept = 3000
+const (
+	// stderrKept is how much of the end of stderr a failed run keeps.
+	stderrKept = 3000
+	// stderrSearched reaches back far enough to recognise a secret that ends
+	// within the part kept. On Linux a variable holds at most 128 KiB.
+	stderrSearched = stderrKept + 128<<10
+)
 
 // Command runs a program for each run. No shell sees its arguments or the run's values.
 type Command struct {
@@ -59,7 +65,7 @@ func (c *Command) Handle(ctx context.Context, run *events.Run) error {
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
-	if text := strings.TrimSpace(string(stderr)); text != "" {
+	if text := strings.TrimSpace(redact.Tail(string(stderr), stderrKept, redact.FromEnv(c.Env)...)); text != "" {
 		return fmt.Errorf("%w: %s", err, text)
 	}
 	return err
@@ -103,11 +109,11 @@ func sharedKeys(run *events.Run) partition.Key {
 	})
 }
 
-// tail keeps the last stderrKept bytes written to it.
+// tail keeps the last stderrSearched bytes written to it.
 type tail []byte
 
 func (t *tail) Write(data []byte) (int, error) {
-	*t = append(*t, data[max(len(data)-stderrKept, 0):]...)
-	*t = (*t)[max(len(*t)-stderrKept, 0):]
+	*t = append(*t, data...)
+	*t = (*t)[max(len(*t)-stderrSearched, 0):]
 	return len(data), nil
 }

@@ -57,7 +57,7 @@ func TestWebhookPosts(t *testing.T) {
 func TestReportedErrors(t *testing.T) {
 	t.Parallel()
 	c := newTerminal(t)
-	const stderrLimit, errorLimit = 3000, 4096
+	const stderrLimit, errorLimit = 3000, events.MaxRunErrorBytes
 	for _, size := range append(pastLimit(stderrLimit), stderrLimit) {
 		trigger, text := fmt.Sprint("stderr", size), digits(size)
 		run := c.oneRun(trigger, func(*client.Client) {
@@ -72,7 +72,7 @@ func TestReportedErrors(t *testing.T) {
 		run := c.oneRun(trigger, func(ledger *client.Client) {
 			must.Do(ledger.Finish(t.Context(), must.Get(ledger.Claim(t.Context(), trigger, 5*time.Minute)), errors.New(text)))
 		})
-		if len(run.Error) != errorLimit || run.Error[:1000] != text[:1000] || !strings.HasSuffix(run.Error, text[size-3072:]) || (run.Error == text) != (size == errorLimit) {
+		if len(run.Error) != errorLimit || run.Error[:1000] != text[:1000] || !strings.HasSuffix(run.Error, text[size-7168:]) || (run.Error == text) != (size == errorLimit) {
 			t.Errorf("of an error of %d bytes, the run keeps %d: %.100s", size, len(run.Error), run.Error)
 		}
 	}

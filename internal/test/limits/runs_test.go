@@ -83,7 +83,7 @@ func TestLimitsMetByRuns(t *testing.T) {
 				t.Fatalf("an error of %d: %d %.300s", length, status, answer)
 			}
 			run, _ = get[events.Run](t, s, "GET /v1/runs/"+run.ID)
-			if kept, cut := strings.CutPrefix(run.Error, "…"); len(kept) != events.MaxRunErrorBytes || cut != (length > len(kept)) || !strings.HasSuffix(kept, "end") {
+			if kept := run.Error; len(kept) != events.MaxRunErrorBytes || strings.Contains(kept, "…") != (length > len(kept)) || !strings.HasSuffix(kept, "end") {
 				t.Errorf("of an error of %d bytes, %d were kept", length, len(run.Error))
 			}
 		}

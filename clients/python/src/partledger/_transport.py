@@ -16,7 +16,7 @@ from ._records import Json
 
 Query = Sequence[tuple[str, str]]
 
-_PASSING = (429, 502, 503, 504)
+_TRANSIENT = (429, 502, 503, 504)
 _RETRY_FOR = 30.0
 # A wrong address should not look like a hang.
 _FIRST_CONTACT_RETRY_FOR = 1.0
@@ -92,6 +92,7 @@ class Transport:
         if not token.isprintable():
             raise ValueError("the token holds a line break or another control character")
         self.timeout = timeout
+        self.token = token
         self._servers = [_Server(url, ca_file) for url in urls]
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._retry_for = retry_for
@@ -123,12 +124,12 @@ class Transport:
                     continue
                 self._preferred = index
                 return answer
-            if time.monotonic() - began + pause > self._patience():
+            if time.monotonic() - began + pause > self._retry_budget():
                 raise failure
             time.sleep(pause)
             backoff = min(backoff * 2, 2)
 
-    def _patience(self) -> float:
+    def _retry_budget(self) -> float:
         if self._retry_for is not None:
             return self._retry_for
         return _RETRY_FOR if self._answered else _FIRST_CONTACT_RETRY_FOR
@@ -156,7 +157,7 @@ def _read(url: str, status: int, content: bytes) -> Json:
     elif status // 100 == 2:
         return document
     detail = document.get("detail", f"{url} answered {status}")
-    if status in _PASSING:
+    if status in _TRANSIENT:
         raise Unavailable(detail, status)
     if document.get("status") == "rejected":
         raise Rejected(detail, status)

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from ._errors import LedgerError, Unavailable
 from ._ids import new_id
 from ._records import Json, Run, Version, decode
+from ._redact import report_text
 from ._transport import Transport, route
 
 # A claim cannot be broken off, so this is also how long a worker takes to notice `stop`.
 _CLAIM_WAIT = 5.0
 _LONGEST_HEARTBEAT = 5.0
-_MAX_ERROR_CHARACTERS = 4096
 
 _log = logging.getLogger("partledger")
 
@@ -32,7 +32,7 @@ class Worker:
         wait = _CLAIM_WAIT if idle_exit is None else min(idle_exit, _CLAIM_WAIT)
         while attempts != max_runs and not self._stop.is_set():
             query = [("wait", f"{wait:.3f}s"), ("id", new_id())]
-            claimed = self._insist("POST", route("triggers", self._trigger, "claim"), query, wait=wait)
+            claimed = self._call_until_answered("POST", route("triggers", self._trigger, "claim"), query, wait=wait)
             if claimed:
                 self._attempt(claimed)
                 attempts, idle = attempts + 1, 0.0
@@ -40,7 +40,7 @@ class Worker:
                 break
         return attempts
 
-    def _insist(
+    def _call_until_answered(
         self, method: str, path: str, query: list[tuple[str, str]], body: Json | None = None, wait: float = 0
     ) -> Json:
         """Make a call through any outage, unless the worker is stopped first."""
@@ -100,10 +100,9 @@ class Worker:
     def _finish(self, run: Run, failure: BaseException | None) -> None:
         result = {"type": "run.finish", "id": new_id(), "run": run.id, "attempt": run.attempt, "ok": failure is None}
         if failure is not None:
-            text = f"{type(failure).__name__}: {failure}"[:_MAX_ERROR_CHARACTERS]
-            result["error"] = text.encode(errors="replace").decode()
+            result["error"] = report_text(f"{type(failure).__name__}: {failure}", self._transport.token)
         try:
-            self._insist("POST", route("events"), [], result)
+            self._call_until_answered("POST", route("events"), [], result)
         except LedgerError as error:
             if not _lost_lease(error):
                 raise
