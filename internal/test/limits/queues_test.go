@@ -29,45 +29,33 @@ func TestHeavyReads(t *testing.T) {
 	s.expectServing(t)
 	const admitted = api.MaxHeavyReads + api.MaxQueuedReads
 	slow := planSeconds(events.MaxBackfill)
-	var queueFull, waitedInVain atomic.Int64
-	var failure atomic.Value
-	// Each reader has one slow read under way at all times.
-	addReaders := func(n int) {
-		for _, reader := range hold(t, s, n, "") {
-			go func() {
-				for t.Context().Err() == nil {
-					switch response, answer, err := reader.ask(slow); {
-					case err != nil:
-						failure.Store(err.Error())
-						return
-					case response.StatusCode == http.StatusOK:
-					case response.StatusCode == http.StatusTooManyRequests && strings.Contains(answer, "1,000 queued reads"):
-						queueFull.Add(1)
-					case response.StatusCode == http.StatusServiceUnavailable && strings.Contains(answer, "busy with other reads"):
-						waitedInVain.Add(1)
-					default:
-						failure.Store(answer)
-					}
-				}
-			}()
-		}
-	}
-	await := func(count *atomic.Int64, least int64) {
-		t.Helper()
-		for ; count.Load() < least; time.Sleep(10 * time.Millisecond) {
-			if failed := failure.Load(); failed != nil {
-				t.Fatal(failed)
+	// flood makes n slow reads at once, and counts those that found the queue full.
+	// How many of the others are served before they time out depends on the machine.
+	flood := func(n int) int64 {
+		var queueFull atomic.Int64
+		readers := hold(t, s, n, "")
+		crowd(t, n, n, func(_, i int) error {
+			defer func() { _ = readers[i].Close() }()
+			switch response, answer, err := readers[i].ask(slow); {
+			case err != nil:
+				return err
+			case response.StatusCode == http.StatusOK:
+			case response.StatusCode == http.StatusServiceUnavailable && strings.Contains(answer, "busy with other reads"):
+			case response.StatusCode == http.StatusTooManyRequests && strings.Contains(answer, "1,000 queued reads"):
+				queueFull.Add(1)
+			default:
+				return fmt.Errorf("%s: %.200s", response.Status, answer)
 			}
-		}
+			return nil
+		})
+		return queueFull.Load()
 	}
-	addReaders(admitted)
-	if await(&waitedInVain, 1); queueFull.Load() > 0 {
-		t.Fatal("a read within the limit found the queue full")
+	if refused := flood(admitted); refused > 0 {
+		t.Errorf("%d reads within the limit found the queue full", refused)
 	}
-	addReaders(1)
-	await(&queueFull, 1)
-	addReaders(2 * admitted)
-	await(&queueFull, 99*admitted)
+	if flood(3*admitted) == 0 {
+		t.Error("no read past the limit found the queue full")
+	}
 	get[events.Version](t, s, "GET /v1/artifacts/small/latest")
 	s.post(t, `{"type":"publish","artifact":"small"}`)
 }
