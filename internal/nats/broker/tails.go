@@ -3,11 +3,9 @@ package broker
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
-	"slices"
+
+	"github.com/partledger/partledger/internal/nats/streamfile"
 )
 
 // tailBytes is more than any one write to a stream, a view's atomic batch being the largest.
@@ -17,21 +15,18 @@ const tailBytes = 12 << 20
 // fsync, its last write may be in the system's cache alone; NATS would recover
 // that as stored, and the ledger would confirm it and build on it.
 func secureTails(dir string) error {
-	folders, err := fs.Glob(os.DirFS(dir), "jetstream/*/streams/*/msgs")
-	for _, folder := range folders {
-		err = cmp.Or(err, secureTail(filepath.Join(dir, folder)))
+	streams, err := streamfile.List(dir)
+	for _, stream := range streams {
+		err = cmp.Or(err, secureTail(stream))
 	}
 	return err
 }
 
-func secureTail(folder string) error {
-	blocks, err := os.ReadDir(folder)
-	blocks = slices.DeleteFunc(blocks, func(entry fs.DirEntry) bool { return path.Ext(entry.Name()) != ".blk" })
-	// Blocks are numbered, and a stable sort by length leaves them in that order.
-	slices.SortStableFunc(blocks, func(a, b fs.DirEntry) int { return len(a.Name()) - len(b.Name()) })
+func secureTail(stream streamfile.Stream) error {
+	blocks, err := stream.Blocks()
 	for i, done := len(blocks)-1, 0; i >= 0 && done < tailBytes && err == nil; i-- {
 		var size int
-		size, err = rewrite(filepath.Join(folder, blocks[i].Name()))
+		size, err = rewrite(stream.Path(blocks[i]))
 		done += size
 	}
 	return err

@@ -1,0 +1,122 @@
+// Package streamfile reads and writes the files in which the embedded NATS
+// server keeps a stream. NATS itself answers from its cache, and cuts a damaged
+// block short when it starts, so damage must be found and mended beneath it.
+//
+// The layout is that of nats-server's filestore.go, without encryption. The
+// tests hold this package against the real server.
+package streamfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// BlockBytes is the size, before compression, at which NATS begins another block.
+const BlockBytes = 8 << 20
+
+// Stream is the files of one stream.
+type Stream struct {
+	// Store is the server's store folder.
+	Store string
+	Name  string
+	// Subject is that of every message. Only streams with one subject can be decoded.
+	Subject string
+}
+
+func streamsFolder(store string) string { return filepath.Join(store, "jetstream", "$G", "streams") }
+
+// List returns the streams of a store, without their subjects.
+func List(store string) (streams []Stream, err error) {
+	entries, err := readFolder(streamsFolder(store))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			streams = append(streams, Stream{Store: store, Name: entry.Name()})
+		}
+	}
+	return streams, err
+}
+
+func (s Stream) folder() string { return filepath.Join(streamsFolder(s.Store), s.Name, "msgs") }
+
+// Path is the file of a block.
+func (s Stream) Path(block int) string { return filepath.Join(s.folder(), strconv.Itoa(block)+".blk") }
+
+// Blocks returns the numbers of the stream's blocks, oldest first.
+func (s Stream) Blocks() (numbers []int, err error) {
+	entries, err := readFolder(s.folder())
+	for _, entry := range entries {
+		name, isBlock := strings.CutSuffix(entry.Name(), ".blk")
+		if number, err := strconv.Atoi(name); isBlock && err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+// readFolder takes a missing folder for an empty one.
+func readFolder(path string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// Write replaces or creates a block, so that a crash leaves the old one or the
+// new. The server must be stopped.
+func (s Stream) Write(block int, messages []Message, compressed bool) error {
+	content, err := s.encode(block, messages, compressed)
+	if err != nil {
+		return err
+	}
+	if err := s.removeSummary(); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(s.Path(block)+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	if err := os.Rename(file.Name(), s.Path(block)); err != nil {
+		return err
+	}
+	return s.syncFolder()
+}
+
+// Remove deletes a block. The server must be stopped.
+func (s Stream) Remove(block int) error {
+	if err := s.removeSummary(); err != nil {
+		return err
+	}
+	return errors.Join(os.Remove(s.Path(block)), s.syncFolder())
+}
+
+// removeSummary deletes NATS's summary of the blocks, so that it reads them all when it starts.
+func (s Stream) removeSummary() error {
+	err := os.Remove(filepath.Join(s.folder(), "index.db"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(err, s.syncFolder())
+}
+
+func (s Stream) syncFolder() error {
+	if runtime.GOOS == "windows" { // Windows cannot sync a folder.
+		return nil
+	}
+	folder, err := os.Open(s.folder())
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
