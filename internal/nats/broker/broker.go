@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,11 +35,36 @@ type Config struct {
 // Broker is an embedded NATS server with JetStream. It syncs every write to
 // disk before acknowledging it.
 type Broker struct {
-	server *server.Server
+	server  *server.Server
+	folders *folderSyncer
 }
 
 // Start returns once the server has recovered its streams and accepts clients.
 func Start(config Config) (*Broker, error) {
+	broker, err := startServer(config)
+	if err != nil {
+		return nil, err
+	}
+	// Only the server's own recovery shows which block of each stream is the last.
+	if blocks := compressedLastBlocks(config.Dir); len(blocks) > 0 {
+		broker.Close()
+		for _, block := range blocks {
+			if err := decompressBlock(block); err != nil {
+				return nil, fmt.Errorf("prepare %s for writing: %w", block, err)
+			}
+		}
+		if broker, err = startServer(config); err != nil {
+			return nil, err
+		}
+	}
+	if err := broker.folders.syncAll(); err != nil {
+		broker.Close()
+		return nil, fmt.Errorf("sync the folders of NATS: %w", err)
+	}
+	return broker, nil
+}
+
+func startServer(config Config) (*Broker, error) {
 	options, err := config.options()
 	if err != nil {
 		return nil, err
@@ -53,7 +79,7 @@ func Start(config Config) (*Broker, error) {
 	log := newServerLog(config.Logger)
 	s.SetLogger(log, false, false)
 	s.Start()
-	broker := &Broker{server: s}
+	broker := &Broker{server: s, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: syncFolder}}
 	for !s.ReadyForConnections(50 * time.Millisecond) {
 		if err := log.failure(); err != nil {
 			broker.Close()
@@ -93,13 +119,22 @@ func (b *Broker) URL() string { return b.server.ClientURL() }
 // Connect makes a connection that bypasses the network. Its replies come to
 // subjects that no token may subscribe to.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append(append(resilient(), nats.InProcessServer(b.server), nats.CustomInboxPrefix("_LEDGERD")), options...)...)
+	return nats.Connect("", append(append(resilient(), nats.InProcessServer(b), nats.CustomInboxPrefix("_LEDGERD")), options...)...)
+}
+
+// InProcessConn implements [nats.InProcessConnProvider]. The gate's clients come this way too.
+func (b *Broker) InProcessConn() (net.Conn, error) {
+	conn, err := b.server.InProcessConn()
+	return &syncedConn{Conn: conn, syncer: b.folders}, err
 }
 
 // WriteFault returns the failed write, as to a full disk, of one of these
 // streams or, with none named, of any. NATS gives such a stream's publishers no
 // answer at all, and takes nothing more into it until it restarts.
 func (b *Broker) WriteFault(streams ...string) error {
+	if failure := b.folders.failure.Load(); failure != nil {
+		return *failure
+	}
 	for _, fault := range b.server.Healthz(&server.HealthzOptions{Details: true}).Errors {
 		if _, cause, failed := strings.Cut(fault.Error, "write error: "); failed && (streams == nil || slices.Contains(streams, fault.Stream)) {
 			return errors.New(cause)

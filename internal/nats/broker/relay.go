@@ -53,7 +53,7 @@ func (g *Gate) relay(ctx context.Context, conn net.Conn) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	inner, err := g.Broker.server.InProcessConn()
+	inner, err := g.Broker.InProcessConn()
 	if err != nil {
 		return err
 	}
