@@ -57,7 +57,7 @@ func (k *keeper) run(ctx context.Context) error {
 		case commits := <-k.commits:
 			err = k.project(ctx, commits)
 		case <-idle.C:
-			err = k.tend(ctx)
+			err = k.checkIdle(ctx)
 		}
 		if err != nil {
 			return err
@@ -141,10 +141,10 @@ func (k *keeper) flush(ctx context.Context) error {
 	return nil
 }
 
-// tend notices a view that was deleted while nothing needed writing. It also
+// checkIdle notices a view that was deleted while nothing needed writing. It also
 // moves a bucket's checkpoint past events that changed nothing in it, so that
 // a restart need not read them again.
-func (k *keeper) tend(ctx context.Context) error {
+func (k *keeper) checkIdle(ctx context.Context) error {
 	switch {
 	case time.Since(k.written) < idleCheck:
 		return nil

@@ -16,13 +16,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/retry"
 )
 
 const (
 	// largeBatch is tried first; a server that refuses it gets standardBatch, its default limit.
 	largeBatch    = 10_000
 	standardBatch = 1000
-	// sharedLag is how far a view may be behind the foremost and still share its reading of the log.
+	// sharedLag is how far a view may be behind the furthest one and still share its reading of the log.
 	sharedLag = 50_000
 )
 
@@ -40,8 +41,9 @@ type Log interface {
 type Lease interface {
 	// Acquire waits until the lease is held.
 	Acquire(ctx context.Context) error
-	// Lost is closed once it no longer is.
+	// Lost is closed once the lease is no longer held.
 	Lost() <-chan struct{}
+	// Release gives the lease up.
 	Release()
 }
 
@@ -152,10 +154,7 @@ func (p *Projector) serveTerm(ctx context.Context) {
 			return
 		}
 		p.report(err, wait > 8*shortest)
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+		_ = retry.Sleep(ctx, wait) // The loop's condition sees the end of ctx.
 	}
 }
 
@@ -194,21 +193,21 @@ func (p *Projector) keepViews(ctx context.Context) error {
 		return err
 	}
 	slices.SortFunc(stores, func(a, b *store) int { return cmp.Compare(a.saved.After.Commits, b.saved.After.Commits) })
-	foremost := stores[len(stores)-1].saved
-	var behind, abreast []*keeper
+	furthest := stores[len(stores)-1].saved
+	var behind, current []*keeper
 	for _, store := range stores {
 		keeper := newKeeper(store, p.batchLimit, p.positions[store.view])
-		if store.saved.Position+sharedLag < foremost.Position {
+		if store.saved.Position+sharedLag < furthest.Position {
 			behind = append(behind, keeper)
 		} else {
-			abreast = append(abreast, keeper)
+			current = append(current, keeper)
 		}
 	}
-	if err := p.belongs(ctx, stores); err != nil {
+	if err := p.checkOrigin(ctx, stores); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, keepers := range [][]*keeper{behind, abreast} {
+	for _, keepers := range [][]*keeper{behind, current} {
 		if len(keepers) == 0 {
 			continue
 		}
@@ -221,8 +220,8 @@ func (p *Projector) keepViews(ctx context.Context) error {
 	return group.Wait()
 }
 
-// belongs refuses views that were made from another log, or a longer one.
-func (p *Projector) belongs(ctx context.Context, stores []*store) error {
+// checkOrigin refuses views that were made from another log, or a longer one.
+func (p *Projector) checkOrigin(ctx context.Context, stores []*store) error {
 	end, err := p.config.Log.End(ctx)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/retry"
 )
 
 // ErrConsumers means that a rebuild would take the feed's consumers with it.
@@ -39,10 +40,8 @@ func (p *Projector) Await(ctx context.Context, view View, position uint64) error
 		if err == nil && (checkpoint.Position >= position || view == Feed && p.addsNothing(ctx, checkpoint, position)) {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
-		case <-time.After(50 * time.Millisecond):
+		if stop := retry.Sleep(ctx, 50*time.Millisecond); stop != nil {
+			return errors.Join(stop, err)
 		}
 	}
 }

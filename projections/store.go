@@ -60,7 +60,7 @@ func (v View) settings(namespace events.Namespace, replicas int) jetstream.Strea
 func openStore(ctx context.Context, js jetstream.JetStream, namespace events.Namespace, view View, replicas int) (*store, error) {
 	stream, err := js.Stream(ctx, view.Stream(namespace))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, view.settings(namespace, replicas))
+		stream, err = eventlog.CreateStream(ctx, js, view.settings(namespace, replicas))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", view.Name(namespace), err)

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/retry"
 	"github.com/partledger/partledger/projections"
 )
 
@@ -56,7 +57,9 @@ func serve(ctx context.Context, nc *nats.Conn, o options, stdout io.Writer) erro
 		case attempt == 0:
 			slog.Warn("waiting for the ledger", "reason", err)
 		}
-		time.Sleep(250 * time.Millisecond)
+		if retry.Sleep(ctx, 250*time.Millisecond) != nil {
+			return nil
+		}
 	}
 }
 

@@ -74,25 +74,25 @@ func Open(ctx context.Context, nc *nats.Conn, namespace events.Namespace, view V
 	b.Position = checkpoint.Position
 	prefix := "$KV." + b.Name + "."
 	b.Scan = func(ctx context.Context, visit func(Entry) error) error {
-		// Unfiltered, which spares the server matching every subject.
-		return streamscan.Scan(ctx, stream, ">", func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-			key, isKey := strings.CutPrefix(msg.Subject(), prefix)
+		// Without a filter, the server need not match every subject.
+		return streamscan.Scan(ctx, stream, ">", func(msg *jetstream.RawStreamMsg) error {
+			key, isKey := strings.CutPrefix(msg.Subject, prefix)
 			if !isKey {
 				return nil
 			}
-			return visit(Entry{Key: key, Value: valueOf(msg), Late: meta.Sequence.Stream > sequence})
+			return visit(Entry{Key: key, Value: valueOf(msg), Late: msg.Sequence > sequence})
 		})
 	}
 	return b, nil
 }
 
 // valueOf is what a KV client would get.
-func valueOf(msg jetstream.Msg) []byte {
-	switch operation := msg.Headers().Get("KV-Operation"); {
-	case operation == "DEL", operation == "PURGE", msg.Headers().Get(jetstream.MarkerReasonHeader) != "":
+func valueOf(msg *jetstream.RawStreamMsg) []byte {
+	switch operation := msg.Header.Get("KV-Operation"); {
+	case operation == "DEL", operation == "PURGE", msg.Header.Get(jetstream.MarkerReasonHeader) != "":
 		return nil
-	case msg.Data() == nil:
+	case msg.Data == nil:
 		return []byte{}
 	}
-	return msg.Data()
+	return msg.Data
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/retry"
 )
 
 const (
@@ -26,7 +27,8 @@ const (
 	attemptTimeout = 2 * time.Second
 	retryPause     = 50 * time.Millisecond
 	// openTimeout leaves a cluster time to start and elect its leaders.
-	openTimeout = time.Minute
+	openTimeout  = time.Minute
+	warnInterval = 10 * time.Second
 )
 
 // Config chooses a ledger's log.
@@ -63,6 +65,8 @@ type Log struct {
 	// listeners is the set of followers' queues.
 	listeners    sync.Map
 	damagedReads atomic.Uint64
+	// warned is when a delay was last logged.
+	warned atomic.Pointer[time.Time]
 }
 
 type failure struct {
@@ -88,8 +92,8 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 			return nil, err
 		}
 	}
-	if nc.MaxPayload() < 1<<20 {
-		return nil, fmt.Errorf("NATS takes messages of up to %d bytes, and a commit needs 1 MiB; raise max_payload", nc.MaxPayload())
+	if err := checkServer(nc); err != nil {
+		return nil, err
 	}
 	if l.stream, err = l.ensure(ctx, l.settings(config.Replicas), !config.Existing); err != nil {
 		return nil, err
@@ -189,9 +193,9 @@ func inTouch(peer *jetstream.PeerInfo) bool {
 // stream that ends before head, or is gone, is an [events.ErrChain].
 func (l *Log) reach(ctx context.Context, head events.Head) (uint64, error) {
 	// A cluster that is starting or changing leaders may say either for a moment.
-	patience := time.Duration(0)
+	grace := time.Duration(0)
 	if l.clustered {
-		patience = 15 * time.Second
+		grace = 15 * time.Second
 	}
 	var doubted time.Time
 	for {
@@ -208,10 +212,11 @@ func (l *Log) reach(ctx context.Context, head events.Head) (uint64, error) {
 			return info.State.LastSeq, nil
 		}
 		if errors.Is(err, events.ErrChain) {
-			if doubted = cmp.Or(doubted, time.Now()); time.Since(doubted) >= patience {
+			if doubted = cmp.Or(doubted, time.Now()); time.Since(doubted) >= grace {
 				return 0, err
 			}
 		}
+		l.warnOfDelay(ctx, "waiting for the log's leader", err)
 		if stop := l.pause(ctx, retryPause); stop != nil {
 			return 0, fmt.Errorf("%w (%v)", stop, err)
 		}
@@ -223,9 +228,13 @@ func (l *Log) pause(ctx context.Context, wait time.Duration) error {
 	if l.nc.IsClosed() {
 		return nats.ErrConnectionClosed
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
+	return retry.Sleep(ctx, wait)
+}
+
+// warnOfDelay logs why the ledger's work is held up, at most once in warnInterval.
+func (l *Log) warnOfDelay(ctx context.Context, message string, cause error) {
+	last, now := l.warned.Load(), time.Now()
+	if ctx.Err() == nil && (last == nil || now.Sub(*last) >= warnInterval) && l.warned.CompareAndSwap(last, &now) {
+		l.logger.Warn(message, "stream", l.name, "cause", cause)
 	}
-	return ctx.Err()
 }

@@ -3,17 +3,16 @@ package eventlog
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/nats/streamscan"
 )
 
-// readAheadBytes bounds both the commits fetched but not decoded, and those
-// decoded but not taken.
-const readAheadBytes = 4 << 20
+// readAheadBytes bounds the commits that a reader has decoded and its follower has not taken.
+const readAheadBytes = streamscan.ReadAheadBytes
 
 // arrival is a stored message, decoded but not yet placed in the chain.
 type arrival struct {
@@ -23,9 +22,7 @@ type arrival struct {
 	err      error
 }
 
-// reader decodes one replica's messages ahead of its follower. It never mends
-// itself, as an ordered consumer would: a hole must be seen, and the replica
-// that has it known.
+// reader decodes one replica's messages ahead of its follower.
 type reader struct {
 	replica string
 	arrived chan arrival
@@ -35,48 +32,30 @@ type reader struct {
 }
 
 func (l *Log) openReader(ctx context.Context, start uint64) (*reader, error) {
-	createCtx, cancelCreate := context.WithTimeout(ctx, attemptTimeout)
-	defer cancelCreate()
-	consumer, err := l.js.CreateConsumer(createCtx, l.name, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: start, AckPolicy: jetstream.AckNonePolicy,
-		Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
-	})
+	source, err := streamscan.Open(ctx, l.stream, l.subject, start)
 	if err != nil {
+		l.warnOfDelay(ctx, "waiting to read the log", err)
 		return nil, err
 	}
-	r := &reader{arrived: make(chan arrival, 1024), failed: make(chan error, 1), room: semaphore.NewWeighted(readAheadBytes)}
-	if cluster := consumer.CachedInfo().Cluster; cluster != nil {
-		r.replica = cluster.Leader
+	if source.Polling {
+		l.warnOfDelay(ctx, "reading the log slowly, until some of its consumers are deleted", jetstream.ErrMaximumConsumersLimit)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	fail := func(err error) {
-		cancel()
-		select {
-		case r.failed <- err:
-		default:
+	r := &reader{
+		replica: source.Replica, arrived: make(chan arrival, 1024), failed: make(chan error, 1),
+		room: semaphore.NewWeighted(readAheadBytes), close: cancel,
+	}
+	go func() {
+		defer source.Close()
+		for ctx.Err() == nil {
+			msg, err := source.Next(ctx)
+			if err != nil {
+				r.failed <- err
+				return
+			}
+			r.decode(ctx, msg.Sequence, msg.Data)
 		}
-	}
-	var delivered uint64
-	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
-		meta, err := msg.Metadata()
-		if delivered++; err != nil || meta.Sequence.Consumer != delivered {
-			fail(errors.New("a message was lost on its way"))
-			return
-		}
-		r.decode(ctx, meta.Sequence.Stream, msg.Data())
-	},
-		jetstream.PullMaxBytes(readAheadBytes), jetstream.PullHeartbeat(500*time.Millisecond),
-		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }))
-	if err != nil {
-		cancel()
-		return nil, err
-	}
-	r.close = func() {
-		cancel()
-		consuming.Stop()
-		// Not waited for: a consumer that stays behind expires by itself.
-		go func() { _ = l.js.DeleteConsumer(context.Background(), l.name, consumer.CachedInfo().Name) }()
-	}
+	}()
 	return r, nil
 }
 

@@ -8,11 +8,28 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ErrNoLog means that the log does not exist, and [Config.Existing] forbade making it.
 var ErrNoLog = errors.New("there is no such ledger; start ledgerd first, or check --ledger")
+
+// Versions of nats-server.
+const (
+	// OldestVersion is the first with atomic batches.
+	OldestVersion = "2.12.0"
+	// AdvisedVersion is the first that syncs a stream's folder when it begins a new block.
+	AdvisedVersion = "2.15.4"
+)
+
+// VersionBefore compares versions such as 2.12.0 by their numbers. A version that it cannot read is not before any.
+func VersionBefore(a, b string) bool {
+	var x, y [3]int
+	_, errA := fmt.Sscanf(a, "%d.%d.%d", &x[0], &x[1], &x[2])
+	_, errB := fmt.Sscanf(b, "%d.%d.%d", &y[0], &y[1], &y[2])
+	return errA == nil && errB == nil && slices.Compare(x[:], y[:]) < 0
+}
 
 // JetStream's error codes, where the client library has no name for them.
 const (
@@ -22,6 +39,7 @@ const (
 	codeServerFull        jetstream.ErrorCode = 10023
 	codeWrongLastSequence jetstream.ErrorCode = 10071
 	codeStoreFailed       jetstream.ErrorCode = 10077
+	codeMaxBytesRequired  jetstream.ErrorCode = 10113
 	codeOffline           jetstream.ErrorCode = 10118
 	codeSequenceInFlight  jetstream.ErrorCode = 10164
 	codeBatchIncomplete   jetstream.ErrorCode = 10176
@@ -40,6 +58,27 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 func IsConflict(err error) bool { return hasCode(err, codeWrongLastSequence, codeSequenceInFlight) }
 
 func isFull(err error) bool { return hasCode(err, codeServerFull, codeAccountFull, codeStoreFailed) }
+
+// CreateStream creates one of the ledger's streams, and explains a refusal that only an operator can lift.
+func CreateStream(ctx context.Context, js jetstream.JetStream, settings jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := js.CreateStream(ctx, settings)
+	if hasCode(err, codeMaxBytesRequired) {
+		err = fmt.Errorf("this NATS account has max_bytes_required, and a ledger's streams have no max_bytes because they keep everything; "+
+			"turn that setting off, and limit the account with max_file instead: %w", err)
+	}
+	return stream, err
+}
+
+// checkServer refuses a NATS server that cannot hold a ledger.
+func checkServer(nc *nats.Conn) error {
+	if running := nc.ConnectedServerVersion(); VersionBefore(running, OldestVersion) {
+		return fmt.Errorf("NATS is version %s, which has no atomic batches; the oldest that works is %s, and %s or later is advised", running, OldestVersion, AdvisedVersion)
+	}
+	if nc.MaxPayload() < 1<<20 {
+		return fmt.Errorf("NATS takes messages of up to %d bytes, and a commit needs 1 MiB; raise max_payload", nc.MaxPayload())
+	}
+	return nil
+}
 
 func (l *Log) settings(replicas int) jetstream.StreamConfig {
 	settings := jetstream.StreamConfig{
@@ -118,6 +157,7 @@ func (l *Log) ensure(ctx context.Context, settings jetstream.StreamConfig, creat
 		case refused && !hasCode(err, codeUnavailable, codeOffline, jetstream.JSErrCodeStreamNameInUse, jetstream.JSErrCodeStreamNotFound):
 			return nil, fmt.Errorf("open stream %s: %w", settings.Name, err)
 		}
+		l.warnOfDelay(ctx, "waiting for NATS to open "+settings.Name, err)
 		if l.pause(ctx, 250*time.Millisecond) != nil {
 			return nil, fmt.Errorf("open stream %s: %w; check that JetStream is on and most NATS servers are up", settings.Name, errors.Join(err, context.Cause(ctx)))
 		}
@@ -129,7 +169,7 @@ func (l *Log) openOrCreate(ctx context.Context, settings jetstream.StreamConfig,
 	defer cancel()
 	stream, err := l.js.Stream(ctx, settings.Name)
 	if create && errors.Is(err, jetstream.ErrStreamNotFound) {
-		return l.js.CreateStream(ctx, settings)
+		return CreateStream(ctx, l.js, settings)
 	}
 	return stream, err
 }

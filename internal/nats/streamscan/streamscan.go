@@ -1,4 +1,5 @@
-// Package streamscan reads what a JetStream stream holds, once, in bounded memory.
+// Package streamscan reads a JetStream stream in order and in bounded memory,
+// however many consumers others have made on it.
 package streamscan
 
 import (
@@ -13,16 +14,15 @@ import (
 )
 
 const (
-	readAheadBytes = 4 << 20
-	// silence is how long a consumer may deliver nothing before another is made.
-	// In a cluster, a new one can miss its first request for good.
-	silence = time.Second
-	// patience is how long a scan may get no further.
-	patience = time.Minute
+	// maxSilence is how long a reader may deliver nothing before another is opened.
+	// In a cluster, a new consumer can miss its first request for good.
+	maxSilence = time.Second
+	// stallTimeout is how long a scan may get no further before it fails.
+	stallTimeout = time.Minute
 )
 
 // Visit receives one message.
-type Visit func(jetstream.Msg, *jetstream.MsgMetadata) error
+type Visit func(*jetstream.RawStreamMsg) error
 
 // Scan visits, in order, the messages on the subjects of filter that the
 // stream's leader holds at the time of the call, less any removed meanwhile.
@@ -49,10 +49,10 @@ func Scan(ctx context.Context, stream jetstream.Stream, filter string, visit Vis
 			return err
 		case s.reached > before:
 			progressed = time.Now()
-		case time.Since(progressed) > patience:
-			return fmt.Errorf("NATS has delivered nothing for %v: %w", patience, interruption)
+		case time.Since(progressed) > stallTimeout:
+			return fmt.Errorf("NATS has delivered nothing for %v: %w", stallTimeout, interruption)
 		}
-		if err := retry.Sleep(ctx, silence/10); err != nil {
+		if err := retry.Sleep(ctx, maxSilence/10); err != nil {
 			return err
 		}
 	}
@@ -63,40 +63,28 @@ type scan struct {
 	filter       string
 	visit        Visit
 	reached, end uint64
-	// failure is the visitor's.
+	// failure is the error that visit returned.
 	failure error
 }
 
-// read goes on with a new consumer, and returns nil once the scan is over.
+// read goes on with a new reader, and returns nil once the scan is over.
 func (s *scan) read(ctx context.Context) error {
-	creating, cancel := context.WithTimeout(ctx, 5*silence)
+	reader, err := Open(ctx, s.stream, s.filter, s.reached+1)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	consumer, err := s.stream.CreateConsumer(creating, jetstream.ConsumerConfig{
-		FilterSubject: s.filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: s.reached + 1,
-		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
-	})
-	if err != nil {
-		return err
-	}
-	// Not waited for: a consumer that stays behind expires by itself.
-	defer func() { go func() { _ = s.stream.DeleteConsumer(context.Background(), consumer.CachedInfo().Name) }() }()
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAheadBytes))
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
-	for delivered := uint64(1); s.reached < s.end && s.failure == nil; delivered++ {
-		msg, err := messages.Next(jetstream.NextMaxWait(silence))
-		if err != nil {
+	silent := time.AfterFunc(maxSilence, cancel)
+	for s.reached < s.end && s.failure == nil {
+		silent.Reset(maxSilence)
+		msg, err := reader.Next(ctx)
+		if silent.Stop(); err != nil {
 			return err
 		}
-		meta, err := msg.Metadata()
-		if err != nil || meta.Sequence.Consumer != delivered {
-			return errors.New("a message was lost on its way")
-		}
-		if s.reached = meta.Sequence.Stream; s.reached <= s.end {
-			s.failure = s.visit(msg, meta)
+		if s.reached = msg.Sequence; s.reached <= s.end {
+			s.failure = s.visit(msg)
 		}
 	}
 	return nil

@@ -32,8 +32,8 @@ func (s *Store) Read(ctx context.Context, digest string, use func(events.File, i
 	content, chunks := io.Pipe()
 	defer func() { _ = content.Close() }()
 	go func() {
-		chunks.CloseWithError(streamscan.Scan(ctx, stream, s.chunkPrefix()+o.NUID, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
-			_, err := chunks.Write(msg.Data())
+		chunks.CloseWithError(streamscan.Scan(ctx, stream, s.chunkPrefix()+o.NUID, func(msg *jetstream.RawStreamMsg) error {
+			_, err := chunks.Write(msg.Data)
 			return err
 		}))
 	}()

@@ -65,8 +65,8 @@ func (s *Store) Reclaim(ctx context.Context, r Reclaim) (result events.Reclaimed
 }
 
 func (s *Store) list(ctx context.Context, stream jetstream.Stream) (objects []object, err error) {
-	err = streamscan.Scan(ctx, stream, s.metaPrefix()+">", func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		o, err := readObject(msg.Data(), meta.Sequence.Stream, meta.Timestamp)
+	err = streamscan.Scan(ctx, stream, s.metaPrefix()+">", func(msg *jetstream.RawStreamMsg) error {
+		o, err := readObject(msg.Data, msg.Sequence, msg.Time)
 		if o.present() {
 			objects = append(objects, o)
 		}
