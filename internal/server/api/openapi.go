@@ -19,13 +19,19 @@ var (
 	openAPIAdminPaths string
 	//go:embed openapi/components.yaml
 	openAPIComponents string
+	//go:embed openapi/schemas.yaml
+	openAPISchemas []byte
 )
 
 var openAPIDocument = sync.OnceValues(func() ([]byte, error) {
-	var document map[string]any
+	var document, written object
 	if err := yaml.Unmarshal([]byte(openAPIPaths+openAPIRunPaths+openAPIAdminPaths+openAPIComponents), &document); err != nil {
 		return nil, err
 	}
+	if err := yaml.Unmarshal(openAPISchemas, &written); err != nil {
+		return nil, err
+	}
+	document["components"].(object)["schemas"] = deriveSchemas(written)
 	return json.Marshal(document, json.Deterministic(true))
 })
 

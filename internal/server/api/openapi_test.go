@@ -1,8 +1,6 @@
 package api_test
 
 import (
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/test/ledgertest"
-	"github.com/partledger/partledger/partition"
 )
 
 func TestOpenAPIListsEveryRouteAndParameter(t *testing.T) {
@@ -47,36 +44,18 @@ func TestOpenAPIListsEveryRouteAndParameter(t *testing.T) {
 	}
 }
 
-func membersOf(t reflect.Type) (names []string) {
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Anonymous && name == "" {
-			names = append(names, membersOf(field.Type)...)
-		} else if name != "-" && field.IsExported() {
-			names = append(names, name)
+// A member that has no type was named in schemas.yaml, and is not in the Go type.
+func TestOpenAPIDescribesOnlyRealMembers(t *testing.T) {
+	schemas := loadOpenAPI(t, ledgertest.Start(t)).Components.Schemas
+	for name, schema := range schemas {
+		for member, property := range schema.Value.Properties {
+			if property.Ref == "" && property.Value.Type == nil {
+				t.Errorf("%s has no member %s", name, member)
+			}
 		}
 	}
-	return names
-}
-
-// This covers the optional members that no answer of the tour happens to hold.
-func TestOpenAPINamesEveryMember(t *testing.T) {
-	schemas := loadOpenAPI(t, ledgertest.Start(t)).Components.Schemas
-	for name, value := range map[string]any{
-		"Publish": events.Publish{}, "Declare": events.Declare{}, "Delete": events.Delete{}, "KeysChange": events.KeysAdd{},
-		"TriggerSet": events.TriggerSet{}, "RunChange": events.RunFinish{}, "BackfillStart": events.BackfillStart{}, "Input": events.Input{},
-		"Mapping": partition.Mapping{}, "DimensionSpec": partition.Spec{}, "Verdict": events.Verdict{}, "Version": events.Version{},
-		"Event": events.Event{}, "Change": events.Change{}, "Head": events.Head{}, "Coverage": events.Coverage{}, "Trigger": events.Trigger{},
-		"Run": events.Run{}, "Explanation": events.Explanation{}, "InputExplanation": events.InputExplanation{}, "Lineage": events.Lineage{},
-		"Backfill": events.Backfill{}, "Reclaimed": events.Reclaimed{}, "Restore": events.Restore{}, "Token": events.AccessToken{},
-	} {
-		members := membersOf(reflect.TypeOf(value))
-		if _, isRequest := reflect.New(reflect.TypeOf(value)).Interface().(events.Request); isRequest {
-			members = append(members, "type")
-		}
-		if slices.Sort(members); !slices.Equal(members, slices.Sorted(maps.Keys(schemas[name].Value.Properties))) {
-			t.Errorf("%s has %v, and is said to have %v", name, members, slices.Sorted(maps.Keys(schemas[name].Value.Properties)))
-		}
+	if got, want := len(schemas["Request"].Value.OneOf), len(events.RequestKinds); got != want {
+		t.Errorf("%d of %d kinds of request are described", got, want)
 	}
 }
 
@@ -102,7 +81,7 @@ func TestRealCallsFitOpenAPI(t *testing.T) {
 	}
 	refused := []stop{
 		{"GET", "/v1/artifacts/@raw/versions/odd", ""}, {"POST", "/v1/events", `{"type":"declare","artifact":"@raw","keys":{}}`},
-		{"POST", "/v1/restore/begin", "{}"}, {"POST", "/v1/restore/load", "not a backup"},
+		{"POST", "/v1/restore/begin", `{"head":{"ledger":"","position":0,"hash":"","commits":0}}`}, {"POST", "/v1/restore/load", "not a backup"},
 	}
 	unvisited := map[string]bool{}
 	for _, route := range s.API.Routes() {

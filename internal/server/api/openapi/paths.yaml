@@ -17,6 +17,7 @@ paths:
       summary: Send one request, bare or as the data of a CloudEvent
       x-role: write
       parameters:
+        - $ref: "#/components/parameters/idempotency_key"
         - $ref: "#/components/parameters/dry_run"
       requestBody: {$ref: "#/components/requestBodies/Request"}
       responses:
@@ -49,6 +50,7 @@ paths:
       summary: Send up to 1,000 requests, stored together and judged one by one
       x-role: write
       parameters:
+        - $ref: "#/components/parameters/idempotency_key"
         - $ref: "#/components/parameters/dry_run"
       requestBody: {$ref: "#/components/requestBodies/Batch"}
       responses:

@@ -41,6 +41,7 @@
       summary: Start the next waiting run; 204 if none comes
       x-role: write
       parameters:
+        - $ref: "#/components/parameters/idempotency_key"
         - {name: wait, in: query, schema: {type: string}, description: "How long to wait for one, such as 30s."}
         - {name: id, in: query, schema: {type: string}, description: "A repeat with the same id gets the same run."}
       responses:
@@ -93,6 +94,8 @@
       operationId: heartbeat
       summary: Extend an attempt's lease; 409 once it is lost
       x-role: write
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       requestBody: {$ref: "#/components/requestBodies/Heartbeat"}
       responses:
         "200": {$ref: "#/components/responses/Verdict"}
@@ -104,6 +107,8 @@
       operationId: finish
       summary: Report an attempt's result; 409 once its lease is lost
       x-role: write
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       requestBody: {$ref: "#/components/requestBodies/Finish"}
       responses:
         "200": {$ref: "#/components/responses/Verdict"}
@@ -115,6 +120,8 @@
       operationId: cancelRun
       summary: End a waiting or running run
       x-role: write
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       responses:
         "200": {$ref: "#/components/responses/Verdict"}
         "201": {$ref: "#/components/responses/Verdict"}
@@ -125,6 +132,8 @@
       operationId: retryRun
       summary: Put a failed or cancelled run back to waiting
       x-role: write
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       responses:
         "200": {$ref: "#/components/responses/Verdict"}
         "201": {$ref: "#/components/responses/Verdict"}
@@ -135,6 +144,7 @@
       summary: Run a trigger over past partitions
       x-role: admin
       parameters:
+        - $ref: "#/components/parameters/idempotency_key"
         - $ref: "#/components/parameters/dry_run"
       requestBody: {$ref: "#/components/requestBodies/BackfillSpec"}
       responses:
@@ -169,6 +179,8 @@
       operationId: cancelBackfill
       summary: Cancel a backfill's open runs
       x-role: admin
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       responses:
         "200": {$ref: "#/components/responses/Verdict"}
         "201": {$ref: "#/components/responses/Verdict"}
