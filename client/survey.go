@@ -44,7 +44,7 @@ func (c *Client) survey(ctx context.Context, artifact string, where partition.Se
 	if err != nil {
 		return nil, err
 	}
-	definition, err := partition.Load(schema.Keys)
+	definition, err := c.Definition(ctx, artifact, schema.Keys, Query{AsOf: AtPosition(position)})
 	if err != nil {
 		return nil, err
 	}
@@ -175,15 +175,8 @@ func (w *surveyWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, er
 		if err != nil {
 			return time.Time{}, false, err
 		}
-		alone, err := partition.Load(partition.Schema{dim.Name(): dim.Spec()})
-		if err != nil {
-			return time.Time{}, false, err
-		}
-		key, err := alone.Parse(partition.Key{{Name: dim.Name(), Text: text}})
-		if err != nil {
-			return time.Time{}, false, err
-		}
-		return key[0].Window.Start, true, nil
+		first, err := dim.Parse(text)
+		return first.Window.Start, err == nil, err
 	}
 	return time.Time{}, false, nil
 }

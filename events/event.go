@@ -33,6 +33,8 @@ type Detail struct {
 	Schema *Schema `json:"schema,omitzero"`
 	// Displaces is set where fixing the keys flags the earlier, unpartitioned versions.
 	Displaces bool `json:"displaces,omitzero"`
+	// Zones is the rules of time zones that a declare records.
+	Zones []ZoneRecord `json:"zones,omitzero"`
 
 	// Removed is the version that a delete withdrew.
 	Removed *Version `json:"removed,omitzero"`
@@ -62,7 +64,12 @@ func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 
 // Format is the lowest commit format that may hold the event: its kind's, or a
 // later one if it has a member that older readers must not ignore.
-func (e *Event) Format() int { return e.Type.Info().Format }
+func (e *Event) Format() int {
+	if e.updatesZone() {
+		return 2
+	}
+	return e.Type.Info().Format
+}
 
 // MarshalJSON writes the event as the log does.
 func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil) }

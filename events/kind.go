@@ -79,7 +79,9 @@ var kinds = []KindInfo{
 	{KindRunHeartbeat, 19, 0, OwnerTrigger, RoleWrite, parseAs[RunHeartbeat], nil},
 }
 
-func hasSchema(e *Event) bool     { return e.Schema != nil }
+func hasSchema(e *Event) bool {
+	return e.Schema != nil && !slices.ContainsFunc(e.Zones, ZoneRecord.lacksRules)
+}
 func hasRemoved(e *Event) bool    { return e.Removed != nil }
 func hasDefinition(e *Event) bool { return e.Definition != nil }
 func hasBackfill(e *Event) bool   { return e.Backfill != nil }

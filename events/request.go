@@ -116,7 +116,7 @@ func (d *Declare) Validate() error {
 	if d.Keys == nil {
 		return errors.New("keys is required; use {} for an artifact without partitions")
 	}
-	if _, err := partition.Compile(d.Keys); err != nil {
+	if err := d.Keys.Check(); err != nil {
 		return fmt.Errorf("keys: %w", err)
 	}
 	return nil

@@ -15,7 +15,7 @@ type Band struct {
 	// key's own zone, or else the band's value or range.
 	Label       string
 	First, Last Coord
-	ordinals    run
+	ordinals    interval
 }
 
 // buckets lists the periods that time can be grouped by, finest first.
@@ -34,7 +34,7 @@ func (s *Space) evenBands(i, most int) (bands []Band) {
 	axis := s.axis(i)
 	size := ceilDiv(axis.size(), int64(most))
 	for next := int64(math.MinInt64); len(axis) > 0; {
-		r := run{lo: max(next, axis[0].lo)}
+		r := interval{lo: max(next, axis[0].lo)}
 		for wanted := size; wanted > 0 && len(axis) > 0; axis = axis.from(next) {
 			lo := max(next, axis[0].lo)
 			next = min(axis[0].hi, lo+wanted)
@@ -65,7 +65,7 @@ func (s *Space) calendarBands(bucket Kind, most int) (bands []Band, fits bool) {
 		lo := max(next, axis[0].lo)
 		period := periods.rank(t.zone.wall(t.grid.start(lo))+1) - 1
 		next = max(lo+1, t.grid.ceil(t.zone.reach(periods.tick(period+1))))
-		band := s.band(0, axis.intersect(runs{{lo, next}}).hull())
+		band := s.band(0, axis.intersect(intervals{{lo, next}}).hull())
 		band.Label = toTime(periods.tick(period)).Format(bucketLabels[bucket])
 		bands = append(bands, band)
 	}
@@ -98,7 +98,7 @@ func (s *Space) timeBands(bucket Kind, most int) ([]Band, Kind, error) {
 	return s.evenBands(0, most), "", nil
 }
 
-func (s *Space) band(i int, r run) Band {
+func (s *Space) band(i int, r interval) Band {
 	return Band{First: s.coord(i, r.lo), Last: s.coord(i, r.hi-1), ordinals: r}
 }
 

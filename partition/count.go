@@ -16,10 +16,10 @@ type sortedFroms map[memberRun][]int64
 
 type memberRun struct {
 	*Members
-	run
+	interval
 }
 
-func (cache sortedFroms) of(members *Members, r run) []int64 {
+func (cache sortedFroms) of(members *Members, r interval) []int64 {
 	key := memberRun{members, r}
 	if cache[key] == nil {
 		cache[key] = slices.Clone(members.from[r.lo:r.hi])
@@ -32,7 +32,7 @@ func (s *Space) countWith(cache sortedFroms) int64 {
 	if len(s.boxes) == 0 {
 		return 0
 	}
-	var windows run
+	var windows interval
 	if s.clock() != nil {
 		windows = s.axis(0).hull()
 	}
@@ -41,7 +41,7 @@ func (s *Space) countWith(cache sortedFroms) int64 {
 
 // count works from the last dimension to the first, so that it reaches the
 // clock knowing the windows in which the members so far are expected.
-func (s *Space) count(cache sortedFroms, boxes []box, i int, windows run) (total int64) {
+func (s *Space) count(cache sortedFroms, boxes []box, i int, windows interval) (total int64) {
 	if i < 0 {
 		return 1
 	}

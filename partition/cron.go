@@ -3,6 +3,8 @@ package partition
 import (
 	"fmt"
 	"math/bits"
+	"regexp"
+	"slices"
 	"sort"
 	"strings"
 	"time"
@@ -30,7 +32,8 @@ type cronFields struct {
 	days                            [4][7]uint64 // from bit 0, by the month's length less 28 and its first weekday
 }
 
-// As in crontab, a day fires when either of two restricted day fields matches.
+// A day fires when either of two restricted day fields matches. Unlike crontab,
+// the parser counts a field such as */2 as restricted.
 var cronParser = cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
 	cron.Descriptor | cron.DowOrDom | cron.Extended)
 
@@ -38,7 +41,7 @@ func parseCron(expression string) (*cronTicks, error) {
 	if strings.Contains(expression, "TZ=") {
 		return nil, fmt.Errorf(`cron %s: give the zone in "timezone", not in the expression`, quote(expression))
 	}
-	parsed, err := cronParser.Parse(strings.TrimSpace(expression))
+	parsed, err := cronParser.Parse(respell(expression))
 	if err != nil {
 		return nil, fmt.Errorf("cron %s: %w", quote(expression), err)
 	}
@@ -58,6 +61,40 @@ func parseCron(expression string) (*cronTicks, error) {
 		return nil, fmt.Errorf("cron %s never fires: no date matches its day and month fields", quote(expression))
 	}
 	return c, nil
+}
+
+var (
+	lastWeekday = regexp.MustCompile(`(?i)^([0-7]|[a-z]{3})L$`)
+	steppedItem = regexp.MustCompile(`^(\*|\w+)(-\w+)?/0*[1-9]\d*$`)
+)
+
+// respell rewrites two common forms that the parser refuses: 5L for the last
+// Friday, and a step so long that only the first value of its range is left.
+func respell(expression string) string {
+	fields := strings.Fields(expression)
+	if len(fields) != 5 && len(fields) != 6 {
+		return strings.TrimSpace(expression)
+	}
+	lowest := []string{"0", "0", "0", "1", "1", "0"}[6-len(fields):]
+	for i, field := range fields {
+		parses := func(item string) bool {
+			alone := slices.Repeat([]string{"*"}, len(fields))
+			alone[i] = item
+			_, err := cronParser.Parse(strings.Join(alone, " "))
+			return err == nil
+		}
+		items := strings.Split(field, ",")
+		for j, item := range items {
+			if i == len(fields)-1 {
+				items[j] = lastWeekday.ReplaceAllString(item, "$1#L")
+			}
+			if parts := steppedItem.FindStringSubmatch(item); parts != nil && !parses(item) && parses(parts[1]+parts[2]) {
+				items[j] = strings.Replace(parts[1], "*", lowest[i], 1)
+			}
+		}
+		fields[i] = strings.Join(items, ",")
+	}
+	return strings.Join(fields, " ")
 }
 
 // firingDays asks the schedule about one month of each shape.

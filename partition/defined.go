@@ -47,7 +47,7 @@ func (d *Definition) space(union []Filter, horizons []horizon, w World) (*Space,
 			if err != nil {
 				return nil, err
 			}
-			b[i] = b[i].intersect(runs{expected})
+			b[i] = b[i].intersect(intervals{expected})
 		}
 		s.add(b)
 	}
@@ -86,15 +86,15 @@ func (d *Dimension) universe(union []Filter, i int, w World) (*Members, error) {
 }
 
 // expected returns the windows that are defined for a question with the match m.
-func (d *Dimension) expected(m Match, h horizon, now int64, w World) (run, error) {
+func (d *Dimension) expected(m Match, h horizon, now int64, w World) (interval, error) {
 	t, r := d.time, d.time.bounds
 	if !t.hasStart && (m.Spans == nil || !m.Spans[0].Start.After(MinTime)) {
 		first, landed, err := w.FirstLanded(d)
 		if err != nil {
-			return run{}, d.fail(err)
+			return interval{}, d.fail(err)
 		}
 		if !landed {
-			return run{}, nil
+			return interval{}, nil
 		}
 		r.lo = max(r.lo, t.grid.ceil(first.UnixMicro()))
 	}
@@ -108,13 +108,13 @@ func (d *Dimension) expected(m Match, h horizon, now int64, w World) (run, error
 }
 
 // ordinals returns the values of dimension i that m takes.
-func (s *Space) ordinals(i int, m Match) (taken runs) {
+func (s *Space) ordinals(i int, m Match) (taken intervals) {
 	if t := s.def.dims[i].time; t != nil {
 		if m.Spans == nil {
-			return runs{t.bounds}
+			return intervals{t.bounds}
 		}
 		for _, span := range m.Spans {
-			taken = taken.add(run{t.grid.ceil(span.Start.UnixMicro()), t.grid.ceil(span.End.UnixMicro())})
+			taken = taken.add(interval{t.grid.ceil(span.Start.UnixMicro()), t.grid.ceil(span.End.UnixMicro())})
 		}
 		return taken
 	}
@@ -122,7 +122,7 @@ func (s *Space) ordinals(i int, m Match) (taken runs) {
 	if m.Values == nil && (m.All() || s.def.dims[i].Kind() != Static) {
 		lo, _ := slices.BinarySearch(keys, m.From)
 		hi := sort.Search(len(keys), func(n int) bool { return m.To != "" && keys[n] > m.To })
-		return taken.add(run{int64(lo), int64(hi)})
+		return taken.add(interval{int64(lo), int64(hi)})
 	}
 	if m.Values != nil {
 		keys = m.Values
@@ -130,7 +130,7 @@ func (s *Space) ordinals(i int, m Match) (taken runs) {
 	within := Match{From: m.From, To: m.To}
 	for _, text := range keys {
 		if n, found := s.locate(i, Coord{Text: text}); found && within.Contains(Coord{Text: text}) {
-			taken = append(taken, run{n, n + 1})
+			taken = append(taken, interval{n, n + 1})
 		}
 	}
 	return merged(taken)

@@ -10,9 +10,40 @@ import (
 type Definition struct{ dims []*Dimension }
 
 // Compile checks a schema and makes it usable. An empty schema gives the
-// unpartitioned definition, whose one partition is the empty [Key].
-func Compile(schema Schema) (*Definition, error) {
-	d, err := Load(schema)
+// unpartitioned definition, whose one partition is the empty [Key]. Time zones
+// follow this host's rules; [Zones.Compile] takes those of a ledger.
+func Compile(schema Schema) (*Definition, error) { return Zones(nil).Compile(schema) }
+
+// Load is [Compile] for a schema that was accepted earlier: it does not try
+// the formats again.
+func Load(schema Schema) (*Definition, error) { return Zones(nil).Load(schema) }
+
+// Check finds the faults of a schema that do not depend on the rules of any
+// time zone, so it gives the same answer on every host.
+func (s Schema) Check() error {
+	plain, zoned := Schema{}, Schema{}
+	for name, spec := range s {
+		if isUTC(spec.Timezone) || !spec.Kind.IsTime() {
+			plain[name] = spec
+			continue
+		}
+		if err := checkZoneName(spec.Timezone); err != nil {
+			return fmt.Errorf("key %s: %w", name, err)
+		}
+		// Only the zone can say whether a window begins before the end.
+		spec.Timezone, spec.End = "", ""
+		zoned[name] = spec
+	}
+	if _, err := Load(zoned); err != nil {
+		return err
+	}
+	_, err := Compile(plain)
+	return err
+}
+
+// Compile is [Compile] under these rules.
+func (z Zones) Compile(schema Schema) (*Definition, error) {
+	d, err := z.Load(schema)
 	if err != nil {
 		return nil, err
 	}
@@ -26,9 +57,8 @@ func Compile(schema Schema) (*Definition, error) {
 	return d, nil
 }
 
-// Load is [Compile] for a schema that was accepted earlier: it does not try
-// the formats again.
-func Load(schema Schema) (*Definition, error) {
+// Load is [Load] under these rules.
+func (z Zones) Load(schema Schema) (*Definition, error) {
 	d := &Definition{dims: make([]*Dimension, 0, len(schema))}
 	for i, name := range schema.Names() {
 		if i == MaxTimeKeys && schema[name].Kind.IsTime() {
@@ -37,7 +67,7 @@ func Load(schema Schema) (*Definition, error) {
 		if err := CheckKeyName(name); err != nil {
 			return nil, err
 		}
-		dim, err := newDimension(name, schema[name])
+		dim, err := newDimension(name, schema[name], z)
 		if err != nil {
 			return nil, fmt.Errorf("key %s: %w", name, err)
 		}

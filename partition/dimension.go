@@ -38,7 +38,7 @@ var specFields = map[Kind][]string{
 
 var timeFields = []string{"start", "end", "format", "timezone"}
 
-func newDimension(name string, spec Spec) (d *Dimension, err error) {
+func newDimension(name string, spec Spec, zones Zones) (d *Dimension, err error) {
 	own, known := specFields[spec.Kind]
 	if !known {
 		return nil, fmt.Errorf("unknown kind %s; use string, static, dynamic, hour, day, week, month, cron or interval", quote(string(spec.Kind)))
@@ -57,7 +57,7 @@ func newDimension(name string, spec Spec) (d *Dimension, err error) {
 	case Dynamic:
 		err = CheckName("set", spec.Set)
 	default:
-		d.time, err = newTimeline(spec)
+		d.time, err = newTimeline(spec, zones)
 	}
 	return d, err
 }
@@ -88,6 +88,9 @@ func (d *Dimension) follows(c, next Coord) bool {
 	position, listed := d.position[c.Text]
 	return listed && d.position[next.Text] == position+1
 }
+
+// Parse gives one value's text its window, as [Definition.Parse] does for a key.
+func (d *Dimension) Parse(text string) (Coord, error) { return d.coord(Value{Text: text}) }
 
 // coord reads a value, whatever the dimension's list, set or bounds allow.
 func (d *Dimension) coord(v Value) (c Coord, err error) {

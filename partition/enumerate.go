@@ -49,7 +49,7 @@ func (w *walk) descend(boxes []box, i int, resuming bool) bool {
 	if i == len(w.key) {
 		return resuming || w.Skip != nil && w.Skip(w.key) || w.yield(w.complete())
 	}
-	left, resume, exact := run{math.MinInt64, math.MaxInt64}, int64(0), false
+	left, resume, exact := interval{math.MinInt64, math.MaxInt64}, int64(0), false
 	if resuming {
 		switch resume, exact = w.locate(i, w.After[i]); {
 		case !w.Backward:

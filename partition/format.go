@@ -18,10 +18,18 @@ type format struct {
 	write, read string // strftime
 	custom      bool   // not the default, which is a year-first spelling
 	zoned       bool   // the text fixes an instant, not just a wall time
+	// pieces is write cut at each %3f, which the library lacks. It is nil if there is none.
+	pieces []string
+}
+
+// fractions spells chrono's directives for parts of a second with %f, which has six digits, and %3f.
+var fractions = map[string]string{
+	"%.f": ".%f", "%.3f": ".%3f", "%.6f": ".%f", "%.9f": ".%f000",
+	"%3f": "%3f", "%6f": "%f", "%9f": "%f000",
 }
 
 var (
-	directive    = regexp.MustCompile(`(?s)%(\.f|-?:*.|$)`)
+	directive    = regexp.MustCompile(`(?s)%(\.?[369]?f|-?:*.|$)`)
 	leadingZeros = regexp.MustCompile(`(^|\D)0+(\d)`)
 )
 
@@ -51,8 +59,8 @@ func parseFormat(text string, kind Kind, z *zone) (f format, err error) {
 	f.custom = true
 	f.write = directive.ReplaceAllStringFunc(text, func(d string) string {
 		switch letter := d[len(d)-1]; {
-		case d == "%.f":
-			return ".%f"
+		case fractions[d] != "":
+			return fractions[d]
 		case letter == 'z' || letter == 's':
 			f.zoned = true
 		case d == "%" || !strings.ContainsRune("YyCGgmBbhdejAawuVUWHkIlpPMSfFDTRrvcxX%", rune(letter)):
@@ -60,13 +68,31 @@ func parseFormat(text string, kind Kind, z *zone) (f format, err error) {
 		}
 		return d
 	})
-	// Numbers are read with or without padding, so reading needs no "-" flag.
-	f.read = directive.ReplaceAllStringFunc(f.write, func(d string) string { return strings.Replace(d, "%-", "%", 1) })
+	// Numbers are read with or without padding, so reading needs no "-" flag and no width.
+	f.read = directive.ReplaceAllStringFunc(f.write, strings.NewReplacer("%-", "%", "%3", "%").Replace)
+	cut := 0
+	for _, at := range directive.FindAllStringIndex(f.write, -1) {
+		if f.write[at[0]:at[1]] == "%3f" {
+			f.pieces, cut = append(f.pieces, f.write[cut:at[0]]), at[1]
+		}
+	}
+	if f.pieces != nil {
+		f.pieces = append(f.pieces, f.write[cut:])
+	}
 	return f, err
 }
 
 func (f *format) appendText(buf []byte, t time.Time) []byte {
-	return timefmt.AppendFormat(buf, t, f.write)
+	if f.pieces == nil {
+		return timefmt.AppendFormat(buf, t, f.write)
+	}
+	for i, piece := range f.pieces {
+		if ms := t.Nanosecond() / 1e6; i > 0 {
+			buf = append(buf, byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10))
+		}
+		buf = timefmt.AppendFormat(buf, t, piece)
+	}
+	return buf
 }
 
 // parse reads text in a custom format. It forgives case and missing zeros,
@@ -76,7 +102,7 @@ func (f *format) parse(text string) (spelling, bool) {
 	if err != nil || t.Year() < 1 || t.Year() > 9999 {
 		return spelling{}, false
 	}
-	if again := timefmt.Format(t, f.write); again != text && !strings.EqualFold(unpadded(again), unpadded(text)) {
+	if again := string(f.appendText(nil, t)); again != text && !strings.EqualFold(unpadded(again), unpadded(text)) {
 		return spelling{}, false
 	}
 	_, seconds := t.Zone()

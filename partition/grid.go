@@ -12,7 +12,7 @@ type grid struct {
 	// ends. Where nothing is skipped it is the grid itself.
 	whole *grid
 	// all is the ordinals whose windows can be written with four-digit years.
-	all run
+	all interval
 }
 
 // gridEra ties the first window of an era to its tick.
@@ -38,7 +38,7 @@ func newGrid(p pattern, z *zone, followsClock bool) *grid {
 		}
 		g.eras[i] = e
 	}
-	g.all = run{g.ceil(minInstant + day), g.floor(maxInstant - 1)}
+	g.all = interval{g.ceil(minInstant + day), g.floor(maxInstant - 1)}
 	return g
 }
 
@@ -73,7 +73,7 @@ func (g *grid) end(n int64) int64 {
 func (g *grid) window(n int64) Window { return Window{toTime(g.start(n)), toTime(g.end(n))} }
 
 // starts returns the least span that holds the starts of the windows r.
-func (g *grid) starts(r run) Window {
+func (g *grid) starts(r interval) Window {
 	return Window{toTime(g.start(r.lo)), toTime(g.start(r.hi-1) + 1)}
 }
 

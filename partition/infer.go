@@ -12,7 +12,7 @@ var isoTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d([Tt ]\d\d(:\d\d(:\d\d([.,]\d+
 var plainTimelines = func() map[Kind]*timeline {
 	timelines := map[Kind]*timeline{}
 	for kind := range clockPatterns {
-		timelines[kind], _ = newTimeline(Spec{Kind: kind}) // the defaults cannot fail
+		timelines[kind], _ = newTimeline(Spec{Kind: kind}, nil) // the defaults cannot fail
 	}
 	return timelines
 }()

@@ -95,7 +95,7 @@ func (d *Dimension) matchListedRange(c Constraint) (Match, error) {
 }
 
 func (t *timeline) matchValues(texts []string) (Match, error) {
-	starts := make([]run, 0, 1)
+	starts := make([]interval, 0, 1)
 	for _, text := range texts {
 		r, err := t.startsOf(text)
 		if err != nil {
@@ -108,19 +108,19 @@ func (t *timeline) matchValues(texts []string) (Match, error) {
 
 // startsOf returns the instants at which the windows that one value selects
 // begin: a single one, unless a week or a month is asked of a finer grid.
-func (t *timeline) startsOf(text string) (run, error) {
+func (t *timeline) startsOf(text string) (interval, error) {
 	at, s, err := t.read(text)
 	if err != nil {
-		return run{}, err
+		return interval{}, err
 	}
 	if s.unit >= unitWeek && t.kind != Month && (t.kind != Week || s.unit == unitMonth) {
-		return run{at, t.periodEnd(at, s)}, nil
+		return interval{at, t.periodEnd(at, s)}, nil
 	}
 	if t.kind == Hour && s.unit == unitDay {
-		return run{}, fmt.Errorf("%s is a date, not an hour; for all its hours, give it as both ends of a range", quote(text))
+		return interval{}, fmt.Errorf("%s is a date, not an hour; for all its hours, give it as both ends of a range", quote(text))
 	}
 	_, start, err := t.holding(text, at, t.kind == Hour)
-	return run{start, start + 1}, err
+	return interval{start, start + 1}, err
 }
 
 func (t *timeline) matchRange(c Constraint) (Match, error) {
@@ -142,7 +142,7 @@ func (t *timeline) matchRange(c Constraint) (Match, error) {
 		}
 		from = max(from+1, t.grid.whole.start(t.grid.whole.floor(at)))
 	}
-	return Match{Spans: toSpans(runs{}.add(run{from, to}))}, nil
+	return Match{Spans: toSpans(intervals{}.add(interval{from, to}))}, nil
 }
 
 // periodEnd returns the instant at which the period that was spelled is over.
@@ -153,7 +153,7 @@ func (t *timeline) periodEnd(at int64, s spelling) int64 {
 	return t.zone.reach(s.end())
 }
 
-func toSpans(instants runs) []Window {
+func toSpans(instants intervals) []Window {
 	spans := make([]Window, len(instants))
 	for i, r := range instants {
 		spans[i] = Window{toTime(r.lo), toTime(r.hi)}
@@ -161,10 +161,10 @@ func toSpans(instants runs) []Window {
 	return spans
 }
 
-func fromSpans(spans []Window) runs {
-	instants := make(runs, len(spans))
+func fromSpans(spans []Window) intervals {
+	instants := make(intervals, len(spans))
 	for i, span := range spans {
-		instants[i] = run{span.Start.UnixMicro(), span.End.UnixMicro()}
+		instants[i] = interval{span.Start.UnixMicro(), span.End.UnixMicro()}
 	}
 	return instants
 }

@@ -18,17 +18,17 @@ type Space struct {
 }
 
 // A box is a product: a set of ordinals for each dimension.
-type box []runs
+type box []intervals
 
 func (s *Space) add(b box) {
-	if !slices.ContainsFunc(b, func(rs runs) bool { return len(rs) == 0 }) {
+	if !slices.ContainsFunc(b, func(rs intervals) bool { return len(rs) == 0 }) {
 		s.boxes = append(s.boxes, b)
 	}
 }
 
 // within returns s with each dimension cut to keep(i), or left whole where that
 // reports false.
-func (s *Space) within(keep func(i int) (runs, bool)) *Space {
+func (s *Space) within(keep func(i int) (intervals, bool)) *Space {
 	cut := &Space{def: s.def, now: s.now, texts: s.texts}
 	for _, b := range s.boxes {
 		b = slices.Clone(b)
@@ -44,18 +44,18 @@ func (s *Space) within(keep func(i int) (runs, bool)) *Space {
 
 // Ended returns the partitions whose windows have all ended by now.
 func (s *Space) Ended(now time.Time) *Space {
-	return s.within(func(i int) (runs, bool) {
+	return s.within(func(i int) (intervals, bool) {
 		t := s.def.dims[i].time
 		if t == nil {
 			return nil, false
 		}
-		return runs{{t.bounds.lo, t.grid.endingAfter(now.UnixMicro())}}, true
+		return intervals{{t.bounds.lo, t.grid.endingAfter(now.UnixMicro())}}, true
 	})
 }
 
 // Narrow returns the partitions that f also takes.
 func (s *Space) Narrow(f Filter) *Space {
-	return s.within(func(i int) (runs, bool) {
+	return s.within(func(i int) (intervals, bool) {
 		if f.at(i).All() {
 			return nil, false
 		}
@@ -165,9 +165,9 @@ func (s *Space) Empty() bool {
 
 // slabs cuts dimension i wherever a box begins or ends, and yields each piece,
 // in order or backward, with the boxes that cover it.
-func slabs(boxes []box, i int, backward bool) iter.Seq2[run, []box] {
-	return func(yield func(run, []box) bool) {
-		pieces, covering := []run(boxes[0][i]), [][]box(nil)
+func slabs(boxes []box, i int, backward bool) iter.Seq2[interval, []box] {
+	return func(yield func(interval, []box) bool) {
+		pieces, covering := []interval(boxes[0][i]), [][]box(nil)
 		if len(boxes) > 1 {
 			pieces, covering = cutSlabs(boxes, i)
 		}
@@ -186,7 +186,7 @@ func slabs(boxes []box, i int, backward bool) iter.Seq2[run, []box] {
 	}
 }
 
-func cutSlabs(boxes []box, i int) (pieces []run, covering [][]box) {
+func cutSlabs(boxes []box, i int) (pieces []interval, covering [][]box) {
 	var cuts []int64
 	for _, b := range boxes {
 		for _, r := range b[i] {
@@ -196,7 +196,7 @@ func cutSlabs(boxes []box, i int) (pieces []run, covering [][]box) {
 	slices.Sort(cuts)
 	cuts = slices.Compact(cuts)
 	for j := 1; j < len(cuts); j++ {
-		pieces = append(pieces, run{cuts[j-1], cuts[j]})
+		pieces = append(pieces, interval{cuts[j-1], cuts[j]})
 	}
 	covering = make([][]box, len(pieces))
 	for _, b := range boxes {
@@ -210,11 +210,11 @@ func cutSlabs(boxes []box, i int) (pieces []run, covering [][]box) {
 }
 
 // axis returns the ordinals of dimension i that any box has.
-func (s *Space) axis(i int) runs {
+func (s *Space) axis(i int) intervals {
 	if len(s.boxes) == 1 {
 		return s.boxes[0][i]
 	}
-	var loose []run
+	var loose []interval
 	for _, b := range s.boxes {
 		loose = append(loose, b[i]...)
 	}

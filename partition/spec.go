@@ -119,6 +119,17 @@ func (s Schema) Names() []string {
 	})
 }
 
+// Timezones lists the zones that the keys name, other than UTC, in order.
+func (s Schema) Timezones() (names []string) {
+	for _, spec := range s {
+		if !isUTC(spec.Timezone) {
+			names = append(names, spec.Timezone)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // MarshalJSONTo writes the keys in canonical order.
 func (s Schema) MarshalJSONTo(enc *jsontext.Encoder) error { return writeObject(enc, s.Names(), s) }
 

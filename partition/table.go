@@ -73,15 +73,15 @@ func (s *Space) Table(spec TableSpec) (t *Table, err error) {
 
 // Count returns how many partitions a cell has, and how many of them have ended.
 func (t *Table) Count(row, column int) (defined, ended int64) {
-	cell := t.space.within(func(i int) (runs, bool) {
-		r := run{math.MinInt64, math.MaxInt64}
+	cell := t.space.within(func(i int) (intervals, bool) {
+		r := interval{math.MinInt64, math.MaxInt64}
 		if i == 0 && len(t.Columns) > 0 {
 			r = t.Columns[column].ordinals
 		}
 		if i == t.down && len(t.Rows) > 0 {
 			r = r.clip(t.Rows[row].ordinals)
 		}
-		return runs{}.add(r), i == 0 || i == t.down
+		return intervals{}.add(r), i == 0 || i == t.down
 	})
 	return cell.countWith(t.froms), cell.Ended(toTime(t.space.now)).countWith(t.froms)
 }

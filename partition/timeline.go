@@ -20,13 +20,13 @@ type timeline struct {
 	// dates is the grid on a clock that never changes, where days, weeks and
 	// months of different zones meet. It is nil for the finer kinds.
 	dates            *grid
-	bounds           run // the windows between start and end
+	bounds           interval // the windows between start and end
 	hasStart, hasEnd bool
 }
 
-func newTimeline(spec Spec) (t *timeline, err error) {
+func newTimeline(spec Spec, zones Zones) (t *timeline, err error) {
 	t = &timeline{kind: spec.Kind}
-	if t.zone, err = loadZone(spec.Timezone); err != nil {
+	if t.zone, err = zones.zone(spec.Timezone); err != nil {
 		return nil, err
 	}
 	if t.format, err = parseFormat(spec.Format, spec.Kind, t.zone); err != nil {
@@ -46,7 +46,7 @@ func newTimeline(spec Spec) (t *timeline, err error) {
 	if err := t.layGrid(spec, start); err != nil {
 		return nil, err
 	}
-	if t.bounds = (run{t.grid.ceil(start), t.grid.ceil(end)}).clip(t.grid.all); t.bounds.empty() {
+	if t.bounds = (interval{t.grid.ceil(start), t.grid.ceil(end)}).clip(t.grid.all); t.bounds.empty() {
 		return nil, fmt.Errorf("no window begins between start %s and end %s; end is exclusive, and must be later", quote(spec.Start), quote(spec.End))
 	}
 	return t, nil

@@ -19,7 +19,7 @@ func (r ruler) ordinal(c Coord) (int64, bool) {
 }
 
 // match takes the given windows.
-func (r ruler) match(windows ...run) Match {
+func (r ruler) match(windows ...interval) Match {
 	spans := make([]Window, 0, len(windows))
 	for _, w := range windows {
 		switch w = w.clip(r.all); {
@@ -34,14 +34,14 @@ func (r ruler) match(windows ...run) Match {
 }
 
 // overlapping returns the windows of r that overlap the given windows of other.
-func (r ruler) overlapping(other ruler, windows run) (found runs) {
+func (r ruler) overlapping(other ruler, windows interval) (found intervals) {
 	windows = windows.clip(other.all)
 	step := windows.hi - windows.lo
 	if other.whole != other.grid { // skipped days leave holes between the windows
 		step = 1
 	}
 	for n := windows.lo; n < windows.hi; n += step {
-		found = found.add(run{r.endingAfter(other.start(n)), r.ceil(other.end(n + step - 1))})
+		found = found.add(interval{r.endingAfter(other.start(n)), r.ceil(other.end(n + step - 1))})
 	}
 	return found
 }
@@ -97,10 +97,10 @@ func (r timeRule) inputs(output Coord) Match {
 	case !ok:
 		return r.in.match()
 	case r.kind == MapOverlap:
-		return r.in.match(r.in.overlapping(r.out, run{n + r.from, n + r.to + 1})...)
+		return r.in.match(r.in.overlapping(r.out, interval{n + r.from, n + r.to + 1})...)
 	case r.kind == MapTimeWindow:
 		read := r.in.floor(r.out.start(n)) + r.offset
-		return r.in.match(run{read, read + 1})
+		return r.in.match(interval{read, read + 1})
 	}
 	return r.in.startingAt(r.out.start(n))
 }
@@ -111,16 +111,16 @@ func (r timeRule) outputs(input Coord) Match {
 	case !ok || !r.in.all.contains(n-r.offset):
 		return r.out.match()
 	case r.kind == MapOverlap:
-		touched := r.out.overlapping(r.in, run{n, n + 1})
+		touched := r.out.overlapping(r.in, interval{n, n + 1})
 		for i, w := range touched {
-			touched[i] = run{w.lo - r.to, w.hi - r.from}
+			touched[i] = interval{w.lo - r.to, w.hi - r.from}
 		}
 		return r.out.match(touched...)
 	case r.kind == MapTimeWindow:
-		return r.out.match(run{r.out.ceil(r.in.start(n - r.offset)), r.out.ceil(r.in.start(n - r.offset + 1))})
+		return r.out.match(interval{r.out.ceil(r.in.start(n - r.offset)), r.out.ceil(r.in.start(n - r.offset + 1))})
 	}
 	return r.out.startingAt(r.in.start(n))
 }
 
 // startingAt takes the window that begins at t, if one does.
-func (r ruler) startingAt(t int64) Match { return r.match(run{r.ceil(t), r.floor(t) + 1}) }
+func (r ruler) startingAt(t int64) Match { return r.match(interval{r.ceil(t), r.floor(t) + 1}) }

@@ -1,13 +1,9 @@
 package partition
 
 import (
-	"fmt"
 	"math"
-	"regexp"
 	"sort"
-	"sync"
 	"time"
-	_ "time/tzdata" // zones work on hosts that have no zone files
 )
 
 // Inside the package a time is a count of microseconds since 1970. An instant
@@ -38,10 +34,6 @@ func ceilDiv(a, b int64) int64 { return -floorDiv(-a, b) }
 
 func floorMod(a, b int64) int64 { return a - floorDiv(a, b)*b }
 
-// lastRuleYear is how far daylight saving is followed; later times keep the
-// offset in force when that year begins.
-const lastRuleYear = 2400
-
 // A zone is a time zone as a table, so that grids can count across its changes.
 type zone struct {
 	name string
@@ -54,57 +46,13 @@ type era struct {
 	location     *time.Location
 }
 
-var (
-	utc   = &zone{name: "UTC", eras: []era{{from: math.MinInt64 / 2, location: time.UTC}}}
-	zones sync.Map // name to *zone
+// firstEraStart is early enough for any time, and leaves room to add an offset.
+const firstEraStart = math.MinInt64 / 2
 
-	zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[\w+-]+)*$`)
-)
+var utc = &zone{name: "UTC", eras: []era{{from: firstEraStart, location: time.UTC}}}
 
-func loadZone(name string) (*zone, error) {
-	if name == "" || name == "UTC" {
-		return utc, nil
-	}
-	if z, ok := zones.Load(name); ok {
-		return z.(*zone), nil
-	}
-	location, err := time.LoadLocation(name)
-	// "Local" and the lower-case files beside the zones, such as "localtime", depend on the host.
-	if err != nil || name == "Local" || !zoneName.MatchString(name) {
-		return nil, fmt.Errorf("unknown timezone %s; use an IANA name such as America/New_York", quote(name))
-	}
-	z := tabulate(location)
-	if len(z.eras) == 1 && z.eras[0].offset == 0 {
-		z = utc
-	}
-	zones.Store(name, z)
-	return z, nil
-}
-
-func tabulate(location *time.Location) *zone {
-	z := &zone{name: location.String()}
-	fixed := map[int]*time.Location{}
-	for t := MinTime.In(location); t.Year() < lastRuleYear; {
-		_, seconds := t.Zone()
-		seconds -= seconds % 60 // key text shows offsets in whole minutes
-		if offset := int64(seconds) * second; len(z.eras) == 0 || z.eras[len(z.eras)-1].offset != offset {
-			if fixed[seconds] == nil {
-				fixed[seconds] = time.FixedZone("", seconds)
-			}
-			z.eras = append(z.eras, era{from: t.UnixMicro(), offset: offset, location: fixed[seconds]})
-		}
-		_, end := t.ZoneBounds()
-		if end.IsZero() {
-			break
-		}
-		if !end.After(t) { // ZoneBounds stalls on the last day of a leap year
-			end = t.Add(24 * time.Hour)
-		}
-		t = end
-	}
-	z.eras[0].from = utc.eras[0].from
-	return z
-}
+// offsetAt returns how far the clock is ahead of UTC at the instant t.
+func (z *zone) offsetAt(t int64) int64 { return z.eras[z.eraAt(t)].offset }
 
 // eraAt returns the index of the era that holds the instant t.
 func (z *zone) eraAt(t int64) int {
@@ -115,7 +63,7 @@ func (z *zone) eraAt(t int64) int {
 }
 
 // wall returns what the clock reads at the instant t.
-func (z *zone) wall(t int64) int64 { return t + z.eras[z.eraAt(t)].offset }
+func (z *zone) wall(t int64) int64 { return t + z.offsetAt(t) }
 
 // local returns the instant t on the zone's clock, for formatting.
 func (z *zone) local(t int64) time.Time { return time.UnixMicro(t).In(z.eras[z.eraAt(t)].location) }

@@ -25,6 +25,9 @@ func eventText(e *events.Event) string {
 	case events.KindDelete:
 		return words(e.Artifact, e.Partitions.String(), e.ID, e.Reason)
 	case events.KindDeclare:
+		if e.OnlyRecordsZones() {
+			return words(e.Artifact, "records the rules of", e.Zones[0].Name, e.Zones[0].Release)
+		}
 		return words(e.Artifact, schemaText(e.Schema.Keys))
 	case events.KindKeysAdd, events.KindKeysRemove:
 		return words(e.Set, someOf(e.Keys))

@@ -60,7 +60,7 @@ func (a *app) missingRanges(ctx context.Context, artifact string, query client.Q
 	if err != nil {
 		return nil, err
 	}
-	definition, err := partition.Load(schema.Keys)
+	definition, err := a.client.Definition(ctx, artifact, schema.Keys, client.Query{AsOf: query.AsOf})
 	if err != nil {
 		return nil, err
 	}

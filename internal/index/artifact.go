@@ -12,21 +12,40 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-// Artifact is an artifact's keys from one position until their next change.
-// It is immutable.
+// Artifact is an artifact's keys and the rules of their time zones, from one
+// position until the next change to either. It is immutable.
 type Artifact struct {
 	Name string
-	events.Schema
-	// Since is the position that gave the artifact these keys.
-	Since uint64
+	artifactRow
 
+	// from is the position since which this value has held.
+	from uint64
 	// space is the position since which its partitions have had these key
 	// names. It prefixes their rows, apart from those under earlier names.
-	space      uint64
-	layout     layout
+	space    uint64
+	layout   layout
+	compiled atomic.Pointer[compiled]
+	previous *Artifact
+	tally    *tally
+}
+
+// artifactRow is what the index stores of an [Artifact].
+type artifactRow struct {
+	events.Schema
+	// Since is the position that gave the artifact these keys.
+	Since uint64 `json:"since"`
+	// Recorded is the rules of its zones, as far as the history had recorded them.
+	Recorded partition.Zones `json:"zones,omitempty"`
+	// OwnZones names the zones whose rules were recorded for this artifact alone.
+	OwnZones []string `json:"own_zones,omitempty"`
+	// Moves lists the time values that landed under other rules than those first recorded.
+	Moves []move `json:"moves,omitempty"`
+}
+
+// compiled is an artifact's keys under some rules. They are loaded on first use.
+type compiled struct {
+	zones      partition.Zones
 	definition func() (*partition.Definition, error)
-	previous   *Artifact
-	tally      *tally
 }
 
 // tally is what an artifact's history adds up to. It is not versioned.
@@ -35,29 +54,38 @@ type tally struct {
 	lastDelete atomic.Uint64
 }
 
-// succeed returns the artifact that follows previous (nil at first) when its keys become schema.
-func succeed(previous *Artifact, name string, schema events.Schema, position uint64) *Artifact {
-	if schema.Keys == nil {
-		schema.Keys = partition.Schema{}
+// succeed returns the artifact that follows previous, which is nil at first.
+func succeed(previous *Artifact, name string, row artifactRow, position uint64) *Artifact {
+	if row.Keys == nil {
+		row.Keys = partition.Schema{}
 	}
-	a := &Artifact{Name: name, Schema: schema, Since: position, space: position, previous: previous, tally: new(tally)}
-	a.definition = sync.OnceValues(func() (*partition.Definition, error) { return partition.Load(schema.Keys) })
+	a := &Artifact{Name: name, artifactRow: row, from: position, space: position, previous: previous, tally: new(tally)}
+	a.useZones(row.Recorded)
 	var inherited layout
 	if previous != nil {
 		a.tally = previous.tally
-		if slices.Equal(previous.Keys.Names(), schema.Keys.Names()) {
+		if slices.Equal(previous.Keys.Names(), row.Keys.Names()) {
 			a.space, inherited = previous.space, previous.layout
 		}
 	}
-	a.layout = newLayout(schema.Keys, inherited)
+	a.layout = newLayout(row.Keys, inherited)
+	a.layout.follow(row.Moves)
 	return a
+}
+
+func (a *Artifact) useZones(zones partition.Zones) {
+	a.compiled.Store(&compiled{zones, sync.OnceValues(func() (*partition.Definition, error) { return zones.Load(a.Keys) })})
 }
 
 // Fixed reports whether a declaration or a version has fixed the keys.
 func (a *Artifact) Fixed() bool { return a.Declared || len(a.Keys) > 0 }
 
 // Definition is the compiled keys.
-func (a *Artifact) Definition() (*partition.Definition, error) { return a.definition() }
+func (a *Artifact) Definition() (*partition.Definition, error) { return a.compiled.Load().definition() }
+
+// Zones is the rules of the keys' time zones. It lacks a zone only while no
+// writer has recorded that yet, and must not be changed.
+func (a *Artifact) Zones() partition.Zones { return a.compiled.Load().zones }
 
 // LastDelete is the position of the artifact's newest delete, or 0. It may lie
 // beyond any view.
@@ -95,7 +123,7 @@ func (v View) FindArtifact(name string) *Artifact {
 			a, position = newest.(*Artifact), v.committed()
 		}
 	}
-	for a != nil && a.Since > position {
+	for a != nil && a.from > position {
 		a = a.previous
 	}
 	return a
@@ -127,11 +155,11 @@ func (v View) loadArtifacts() error {
 		for ok := it.Last(); ok; ok = it.Prev() {
 			prefix, position := splitVersion(it.Key())
 			name := readText(prefix[1:])
-			var schema events.Schema
-			if err := json.Unmarshal(it.Value(), &schema); err != nil {
+			row := artifactRow{Since: position}
+			if err := json.Unmarshal(it.Value(), &row); err != nil {
 				return err
 			}
-			a := succeed(v.FindArtifact(name), name, schema, position)
+			a := succeed(v.FindArtifact(name), name, row, position)
 			if a.previous == nil {
 				value, err := v.get(newKey(tableTally).text(name))
 				if err != nil {
@@ -141,16 +169,40 @@ func (v View) loadArtifacts() error {
 				a.tally.versions = stored.number()
 				a.tally.lastDelete.Store(stored.number())
 			}
-			v.ix.artifacts.Store(name, a)
+			v.ix.store(name, a)
 		}
 		return nil
 	})
 }
 
+// AllArtifacts returns the artifacts in the order of their names.
+func (v View) AllArtifacts() (all []*Artifact, err error) {
+	err = v.ArtifactNames("", nil, func(_, name []byte) bool {
+		all = append(all, v.FindArtifact(string(name)))
+		return true
+	})
+	return all, err
+}
+
+// store makes a committed artifact visible to every reader.
+func (ix *Index) store(name string, a *Artifact) {
+	ix.backdateZones(a)
+	ix.artifacts.Store(name, a)
+}
+
+// setKeys gives an artifact keys that have no time zone, as inferred keys never do.
 func (tx *Tx) setKeys(name string, schema events.Schema) (*Artifact, error) {
-	a := succeed(tx.View().FindArtifact(name), name, schema, tx.position)
+	return tx.setArtifact(name, artifactRow{Schema: schema, Since: tx.position})
+}
+
+func (tx *Tx) setArtifact(name string, row artifactRow) (*Artifact, error) {
+	previous := tx.View().FindArtifact(name)
+	if previous != nil && previous.from == tx.position {
+		previous = previous.previous
+	}
+	a := succeed(previous, name, row, tx.position)
 	tx.artifacts[name] = a
-	value, err := json.Marshal(a.Schema)
+	value, err := json.Marshal(a.artifactRow)
 	tx.set(tx.key(tableArtifact).text(name).at(tx.position), value)
 	return a, err
 }

@@ -36,6 +36,7 @@ const (
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
 	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
+	tableZone      = 'Z' // zone, position → the record of its rules
 	tableBatch     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
 )
 

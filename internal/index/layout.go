@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/partledger/partledger/partition"
 )
@@ -22,6 +23,8 @@ type column struct {
 	ranks  map[string]uint64
 	// amended is the order of encoded values, where that is not the one they are stored in.
 	amended map[string]int
+	// moved gives the start under which a time is filed, where that is not its own.
+	moved map[movedFrom]time.Time
 }
 
 // newLayout keeps the order of an inherited layout, whose rows are stored already.
@@ -52,6 +55,11 @@ func (l layout) index(name string) int {
 
 func (c *column) append(k key, coord *partition.Coord) key {
 	if c.isTime {
+		if c.moved != nil {
+			if start, moved := c.moved[movedFrom{coord.Text, coord.Window.Start.UnixMicro()}]; moved {
+				return k.time(start)
+			}
+		}
 		return k.time(coord.Window.Start)
 	}
 	return c.appendText(k, coord.Text)

@@ -30,7 +30,7 @@ func TestPackingKeepsALiveVersionWhole(t *testing.T) {
 	bare := events.Version{Artifact: "a", ID: "v2", Partitions: full.Partitions, Windows: full.Windows, Position: 1, Time: full.Time, Actor: "x"}
 
 	keys := partition.Schema{"from": {Kind: partition.Day}, "to": {Kind: partition.Day}, "tag": {Kind: partition.String}}
-	a := succeed(nil, "a", events.Schema{Keys: keys}, 1)
+	a := succeed(nil, "a", artifactRow{Schema: events.Schema{Keys: keys}}, 1)
 	var reused events.Version
 	for _, version := range []*events.Version{&full, &bare} {
 		if got, want := a.unpack(appendPacked(nil, version), &reused).AppendJSON(nil), version.AppendJSON(nil); !bytes.Equal(got, want) {

@@ -10,8 +10,6 @@ type selector struct {
 	artifact *Artifact
 	filter   partition.Filter
 	plan     *plan
-	// keys reads each selected key by itself, for versions that do not fit them all.
-	keys map[int]*partition.Definition
 }
 
 func (v View) newSelector(a *Artifact, selection partition.Selection) (*selector, error) {
@@ -52,11 +50,11 @@ func (s *selector) takesMisfit(text partition.Key) (bool, error) {
 			return false, nil
 		}
 		if column.isTime {
-			definition, err := s.timeKey(i)
+			definition, err := s.artifact.Definition()
 			if err != nil {
 				return false, err
 			}
-			if coord, err = definition.Parse(coord); err != nil {
+			if coord[0], err = definition.Dims()[i].Parse(coord[0].Text); err != nil {
 				return false, nil // an unreadable time is no selected one
 			}
 		}
@@ -65,15 +63,4 @@ func (s *selector) takesMisfit(text partition.Key) (bool, error) {
 		}
 	}
 	return true, nil
-}
-
-func (s *selector) timeKey(i int) (definition *partition.Definition, err error) {
-	if s.keys == nil {
-		s.keys = map[int]*partition.Definition{}
-	}
-	if s.keys[i] == nil {
-		name := s.artifact.layout[i].name
-		s.keys[i], err = partition.Load(partition.Schema{name: s.artifact.Keys[name]})
-	}
-	return s.keys[i], err
 }

@@ -71,7 +71,7 @@ func (tx *Tx) Apply(event *events.Event) error {
 	case events.KindDelete:
 		err = tx.applyDelete(event, &entry)
 	case events.KindDeclare:
-		_, err = tx.setKeys(event.Artifact, *event.Schema)
+		err = tx.applyDeclare(event)
 	case events.KindKeysAdd, events.KindKeysRemove:
 		tx.applyKeys(event)
 	case events.KindTriggerSet, events.KindTriggerRemove, events.KindTriggerPause, events.KindTriggerResume,
@@ -106,7 +106,7 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 		return err
 	}
 	for name, a := range tx.artifacts {
-		tx.ix.artifacts.Store(name, a)
+		tx.ix.store(name, a)
 	}
 	tx.ix.triggers.store(tx.triggers)
 	head := commits[len(commits)-1].Head

@@ -129,6 +129,9 @@ func (l *Ledger) lead(ctx context.Context) error {
 			return err
 		}
 		w := writer.New(writer.Config{Index: l.Index, Log: l.Log, Held: l.Lease.Held, Committed: l.metrics.committed})
+		if err := w.RecordZones(ctx); err != nil {
+			return err
+		}
 		stopServing, err := l.servePeers(ctx, w)
 		if err != nil {
 			return err

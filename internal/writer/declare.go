@@ -6,14 +6,22 @@ import (
 )
 
 func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
-	wanted, err := partition.Load(d.Keys)
+	artifact := g.View().FindArtifact(d.Artifact)
+	zones, unrecorded, err := g.zonesFor(d, artifact)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	load := zones.Load // Validate has tried the formats of keys in UTC.
+	if len(zones) > 0 {
+		load = zones.Compile
+	}
+	wanted, err := load(d.Keys)
 	if err != nil {
 		return events.Verdict{}, events.Malformed("declare %s: %v", d.Artifact, err)
 	}
 	event := &events.Event{Type: events.KindDeclare}
-	event.Artifact, event.Schema = d.Artifact, &events.Schema{Keys: wanted.Schema(), Declared: true}
+	event.Artifact, event.Schema, event.Zones = d.Artifact, &events.Schema{Keys: wanted.Schema(), Declared: true}, unrecorded
 
-	artifact := g.View().FindArtifact(d.Artifact)
 	if artifact == nil || !artifact.Fixed() {
 		event.Displaces = artifact != nil && len(d.Keys) > 0 && g.tx.Versions(artifact) > 0
 		return g.accept(event)

@@ -183,7 +183,7 @@ func readArtifact(artifact member) ([]events.Request, error) {
 	}
 	// One key at a time, to name its line.
 	for _, name := range fields.Keys.Names() {
-		if _, err := partition.Compile(partition.Schema{name: fields.Keys[name]}); err != nil {
+		if err := (partition.Schema{name: fields.Keys[name]}).Check(); err != nil {
 			return nil, atLine(lineOf(artifact.value, "keys", name), err)
 		}
 	}

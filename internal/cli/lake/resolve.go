@@ -49,7 +49,7 @@ func newResolver(ctx context.Context, c *client.Client, source *Source, options 
 			return nil, err
 		}
 	}
-	r.definition, err = partition.Load(schema.Keys)
+	r.definition, err = c.Definition(ctx, options.Artifact, schema.Keys, client.Query{})
 	return r, err
 }
 

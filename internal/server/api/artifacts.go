@@ -14,6 +14,7 @@ func (s *Server) artifactRoutes() []Route {
 	return []Route{
 		listRoute("GET /v1/artifacts", byHandler, listArtifacts, "prefix"),
 		lookupRoute("GET /v1/artifacts/{name}/schema", byArtifact, getSchema),
+		lookupRoute("GET /v1/artifacts/{name}/zones", byArtifact, getZones),
 		lookupRoute("GET /v1/artifacts/{name}/latest", byArtifact, getLatest, selectionParams),
 		listRoute("GET /v1/artifacts/{name}/versions", byArtifact, listVersions, selectionParams, "flagged", "deleted"),
 		lookupRoute("GET /v1/artifacts/{name}/versions/{id}", byArtifact, getVersion, "deleted"),
@@ -42,6 +43,14 @@ func getSchema(r *reading) error {
 		return err
 	}
 	return r.reply(http.StatusOK, artifact.Schema)
+}
+
+func getZones(r *reading) error {
+	artifact, err := r.artifact()
+	if err != nil {
+		return err
+	}
+	return r.reply(http.StatusOK, artifact.Zones())
 }
 
 func getLatest(r *reading) error {

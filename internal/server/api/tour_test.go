@@ -75,7 +75,7 @@ var tour = []stop{
 	{"GET", "/", ""}, {"GET", "/healthz", ""}, {"GET", "/readyz", ""}, {"GET", "/openapi.json", ""}, {"GET", "/metrics", ""},
 	{"GET", "/v1/head", ""}, {"GET", "/v1/events", ""}, {"GET", "/v1/events?artifact=@raw", ""},
 	{"GET", "/v1/watch?artifact=@raw", ""}, {"GET", "/v1/diff?base=0", ""}, {"GET", "/v1/artifacts", ""},
-	{"GET", "/v1/artifacts/@raw/schema", ""}, {"GET", "/v1/artifacts/@raw/latest?p.region=us", ""},
+	{"GET", "/v1/artifacts/@raw/schema", ""}, {"GET", "/v1/artifacts/@raw/zones", ""}, {"GET", "/v1/artifacts/@raw/latest?p.region=us", ""},
 	{"GET", "/v1/artifacts/@raw/versions?deleted=true&limit=2", ""}, {"GET", "/v1/artifacts/@raw/versions/v1", ""},
 	{"GET", "/v1/artifacts/@raw/versions/v1/lineage", ""}, {"GET", "/v1/artifacts/@raw/partitions", ""},
 	{"GET", "/v1/artifacts/@raw/values/date", ""}, {"GET", "/v1/artifacts/@raw/defined", ""}, {"GET", "/v1/artifacts/@raw/missing", ""},

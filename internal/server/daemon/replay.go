@@ -13,6 +13,7 @@ import (
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/ledger"
 	"github.com/partledger/partledger/internal/server/access"
+	"github.com/partledger/partledger/internal/writer"
 )
 
 // useTemporaryFolder leaves the data folder alone.
@@ -42,6 +43,9 @@ func (d *Daemon) startReplay(ctx context.Context) error {
 		if err := part.Read(func(r *backup.Reader) error { return replay(ctx, ix, part, r, stored) }); err != nil {
 			return err
 		}
+	}
+	if err := writer.AssumeZones(ix); err != nil {
+		return err
 	}
 	d.Ledger = ledger.New(ledger.Config{Namespace: d.config.Namespace, Index: ix, Registerer: d.registry, Logger: d.config.Logger})
 	d.readFile = stored.read

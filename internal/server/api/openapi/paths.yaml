@@ -122,6 +122,17 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Schema"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/artifacts/{name}/zones:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: getZones
+      summary: The ledger's rules for the time zones of an artifact's keys
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/as_of"
+      responses:
+        "200": {description: "The rules, by zone", content: {application/json: {schema: {type: object, additionalProperties: {type: string}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/artifacts/{name}/latest:
     parameters: [$ref: "#/components/parameters/name"]
     get:

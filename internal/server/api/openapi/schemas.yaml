@@ -21,6 +21,7 @@ Constraint:
 KeyRef:
   description: A value of the one key, or a selection.
   anyOf: [*text, {type: number}, {type: object, additionalProperties: {$ref: "#/components/schemas/Constraint"}}]
+ZoneRules: {type: string, format: byte, description: "The offsets of a time zone, packed."}
 Strategy: {oneOf: [*text, *textList], description: "per_partition, single_run, or per_key with by; or the list of those keys."}
 
 # Texts with a fixed choice.
