@@ -1,5 +1,7 @@
 package events
 
+import "fmt"
+
 // Rebuild makes again, from its events' JSON, the commit that follows h and
 // ends at end. The hash in end proves the bytes, and so tells which format
 // they had. Its error wraps [ErrChain].
@@ -14,4 +16,14 @@ func (h Head) Rebuild(end Head, eventJSON [][]byte) (*Commit, error) {
 		}
 	}
 	return nil, h.broken("its events do not make a commit with hash %s", end.Hash)
+}
+
+// HeadOf returns the head of the chain whose commit number commits has these
+// bytes. Only following the chain shows that it leads there.
+func HeadOf(commits uint64, data []byte) (Head, error) {
+	commit, err := DecodeCommit(data)
+	if err != nil {
+		return Head{}, fmt.Errorf("%w: commit %d: %v", ErrChain, commits, err)
+	}
+	return commit.end(Head{Commits: commits - 1}), nil
 }

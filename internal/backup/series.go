@@ -136,3 +136,27 @@ func (p Part) CheckEnd() error {
 	}
 	return nil
 }
+
+// CommitsAfter returns some of the commits that follow head, up to commit number
+// last, or none if the series lacks them. Each call reads a whole file.
+func (s Series) CommitsAfter(head events.Head, last uint64) (found []*events.Commit, err error) {
+	const mostBytes = 32 << 20
+	i := slices.IndexFunc(s, func(p Part) bool { return p.After.Commits <= head.Commits && head.Commits < p.Head.Commits })
+	if i < 0 {
+		return nil, nil
+	}
+	size := 0
+	// The file is read to its end, since only that vouches for the last commit taken.
+	err = s[i : i+1].Read(Visitor{Commits: func(commits []*events.Commit) error {
+		for _, commit := range commits {
+			if commit.Prev == head.Hash && head.Commits < last && size < mostBytes {
+				found, head, size = append(found, commit), commit.Head, size+len(commit.Data)
+			}
+		}
+		return nil
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}

@@ -2,11 +2,12 @@
 // asked as of a position.
 //
 // Rows are added and never changed, so a [View] needs no snapshot: it passes
-// over whatever came after its position. The index is never the truth. It has
-// no write-ahead log, and after a crash it catches up from the event log.
+// over whatever came after its position. The index has no write-ahead log:
+// after a crash it catches up from the event log.
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,12 +29,13 @@ const layoutVersion = "v2"
 
 // Index is one ledger's index. Any number may read it; one at a time applies.
 type Index struct {
+	dir       string
 	db        *pebble.DB
 	tip       atomic.Pointer[tip]
 	artifacts sync.Map // name → newest *Artifact
 	members   memberCache
 	triggers  triggerRegistry
-	witness   *witness
+	furthest  *furthestCommit
 	saving    *saving
 
 	// seen spares rewriting the values that most landings repeat. The applier owns it.
@@ -63,6 +65,7 @@ func (t *tip) next(commits []*events.Commit) *tip {
 }
 
 // Open opens or creates the index under dir. An empty dir keeps it in memory.
+// Its error may be an [ErrDamaged].
 func Open(dir string, logger *slog.Logger) (*Index, error) {
 	options, fs := pebbleOptions(logger), vfs.Default
 	if dir == "" {
@@ -71,11 +74,11 @@ func Open(dir string, logger *slog.Logger) (*Index, error) {
 	saving := watchSaving(options, fs, logger)
 	db, err := pebble.Open(filepath.Join(dir, layoutVersion), options)
 	if err != nil {
-		return nil, fmt.Errorf("open the index in %s (delete that folder to have it rebuilt from the log): %w", dir, err)
+		return nil, fmt.Errorf("open the index in %s: %w", dir, explainOpenFailure(err))
 	}
-	ix := &Index{db: db, saving: saving, seen: map[string]struct{}{}}
+	ix := &Index{dir: dir, db: db, saving: saving, seen: map[string]struct{}{}}
 	if err := ix.load(dir); err != nil {
-		return nil, errors.Join(fmt.Errorf("read the index in %s: %w", dir, err), db.Close())
+		return nil, errors.Join(fmt.Errorf("read the index in %s: %w", dir, cmp.Or(context.Cause(saving.damage), err)), db.Close())
 	}
 	return ix, nil
 }
@@ -115,13 +118,21 @@ func (ix *Index) load(dir string) error {
 	if err := everything.loadTriggers(); err != nil {
 		return err
 	}
-	ix.witness, err = openWitness(dir)
-	return err
+	if ix.furthest, err = openFurthest(dir); err != nil {
+		return err
+	}
+	return ix.furthest.record(head)
 }
 
 // Close saves and closes the index. No read may be under way.
 func (ix *Index) Close() error {
-	return errors.Join(ix.saving.flush(ix.db), ix.db.Close(), ix.witness.close())
+	return errors.Join(ix.saving.flush(ix.db), ix.db.Close(), ix.furthest.close())
+}
+
+// Save begins to write to disk the rows that are only in memory. A failure is logged, and tried again.
+func (ix *Index) Save() error {
+	_, err := ix.db.AsyncFlush()
+	return err
 }
 
 // Head is the last commit applied.

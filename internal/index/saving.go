@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -15,7 +16,8 @@ import (
 const retryPause = time.Second
 
 // saving stands between Pebble and a disk that fails. Left alone, Pebble tries
-// again without a pause and for ever, while writes and Close wait.
+// again without a pause and for ever, while writes and Close wait, and it
+// panics in a read that meets damage.
 type saving struct {
 	vfs.FS
 	logger  *slog.Logger
@@ -24,13 +26,20 @@ type saving struct {
 	failures chan error
 	failed   atomic.Bool
 	stalled  atomic.Bool
+	// damage ends when reportDamage is first called.
+	damage       context.Context
+	reportDamage context.CancelCauseFunc
 }
 
 func watchSaving(options *pebble.Options, fs vfs.FS, logger *slog.Logger) *saving {
 	s := &saving{FS: fs, logger: logger, logging: rate.Sometimes{Interval: time.Minute}, failures: make(chan error)}
+	s.damage, s.reportDamage = context.WithCancelCause(context.Background())
 	options.FS = s
 	options.EventListener = &pebble.EventListener{
 		BackgroundError: s.fail,
+		DataCorruption: func(info pebble.DataCorruptionInfo) {
+			s.reportDamage(damaged(fmt.Errorf("%s: %w", info.Path, info.Details)))
+		},
 		WriteStallBegin: func(pebble.WriteStallBeginInfo) { s.stalled.Store(true) },
 		WriteStallEnd:   func() { s.stalled.Store(false) },
 	}
@@ -43,6 +52,11 @@ func (s *saving) fail(err error) {
 		panic(fmt.Sprintf("the index cannot be saved, and can hold no more in memory; mend its disk and start again: %v", err))
 	}
 	s.failed.Store(true)
+	// A compaction that meets damage stops no flush, whose rows a damaged log may need.
+	if pebble.IsCorruptionError(err) {
+		s.reportDamage(damaged(err))
+		return
+	}
 	s.logging.Do(func() { s.logger.Error("the index cannot be saved; trying again", "error", err) })
 	select {
 	case s.failures <- err:

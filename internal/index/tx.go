@@ -95,7 +95,7 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 		return tx.batch.Close()
 	}
 	for _, commit := range commits {
-		if err := tx.ix.witness.observe(commit.Head); err != nil {
+		if err := tx.ix.furthest.check(commit.Head); err != nil {
 			tx.Abort()
 			return err
 		}
@@ -114,7 +114,7 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 	for _, trigger := range tx.triggers {
 		trigger.activity.announce(head.Position)
 	}
-	if err := tx.ix.witness.record(head); err != nil {
+	if err := tx.ix.furthest.record(head); err != nil {
 		return err
 	}
 	return tx.batch.Close()

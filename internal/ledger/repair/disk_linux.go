@@ -1,0 +1,5 @@
+package repair
+
+import "syscall"
+
+const directFlag = syscall.O_DIRECT
