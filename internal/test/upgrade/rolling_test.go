@@ -1,0 +1,166 @@
+//go:build upgrade && unix
+
+package upgrade
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	natsserver "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/partledger/partledger/client"
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/test/ledgertest"
+	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/partition"
+)
+
+// cluster is two servers and a projector on one outside NATS.
+type cluster struct {
+	t               *testing.T
+	js              jetstream.JetStream
+	client          *client.Client
+	a, b, projector *service
+	// landed counts the acknowledged publishes, and worked the runs that have published their output.
+	landed, worked atomic.Int64
+}
+
+func newCluster(t *testing.T) *cluster {
+	outside := must.Get(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))
+	outside.Start()
+	t.Cleanup(outside.Shutdown)
+	ledgertest.Eventually(t, "NATS", func() bool { return outside.ReadyForConnections(time.Second) })
+	conn := must.Get(nats.Connect(outside.ClientURL()))
+	t.Cleanup(conn.Close)
+
+	newService := func(name string, args ...string) *service {
+		return &service{t: t, name: name, address: freeAddress(t), args: append(args, "--nats", outside.ClientURL())}
+	}
+	c := &cluster{
+		t: t, js: must.Get(jetstream.New(conn)), projector: newService("projector"),
+		a: newService("ledgerd", "--no-projector", "--data", t.TempDir()), b: newService("ledgerd", "--no-projector", "--data", t.TempDir()),
+	}
+	c.client = must.Get(client.New(client.Config{URLs: []string{c.a.url(), c.b.url()}, RetryFor: time.Minute}))
+	return c
+}
+
+// startLoad publishes one partition after another, and does the run of each.
+func (c *cluster) startLoad() (stop func()) {
+	ctx := c.t.Context()
+	keys := partition.Schema{"n": {Kind: "string"}, "date": {Kind: "day", Timezone: "America/New_York"}}
+	must.Get(c.client.Declare(ctx, "raw", keys))
+	must.Get(c.client.Declare(ctx, "report", keys))
+	must.Get(c.client.SetTrigger(ctx, events.TriggerSpec{Name: "report", Output: "report", Inputs: []events.Input{{Artifact: "raw"}}, LeaseSeconds: 600}))
+	publish := func(artifact, n string) events.Publish {
+		return events.Publish{Artifact: artifact, Version: n, Strict: true, Partitions: partition.Values{"n": {Text: n}, "date": {Text: "2026-03-08"}}}
+	}
+
+	publishing, stopPublishing := context.WithCancel(ctx)
+	working, stopWorking := context.WithCancel(ctx)
+	var producer, worker sync.WaitGroup
+	producer.Go(func() {
+		// Requests go first to a, and so are forwarded whenever b is the writer.
+		for ; publishing.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			if _, err := c.client.Publish(ctx, publish("raw", fmt.Sprint(c.landed.Load()))); err != nil {
+				c.t.Errorf("publish: %v", err)
+				return
+			}
+			c.landed.Add(1)
+		}
+	})
+	worker.Go(func() {
+		must.Do(c.client.Work(working, "report", func(ctx context.Context, run *events.Run) error {
+			_, err := c.client.Publish(ctx, client.Cite(run, publish("report", run.Partitions[0].Get("n"))))
+			c.worked.Add(1)
+			return err
+		}, client.WorkOptions{Parallel: 4, Logger: slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}))
+	})
+	c.t.Cleanup(func() { producer.Wait(); worker.Wait() })
+	return func() {
+		stopPublishing()
+		producer.Wait()
+		ledgertest.Eventually(c.t, "the last run", func() bool { return c.worked.Load() >= c.landed.Load() })
+		stopWorking()
+		worker.Wait()
+	}
+}
+
+// expectWriter waits for a server to be the writer, and then for more work to be done.
+func (c *cluster) expectWriter(server *service, stage string) {
+	c.t.Helper()
+	ledgertest.Eventually(c.t, stage, func() bool {
+		_, metrics := server.get("/metrics", "")
+		return bytes.Contains(metrics, []byte("\nledger_writer 1\n"))
+	})
+	enough := c.landed.Load() + 30
+	ledgertest.Eventually(c.t, "runs with "+stage, func() bool { return c.worked.Load() >= enough })
+	c.t.Logf("%s: %d publishes so far", stage, c.landed.Load())
+}
+
+func (s *service) replace(release programs) {
+	s.t.Helper()
+	s.stop()
+	s.start(release)
+}
+
+// expectEachOnce checks the log and the feed against what was acknowledged.
+func (c *cluster) expectEachOnce() {
+	ctx, want := c.t.Context(), int(c.landed.Load())
+	for _, artifact := range []string{"raw", "report"} {
+		if got := len(must.Get(client.Collect(c.client.Partitions(ctx, artifact, client.Query{})))); got != want {
+			c.t.Errorf("%s has %d partitions after %d publishes", artifact, got, want)
+		}
+	}
+	runs := must.Get(client.Collect(c.client.Runs(ctx, client.RunFilter{}, client.Query{})))
+	for _, run := range runs {
+		if run.State != events.Succeeded || run.Attempt != 1 {
+			c.t.Errorf("run %s is %s in attempt %d: %s", run.ID, run.State, run.Attempt, run.Error)
+		}
+	}
+	if len(runs) != want {
+		c.t.Errorf("%d publishes made %d runs", want, len(runs))
+	}
+	feed := must.Get(c.js.CreateConsumer(ctx, "LEDGER_FEED", jetstream.ConsumerConfig{FilterSubject: "ledger.feed.landed.raw"}))
+	for n := range want {
+		if entry, _ := nextEntry(c.t, feed); !bytes.Contains(entry, fmt.Appendf(nil, `"version":"%d"`, n)) {
+			c.t.Fatalf("landing %d of the feed is %s", n, entry)
+		}
+	}
+}
+
+func TestRollingUpgrade(t *testing.T) {
+	released, current, c := buildReleased(t), build(t, root), newCluster(t)
+	c.a.start(released)
+	c.b.start(released)
+	c.projector.start(released)
+	stopLoad := c.startLoad()
+	c.expectWriter(c.a, "the released programs")
+
+	c.projector.replace(current)
+	c.b.replace(current)
+	c.expectWriter(c.a, "a released writer beside the current programs")
+	c.a.replace(released)
+	c.projector.replace(released)
+	c.expectWriter(c.b, "a current writer beside the released programs")
+	c.b.replace(released)
+	c.expectWriter(c.a, "the released programs again")
+	c.b.replace(current)
+	c.a.replace(released)
+	c.expectWriter(c.b, "a current writer again")
+
+	stopLoad()
+	c.expectEachOnce()
+	for _, release := range []programs{released, current} {
+		for _, server := range []*service{c.a, c.b} {
+			run(t, release.command(nil, "ledgerctl", "audit", "verify", "--url", server.url()))
+		}
+	}
+}
