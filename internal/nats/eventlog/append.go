@@ -23,7 +23,8 @@ var (
 	// ErrUnknown means that the context ended before the log said whether the
 	// commits landed. They still may; the next append's fence settles it.
 	ErrUnknown = errors.New("the log did not confirm the write")
-	// ErrFull means that NATS has no room for the commits.
+	// ErrFull means that NATS has no room for the commits, or has failed to write
+	// them. After a failed sync they may yet turn out to have landed.
 	ErrFull = errors.New("the NATS store is full or failing; free disk space or raise its limit")
 )
 
@@ -49,6 +50,9 @@ func (l *Log) Append(ctx context.Context, after events.Head, commits []*events.C
 
 func (l *Log) append(ctx context.Context, after events.Head, commits []*events.Commit) error {
 	for attempt := 0; ; attempt++ {
+		if fault := l.diskFault.Load(); fault != nil {
+			return *fault
+		}
 		// Sending again is safe: under one fence, only one copy can land.
 		err := l.send(ctx, after.Commits, commits)
 		switch {
@@ -60,12 +64,13 @@ func (l *Log) append(ctx context.Context, after events.Head, commits []*events.C
 			if attempt > 0 && l.outcome(ctx, after, commits) == nil {
 				return nil
 			}
-			return fmt.Errorf("%w: %v", ErrFull, err)
+			return l.noteFull(err)
 		case IsConflict(err), errors.Is(err, nats.ErrNoResponders):
 			if outcome := l.outcome(ctx, after, commits); !errors.Is(outcome, ErrUnknown) {
 				return outcome
 			}
 		}
+		l.warnOfDelay(ctx, "waiting for NATS to store a commit", err)
 		if stop := l.pause(ctx, retryPause); stop != nil {
 			return fmt.Errorf("%w: %w (%v)", ErrUnknown, stop, err)
 		}
@@ -74,7 +79,7 @@ func (l *Log) append(ctx context.Context, after events.Head, commits []*events.C
 
 // send makes one attempt to store commits after the given stream sequence.
 func (l *Log) send(ctx context.Context, fence uint64, commits []*events.Commit) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout+time.Duration(len(commits)-1)*100*time.Millisecond)
+	ctx, cancel := l.writeContext(ctx, attemptTimeout+time.Duration(len(commits)-1)*100*time.Millisecond)
 	defer cancel()
 	first := &nats.Msg{Subject: l.subject, Data: commits[0].Data, Header: nats.Header{
 		jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(fence, 10)},

@@ -17,6 +17,8 @@ const (
 	idleCheck = time.Second
 	// maxDamagedReads ends the search for a sound replica, which NATS picks at random.
 	maxDamagedReads = 64
+	// quietInterruptions is how many reads in a row may get nowhere before that is logged.
+	quietInterruptions = 2
 )
 
 // errInterrupted marks a read that is worth starting again.
@@ -52,6 +54,27 @@ func (l *Log) CatchUp(ctx context.Context, from events.Head, apply func([]*event
 	return (&follower{log: l, head: from, end: end, apply: apply}).run(ctx)
 }
 
+// Between is Follow from one head up to another, which the log must hold. It
+// gives up once NATS has delivered nothing for as long as stall.
+func (l *Log) Between(ctx context.Context, from, to events.Head, stall time.Duration, apply func([]*events.Commit) error) error {
+	if from.Commits == to.Commits {
+		return nil
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(stall, func() { cancel(fmt.Errorf("NATS has delivered nothing of stream %s for %v", l.name, stall)) })
+	defer silence.Stop()
+	err := (&follower{log: l, head: from, end: to.Commits, apply: func(commits []*events.Commit) error {
+		silence.Stop()
+		defer silence.Reset(stall)
+		return apply(commits)
+	}}).run(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
 type follower struct {
 	log   *Log
 	head  events.Head
@@ -63,13 +86,13 @@ type follower struct {
 
 // run reads from one replica after another, until all have failed at one commit.
 func (f *follower) run(ctx context.Context) error {
-	damaged, attempts := map[string]bool{}, 0
+	damaged, attempts, interruptions := map[string]bool{}, 0, 0
 	for {
 		before := f.head.Commits
 		err := f.read(ctx)
 		if f.head.Commits > before {
 			clear(damaged)
-			attempts = 0
+			attempts, interruptions = 0, 0
 		}
 		if err == errLocal {
 			if err := f.readLocal(ctx); err != nil {
@@ -82,12 +105,14 @@ func (f *follower) run(ctx context.Context) error {
 				f.log.logger.Warn("a replica of the log cannot be followed; trying another", "server", fault.replica, "error", fault.err)
 			}
 			damaged[fault.replica] = true
-			f.log.damagedReads.Add(1)
+			f.log.noteDamagedRead()
 			if attempts++; len(damaged) >= f.log.replicas || attempts == maxDamagedReads {
 				return fault.err
 			}
 		} else if !errors.Is(err, errInterrupted) {
 			return err
+		} else if interruptions++; interruptions > quietInterruptions {
+			f.log.warnOfDelay(ctx, fmt.Sprint("waiting for NATS to deliver commit ", f.head.Commits+1), err)
 		}
 		if err := f.log.pause(ctx, retryPause); err != nil {
 			return err
@@ -193,5 +218,5 @@ func (f *follower) verify(head events.Head, a arrival, next uint64) error {
 }
 
 func (f *follower) missing(sequence uint64) error {
-	return fmt.Errorf("%w: commit %d is missing from stream %s; restore the ledger from a backup", events.ErrChain, sequence, f.log.name)
+	return fmt.Errorf("%w: commit %d is missing from stream %s", events.ErrChain, sequence, f.log.name)
 }

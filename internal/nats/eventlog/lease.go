@@ -25,9 +25,9 @@ const (
 	leaseTakeover = 3 * time.Second
 	leasePoll     = 100 * time.Millisecond
 	leaseTimeout  = time.Second
-	// Once nobody has renewed for leaseStranded, another server is tried every leaseRoam.
-	leaseStranded = 4 * time.Second
-	leaseRoam     = 2 * time.Second
+	// Once nobody has renewed for leaseStranded, another server is tried every leaseReconnect.
+	leaseStranded  = 4 * time.Second
+	leaseReconnect = 2 * time.Second
 )
 
 // Lease chooses one process for a role. Writes are fenced whoever holds it; it
@@ -49,8 +49,8 @@ type Lease struct {
 	stop context.CancelFunc
 	// sequence is that of this process's latest record.
 	sequence uint64
-	// lively is when the record was last known to change.
-	lively time.Time
+	// lastChange is when the record was last known to change.
+	lastChange time.Time
 }
 
 // leaseRecord is the last message on a role's subject. It is empty once released.
@@ -99,20 +99,25 @@ func (l *Lease) Lost() <-chan struct{} {
 // ctx, until it is lost or released.
 func (l *Lease) Acquire(ctx context.Context) error {
 	l.endTerm()
-	l.lively = cmp.Or(l.lively, time.Now())
+	l.lastChange = cmp.Or(l.lastChange, time.Now())
 	seen := l.sequence
 	since, existed := time.Now(), time.Now()
 	for {
 		record, sequence, err := l.read(ctx)
 		if err == nil {
 			if sequence != seen {
-				seen, since, l.lively = sequence, time.Now(), time.Now()
+				seen, since, l.lastChange = sequence, time.Now(), time.Now()
 			}
 			free := record.Holder == "" || record.Holder == l.self.Holder || time.Since(since) >= leaseTakeover
-			if free && l.claim(ctx, sequence) == nil {
-				l.beginTerm()
-				return nil
+			if free {
+				if err = l.claim(ctx, sequence); err == nil {
+					l.beginTerm()
+					return nil
+				}
 			}
+		}
+		if err != nil && !IsConflict(err) {
+			l.log.warnOfDelay(ctx, "waiting for NATS to grant the lease "+l.subject, err)
 		}
 		// A deleted stream is made again once every lease that it held has lapsed.
 		if !errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -120,19 +125,19 @@ func (l *Lease) Acquire(ctx context.Context) error {
 		} else if time.Since(existed) >= leaseTakeover {
 			_, _ = l.log.ensureLeases(ctx) // The next read tells.
 		}
-		l.roamIfStranded()
+		l.reconnectIfStranded()
 		if err := l.log.pause(ctx, leasePoll); err != nil {
 			return err
 		}
 	}
 }
 
-// roamIfStranded leaves a server that may be cut off from its peers. Such a
+// reconnectIfStranded leaves a server that may be cut off from its peers. Such a
 // server answers pings, so the connection would stay with it for good.
-func (l *Lease) roamIfStranded() {
+func (l *Lease) reconnectIfStranded() {
 	nc := l.log.nc
-	if time.Since(l.lively) > leaseStranded && nc.IsConnected() && len(nc.Servers()) > 1 {
-		l.lively = time.Now().Add(leaseRoam - leaseStranded)
+	if time.Since(l.lastChange) > leaseStranded && nc.IsConnected() && len(nc.Servers()) > 1 {
+		l.lastChange = time.Now().Add(leaseReconnect - leaseStranded)
 		_ = nc.ForceReconnect() // It fails only on a closed connection.
 	}
 }
@@ -202,13 +207,16 @@ func (l *Lease) claim(ctx context.Context, replaces uint64) error {
 		l.until.Store(int64(sent + leaseTerm))
 	}
 	if err == nil || isFull(err) {
-		l.lively = time.Now()
+		l.lastChange = time.Now()
+	}
+	if isFull(err) {
+		return l.log.noteFull(err)
 	}
 	return err
 }
 
 func (l *Lease) write(ctx context.Context, record leaseRecord, replaces uint64) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
+	ctx, cancel := l.log.writeContext(ctx, leaseTimeout)
 	defer cancel()
 	data, err := json.Marshal(record)
 	if err != nil {

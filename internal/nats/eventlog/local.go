@@ -12,10 +12,10 @@ import (
 // A follower in the writer's own process takes commits straight from Append
 // while they keep coming, which spares fetching, hashing and decoding them.
 const (
-	// localStreak is how many appends, each within localPatience of the last,
+	// localStreak is how many appends, each within localGap of the last,
 	// make it worth leaving the stream.
-	localStreak   = 8
-	localPatience = 250 * time.Millisecond
+	localStreak = 8
+	localGap    = 250 * time.Millisecond
 	// localBytes is how far a follower may fall behind before it must return to the stream.
 	localBytes = 12 << 20
 )
@@ -51,7 +51,7 @@ func (q *localQueue) push(commits []*events.Commit) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
-	if now.Sub(q.pushed) > localPatience {
+	if now.Sub(q.pushed) > localGap {
 		q.streak = 0
 	}
 	q.streak, q.pushed = q.streak+1, now
@@ -75,7 +75,7 @@ func (q *localQueue) continues(head events.Head) bool {
 	if len(q.commits) > 0 && q.commits[0].Prev != head.Hash {
 		return false
 	}
-	return q.streak >= localStreak && time.Since(q.pushed) < localPatience
+	return q.streak >= localStreak && time.Since(q.pushed) < localGap
 }
 
 // take removes a batch of the commits that follow head. It reports false if
@@ -104,8 +104,8 @@ func (q *localQueue) forget(head events.Head) {
 
 // readLocal follows this process's appends until they pause or outrun it.
 func (f *follower) readLocal(ctx context.Context) error {
-	patience := time.NewTimer(localPatience)
-	defer patience.Stop()
+	idle := time.NewTimer(localGap)
+	defer idle.Stop()
 	for ctx.Err() == nil {
 		commits, ok := f.local.take(f.head)
 		if !ok {
@@ -118,10 +118,10 @@ func (f *follower) readLocal(ctx context.Context) error {
 			f.head = commits[len(commits)-1].Head
 			continue
 		}
-		patience.Reset(localPatience)
+		idle.Reset(localGap)
 		select {
 		case <-f.local.ready:
-		case <-patience.C:
+		case <-idle.C:
 			return nil
 		case <-ctx.Done():
 		}

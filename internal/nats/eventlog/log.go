@@ -62,6 +62,10 @@ type Log struct {
 	stream jetstream.Stream
 	// failing is why the latest append did not land, until one does.
 	failing atomic.Pointer[failure]
+	// full, diskFault and halted are the causes of [Log.Refusal].
+	full              atomic.Pointer[failure]
+	diskFault, halted atomic.Pointer[error]
+	suspicion         chan struct{}
 	// listeners is the set of followers' queues.
 	listeners    sync.Map
 	damagedReads atomic.Uint64
@@ -84,10 +88,11 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	namespace := cmp.Or(config.Namespace, events.DefaultNamespace)
 	l := &Log{
 		nc: nc, js: js, namespace: namespace, name: namespace.Store("EVENTS"), subject: namespace.Subject("log"),
-		logger: cmp.Or(config.Logger, slog.Default()), writeFault: config.WriteFault,
+		logger: cmp.Or(config.Logger, slog.Default()), writeFault: config.WriteFault, suspicion: make(chan struct{}, 1),
 	}
 	// A connection that is down names no cluster, which must not pass for a lone server.
 	for l.clustered = nc.ConnectedClusterName() != ""; !l.clustered && !nc.IsConnected(); l.clustered = nc.ConnectedClusterName() != "" {
+		l.warnOfDelay(ctx, "waiting for a connection to NATS", nc.LastError())
 		if err := l.pause(ctx, retryPause); err != nil {
 			return nil, err
 		}
@@ -119,23 +124,13 @@ func (l *Log) End(ctx context.Context) (events.Head, error) {
 	if err != nil {
 		return events.Head{}, fmt.Errorf("read the last commit of %s: %w", l.name, err)
 	}
-	commit, err := events.DecodeCommit(last.Data)
-	if err != nil {
-		return events.Head{}, fmt.Errorf("%w: commit %d: %v", events.ErrChain, last.Sequence, err)
-	}
-	event := commit.Events[len(commit.Events)-1]
-	return events.Head{
-		Ledger: commit.Ledger, Position: event.Position, Hash: events.Hash(last.Data), Time: event.Time,
-		Commits: last.Sequence, Cursor: commit.Cursor,
-	}, nil
+	return events.HeadOf(last.Sequence, last.Data)
 }
 
 // Check returns why an append could not succeed now, or should not be made.
 func (l *Log) Check(ctx context.Context) error {
-	if l.writeFault != nil {
-		if err := l.writeFault(l.name, l.namespace.Store("LEASES")); err != nil {
-			return fmt.Errorf("%w: %v", ErrFull, err)
-		}
+	if err := cmp.Or(l.checkDisk(), l.Refusal()); err != nil {
+		return err
 	}
 	info, err := l.info(ctx)
 	if err != nil {
@@ -145,7 +140,7 @@ func (l *Log) Check(ctx context.Context) error {
 		return err
 	}
 	if lost := info.State.LastSeq - info.State.Msgs; lost > 0 && l.replicas == 1 {
-		return fmt.Errorf("stream %s has lost %d of its %d commits; restore the ledger from a backup", l.name, lost, info.State.LastSeq)
+		return fmt.Errorf("stream %s has lost %d of its %d commits", l.name, lost, info.State.LastSeq)
 	}
 	// An unready server gets no more writes to prove itself with, so a failure lapses.
 	if failed := l.failing.Load(); failed != nil && time.Since(failed.at) < 10*time.Second {
@@ -202,7 +197,7 @@ func (l *Log) reach(ctx context.Context, head events.Head) (uint64, error) {
 		info, err := l.info(ctx)
 		switch {
 		case errors.Is(err, jetstream.ErrStreamNotFound):
-			err = fmt.Errorf("%w: stream %s has been deleted; restore the ledger from a backup", events.ErrChain, l.name)
+			err = fmt.Errorf("%w: stream %s has been deleted", events.ErrChain, l.name)
 		case err != nil:
 			doubted = time.Time{}
 		case info.State.LastSeq < head.Commits:

@@ -58,11 +58,3 @@ func (l *Lease) SetRestoreTarget(ctx context.Context, target events.Head) error 
 		}
 	}
 }
-
-// Between is Follow from one head up to another, which the log must hold.
-func (l *Log) Between(ctx context.Context, from, to events.Head, apply func([]*events.Commit) error) error {
-	if from.Commits == to.Commits {
-		return nil
-	}
-	return (&follower{log: l, head: from, end: to.Commits, apply: apply}).run(ctx)
-}

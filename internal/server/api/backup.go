@@ -43,7 +43,7 @@ func getBackup(c *call) error {
 		return events.Conflict("this ledger has no commit that ends at position %d with hash %.80q; the earlier backup is of another ledger or history, so make a whole one",
 			position, c.params.Get("hash"))
 	}
-	return c.sendBackup(after, head, true)
+	return c.sendBackup(after, head, c.server.Ledger.Commits, true)
 }
 
 // getLog sends a backup without files, which says no more than the history
@@ -57,6 +57,10 @@ func getLog(c *call) error {
 	if err != nil {
 		return err
 	}
+	// An audit holds the index against the log, so the index must not stand in for it.
+	fromLog := func(ctx context.Context, after, head events.Head, use func([]*events.Commit) error) error {
+		return ledger.Log.Between(ctx, after, head, StallTimeout, use)
+	}
 	// Once a read shows the head, the caller can ask for answers as of it.
 	waiting, cancel := context.WithTimeout(c.ctx(), StallTimeout)
 	defer cancel()
@@ -66,7 +70,7 @@ func getLog(c *call) error {
 			return err
 		}
 		if view.Position() >= head.Position {
-			return c.sendBackup(events.Head{}, head, false)
+			return c.sendBackup(events.Head{}, head, fromLog, false)
 		}
 		if retry.Sleep(waiting, 5*time.Millisecond) != nil {
 			return events.Unavailable("the writer has not acknowledged position %d, which the log holds; try again", head.Position)
@@ -74,7 +78,10 @@ func getLog(c *call) error {
 	}
 }
 
-func (c *call) sendBackup(after, head events.Head, withFiles bool) error {
+// commitReader passes use the commits between two heads.
+type commitReader func(ctx context.Context, after, head events.Head, use func([]*events.Commit) error) error
+
+func (c *call) sendBackup(after, head events.Head, read commitReader, withFiles bool) error {
 	ctx, cancel := c.waitContext()
 	defer cancel()
 	w, err := backup.NewWriter(c.download(), after, head)
@@ -82,7 +89,7 @@ func (c *call) sendBackup(after, head events.Head, withFiles bool) error {
 		return err
 	}
 	cited := map[string]struct{}{}
-	err = c.server.Ledger.Log.Between(ctx, after, head, func(commits []*events.Commit) error {
+	err = read(ctx, after, head, func(commits []*events.Commit) error {
 		for _, commit := range commits {
 			if err := w.Commit(commit.Data); err != nil {
 				return err
