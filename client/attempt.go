@@ -40,13 +40,14 @@ func (c *Client) Claim(ctx context.Context, trigger string, wait time.Duration) 
 func (c *Client) Heartbeat(ctx context.Context, run *events.Run) error {
 	_, _, err := c.read(ctx, call{
 		method: http.MethodPost, path: route("runs", run.ID, "heartbeat"), body: fmt.Appendf(nil, `{"attempt":%d}`, run.Attempt),
-		// A silent server is given up while there is still time to reach another.
+		// A short time-out leaves time to try another server before the lease ends.
 		timeout: max(heartbeatInterval(run), time.Second),
 	})
 	return leaseError(err)
 }
 
-// heartbeatInterval lets two heartbeats fail, and a cancellation be noticed soon.
+// heartbeatInterval is a third of the lease, so that a heartbeat may be lost. It is capped so
+// that a worker soon notices a cancelled run.
 func heartbeatInterval(run *events.Run) time.Duration {
 	const longest = 5 * time.Second
 	if third := time.Duration(run.LeaseSeconds * float64(time.Second) / 3); third > 0 {

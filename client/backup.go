@@ -12,8 +12,9 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// OpenBackup streams a backup of everything after a head: the zero one, or
-// that of an earlier backup. Only verifying the stream shows that it is whole.
+// OpenBackup streams a backup of everything after a head. Give the zero head for a full
+// backup, or the head of an earlier backup for an incremental one. The caller must verify the
+// stream to know that it is whole.
 func (c *Client) OpenBackup(ctx context.Context, after events.Head) (io.ReadCloser, error) {
 	query := url.Values{"after": {strconv.FormatUint(after.Position, 10)}, "hash": {after.Hash}}
 	return c.open(ctx, call{path: route("backup"), query: query})
@@ -45,9 +46,9 @@ func (c *Client) BeginRestore(ctx context.Context, restore events.Restore) error
 	return err
 }
 
-// LoadBackup sends one backup of a restore. The ledger passes over what it has already.
+// LoadBackup sends one backup of a restore. The ledger skips the commits that it already has.
 func (c *Client) LoadBackup(ctx context.Context, backup io.ReaderAt, size int64) (events.Restore, error) {
-	return fetchSlowly[events.Restore](ctx, c, call{method: http.MethodPost, path: route("restore", "load"), upload: reopen(backup, size), uploadSize: size})
+	return fetchWithoutTimeout[events.Restore](ctx, c, call{method: http.MethodPost, path: route("restore", "load"), upload: reopen(backup, size), uploadSize: size})
 }
 
 // EndRestore opens the ledger again. Unless told to abandon the restore, it

@@ -62,7 +62,7 @@ func fetch[T any](ctx context.Context, c *Client, request call) (T, error) {
 	return answer, decode(body, &answer)
 }
 
-// decode spares itself the search for repeated names, which is much of the cost of a page.
+// decode does not check for duplicate member names, because that check is much of the cost of a page.
 func decode(body []byte, into any) error {
 	if err := json.Unmarshal(body, into, jsontext.AllowDuplicateNames(true)); err != nil {
 		return fmt.Errorf("the answer is not a ledger's; check the address: %w", err)
@@ -99,26 +99,26 @@ func (c *Client) stream(ctx context.Context, request call) (response *http.Respo
 	return response, err
 }
 
-// passing is a failure that another try, or another server, may not meet.
-type passing struct {
+// transientError is a failure that is worth a retry, on this server or another.
+type transientError struct {
 	error
 	after time.Duration // from Retry-After
 }
 
-func (p passing) Unwrap() error { return p.error }
+func (p transientError) Unwrap() error { return p.error }
 
-func isPassing(err error) bool {
-	_, ok := errors.AsType[passing](err)
+func isTransient(err error) bool {
+	_, ok := errors.AsType[transientError](err)
 	return ok
 }
 
-// retrying calls try with one server after another, pausing between rounds,
-// until it has a lasting outcome or the time for retries is spent.
+// retrying calls try with one server after another, pausing between rounds. It stops at a
+// success, at an error that is not transient, or when the retry budget is spent.
 func (c *Client) retrying(ctx context.Context, try func(base string) error) error {
 	began := time.Now()
 	backoff := retry.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}
 	for {
-		var failure passing
+		var failure transientError
 		var after time.Duration
 		first := int(c.preferred.Load())
 		for i := range c.urls {
@@ -134,7 +134,7 @@ func (c *Client) retrying(ctx context.Context, try func(base string) error) erro
 			after = max(after, failure.after)
 		}
 		pause := max(backoff.Next(), after)
-		if time.Since(began)+pause > c.patience() {
+		if time.Since(began)+pause > c.retryBudget() {
 			return failure
 		}
 		if err := retry.Sleep(ctx, pause); err != nil {
@@ -143,7 +143,7 @@ func (c *Client) retrying(ctx context.Context, try func(base string) error) erro
 	}
 }
 
-func (c *Client) patience() time.Duration {
+func (c *Client) retryBudget() time.Duration {
 	if c.answered.Load() {
 		return cmp.Or(c.retryFor, defaultRetryFor)
 	}
@@ -168,7 +168,7 @@ func (c *Client) try(ctx context.Context, base string, call call) (*http.Respons
 	problem := readProblem(response)
 	switch response.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return nil, passing{problem, retry.After(response.Header)}
+		return nil, transientError{problem, retry.After(response.Header)}
 	}
 	return nil, problem
 }
@@ -203,10 +203,10 @@ func unreachable(base string, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s: %w; to trust a private CA, set LEDGER_CA_FILE", base, err)
 	}
-	return passing{error: fmt.Errorf("%w at %s: %w", ErrUnreachable, base, err)}
+	return transientError{error: fmt.Errorf("%w at %s: %w", ErrUnreachable, base, err)}
 }
 
-// readProblem makes do with the status where a proxy, not the ledger, answered.
+// readProblem decodes an error answer. If a proxy sent it, the problem names only the status.
 func readProblem(response *http.Response) *events.Problem {
 	// A rejected request's "status" is its verdict's, so only the detail is read.
 	var document struct {

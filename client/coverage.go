@@ -20,8 +20,8 @@ func (c *Client) Missing(ctx context.Context, artifact string, q Query) iter.Seq
 	return list[events.Slot](ctx, c, route("artifacts", artifact, "missing"), q.values())
 }
 
-// Coverage counts partitions by time bucket and by one other key. The ledger
-// chooses whatever layout leaves zero.
+// Coverage counts partitions by time bucket and by one other key. The ledger chooses a value
+// for each field of the layout that is zero.
 func (c *Client) Coverage(ctx context.Context, artifact string, layout partition.TableSpec, q Query) (events.Coverage, error) {
 	query := q.values()
 	query.Del("limit")

@@ -11,9 +11,9 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// Upload stores size bytes in the ledger. It reads them once for their digest,
-// and again for each try. Publish the result's URI and Digest within the hour,
-// or a reclaim may take it.
+// Upload stores size bytes in the ledger. It reads them once for their digest, and again for
+// each try. Publish the result's URI and Digest within an hour, or [Client.ReclaimFiles] may
+// remove the file.
 func (c *Client) Upload(ctx context.Context, content io.ReaderAt, size int64) (events.File, error) {
 	if size > events.MaxFileBytes {
 		return events.File{}, events.TooLarge("the file is past the limit of %d GiB; keep it elsewhere and publish its uri", events.MaxFileBytes>>30)
@@ -22,7 +22,7 @@ func (c *Client) Upload(ctx context.Context, content io.ReaderAt, size int64) (e
 	if err != nil {
 		return file, err
 	}
-	return fetchSlowly[events.File](ctx, c, call{
+	return fetchWithoutTimeout[events.File](ctx, c, call{
 		method: http.MethodPut, path: route("files", file.Digest), upload: reopen(content, file.Size), uploadSize: file.Size,
 	})
 }
@@ -31,14 +31,14 @@ func reopen(content io.ReaderAt, size int64) func() (io.ReadCloser, error) {
 	return func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(content, 0, size)), nil }
 }
 
-// fetchSlowly is fetch with no limit on the time that a try may take.
-func fetchSlowly[T any](ctx context.Context, c *Client, request call) (T, error) {
+// fetchWithoutTimeout is fetch with no limit on the time that a try may take.
+func fetchWithoutTimeout[T any](ctx context.Context, c *Client, request call) (T, error) {
 	request.timeout = 100 * 365 * 24 * time.Hour
 	return fetch[T](ctx, c, request)
 }
 
-// Download writes a stored file to w, and fails if the bytes do not have the
-// digest. After an error, what w got is not to be used.
+// Download writes a stored file to w, and fails if the bytes do not match the digest. After an
+// error, discard what was written.
 func (c *Client) Download(ctx context.Context, digest string, w io.Writer) (events.File, error) {
 	content, err := c.open(ctx, call{path: route("files", digest)})
 	if err != nil {
@@ -61,8 +61,8 @@ func (c *Client) open(ctx context.Context, request call) (io.ReadCloser, error) 
 	return response.Body, nil
 }
 
-// ReclaimFiles removes the stored files that only deleted versions use, or
-// none, and that were last uploaded more than olderThan ago (zero: an hour).
+// ReclaimFiles removes the stored files that no undeleted version uses. It keeps those
+// uploaded within olderThan, which is an hour if zero.
 func (c *Client) ReclaimFiles(ctx context.Context, olderThan time.Duration, onlyCount bool) (events.Reclaimed, error) {
 	query := url.Values{}
 	if onlyCount {
@@ -71,5 +71,5 @@ func (c *Client) ReclaimFiles(ctx context.Context, olderThan time.Duration, only
 	if olderThan != 0 {
 		query.Set("older_than", olderThan.String())
 	}
-	return fetchSlowly[events.Reclaimed](ctx, c, call{method: http.MethodPost, path: route("files", "reclaim"), query: query})
+	return fetchWithoutTimeout[events.Reclaimed](ctx, c, call{method: http.MethodPost, path: route("files", "reclaim"), query: query})
 }

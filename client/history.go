@@ -13,7 +13,7 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// Head returns the ledger's id, position and hash: those of the commit that holds a moment.
+// Head returns the ledger's id, and the position and hash of the commit that holds a moment.
 func (c *Client) Head(ctx context.Context, asOf Moment) (events.Head, error) {
 	return fetch[events.Head](ctx, c, call{path: route("head"), query: Query{AsOf: asOf}.values()})
 }
@@ -63,7 +63,7 @@ func (c *Client) Diff(ctx context.Context, artifact string, base Moment, q Query
 	return list[events.Change](ctx, c, route("diff"), query)
 }
 
-// Items lists, as the server's own JSON, the list at a path under /v1.
+// Items yields the items of the list at a path under /v1, as undecoded JSON.
 func (c *Client) Items(ctx context.Context, q Query, path ...string) iter.Seq2[jsontext.Value, error] {
 	return list[jsontext.Value](ctx, c, route(path...), q.values())
 }

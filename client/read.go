@@ -29,9 +29,9 @@ func AtTime(t time.Time) Moment { return Moment(t.UTC().Format(time.RFC3339Nano)
 type Query struct {
 	Where partition.Selection
 	AsOf  Moment
-	// Descending turns round a list that is in key order or oldest first.
+	// Descending reverses a list that is in key order or oldest first.
 	Descending bool
-	// Flagged keeps only flagged versions. Deleted lets deleted ones show.
+	// Flagged keeps only flagged versions. Deleted includes deleted versions.
 	Flagged, Deleted bool
 	// PageSize is how many items one request fetches. Default: 1,000.
 	PageSize int
@@ -62,8 +62,8 @@ func setText(values url.Values, name, text string) {
 	}
 }
 
-// list follows the pages of a list. An error is its last item. A caller who
-// goes past the first page is likely to want all, so each later one is fetched ahead.
+// list yields the items of every page, and stops after an error. A caller who goes past the
+// first page probably wants them all, so later pages are prefetched.
 func list[T any](ctx context.Context, c *Client, path string, query url.Values) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)

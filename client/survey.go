@@ -11,8 +11,8 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-// survey is what a wait still lacks as of one position. The ledger's own lists
-// stop at the running window, so the selection is expanded here.
+// survey holds the partitions that [Client.Wait] still waits for, as of one position. The
+// ledger's lists omit future windows, so the client expands the selection itself.
 type survey struct {
 	client   *Client
 	artifact string
@@ -62,7 +62,7 @@ func (s *survey) expand(ctx context.Context, definition *partition.Definition) (
 		return err
 	}
 	if space.Count() > MaxWaitPartitions {
-		return events.TooLarge("the selection is past the limit of 1,000,000 partitions for a wait; narrow it")
+		return events.TooLarge("the selection is past the limit of %s partitions for a wait; narrow it", events.FormatCount(MaxWaitPartitions))
 	}
 	landed := map[string]bool{}
 	for version, err := range s.client.Partitions(ctx, s.artifact, world.query(s.where)) {
@@ -76,8 +76,8 @@ func (s *survey) expand(ctx context.Context, definition *partition.Definition) (
 		return fmt.Errorf("%s defines no partition in the selection, so none will land; see its start, end and skip", s.artifact)
 	}
 
-	// A set's list does not say from when its keys are expected, so that is
-	// asked of the keys that would hold the wait up.
+	// The list of a set does not say from when each key is expected. That takes a request for each
+	// key, so it is fetched only for the keys of missing partitions.
 	lacking := func(yield func(partition.Key) bool) {
 		for key := range s.space.Keys(nil) {
 			if !landed[s.id(key)] && !yield(key) {
@@ -181,7 +181,7 @@ func (w *surveyWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, er
 	return time.Time{}, false, nil
 }
 
-// learnStarts fetches From for the members of dynamic sets that keys name.
+// learnStarts fetches the time from which each set member in these partitions is expected.
 func (w *surveyWorld) learnStarts(definition *partition.Definition, keys iter.Seq[partition.Key]) error {
 	for i, dim := range definition.Dims() {
 		if dim.Kind() != partition.Dynamic || w.survey.where[dim.Name()].Values != nil {

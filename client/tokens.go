@@ -10,8 +10,8 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// CreateToken makes an access token, and returns it with its secret. From the
-// first one on, which must be an admin's, the ledger demands tokens.
+// CreateToken makes an access token, and returns it with its secret. The first token must be
+// an admin's; once it exists, every request needs a token.
 func (c *Client) CreateToken(ctx context.Context, token events.AccessToken) (events.AccessToken, error) {
 	if token.Secret == "" {
 		token.Secret = events.NewSecret()
@@ -22,7 +22,7 @@ func (c *Client) CreateToken(ctx context.Context, token events.AccessToken) (eve
 	}
 	request := call{method: http.MethodPost, path: route("tokens"), body: body}
 	if c.token == "" {
-		// If the first token is made and the answer lost, only that token can ask again.
+		// If the first token is made but the answer is lost, the retry must authenticate with that token.
 		request.header = http.Header{"Authorization": {"Bearer " + token.Secret}}
 	}
 	return fetch[events.AccessToken](ctx, c, request)

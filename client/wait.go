@@ -65,8 +65,8 @@ func (s *survey) String() string {
 	return fmt.Sprintf("no selected partition of %s has landed", s.artifact)
 }
 
-// follow ticks off landings until a new survey is worth its cost: when none is
-// awaited any more, or when what is expected may have changed.
+// follow watches events, and removes each partition that lands from those awaited. It returns
+// when a new survey is needed: no partition is awaited, or the expected ones may have changed.
 func (s *survey) follow(ctx context.Context) error {
 	filter := EventFilter{Artifact: s.artifact, Types: []events.Kind{events.KindPublish, events.KindDeclare, events.KindDelete}}
 	if len(s.sets) > 0 {

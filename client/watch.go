@@ -75,7 +75,7 @@ func (c *Client) Watch(ctx context.Context, filter EventFilter, after uint64) it
 					return
 				}
 			}
-			if err == nil || resuming && isPassing(err) {
+			if err == nil || resuming && isTransient(err) {
 				err = retry.Sleep(ctx, backoff.Next())
 			}
 			if err != nil {
@@ -86,8 +86,8 @@ func (c *Client) Watch(ctx context.Context, filter EventFilter, after uint64) it
 	}
 }
 
-// readEvents reads server-sent events until the stream breaks, when more may
-// follow on another, or until take has had enough. It closes body.
+// readEvents passes server-sent events to take, and closes body. It returns when take refuses
+// more, or when the stream breaks and the caller should reconnect.
 func readEvents(body io.ReadCloser, take func(*events.Event) bool) (more bool, err error) {
 	defer func() { _ = body.Close() }()
 	lines := bufio.NewReaderSize(body, 64<<10)

@@ -124,10 +124,10 @@ func (w *worker) next(ctx context.Context, busy func() bool) (*events.Run, error
 	return nil, nil
 }
 
-// isOutage reports whether err is the ledger's trouble and not the request's.
+// isOutage reports whether err comes from a ledger that is down or failing, and not from a bad request.
 func isOutage(err error) bool {
 	problem, ok := errors.AsType[*events.Problem](err)
-	return isPassing(err) || ok && problem.Status >= 500
+	return isTransient(err) || ok && problem.Status >= 500
 }
 
 func (w *worker) attempt(ctx context.Context, run *events.Run) {

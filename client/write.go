@@ -72,8 +72,8 @@ func (c *Client) SendAll(ctx context.Context, requests iter.Seq[events.Request])
 	return c.postAll(ctx, identified, nil)
 }
 
-// JudgeAll returns what [Client.SendAll] would, and changes nothing. A request
-// is judged after the earlier ones of its own batch, but blind to earlier batches.
+// JudgeAll returns what [Client.SendAll] would, and changes nothing. Each request sees the
+// effects of the earlier ones in its batch, but not those of earlier batches.
 func (c *Client) JudgeAll(ctx context.Context, requests iter.Seq[events.Request]) iter.Seq2[events.Verdict, error] {
 	return c.postAll(ctx, requests, dryRun())
 }

@@ -15,7 +15,7 @@ import (
 
 const backfillPollInterval = 250 * time.Millisecond
 
-// backfillCommand starts one when it is given no subcommand.
+// backfillCommand starts a backfill when it is given no subcommand.
 func (a *app) backfillCommand() *cobra.Command {
 	command := a.backfillStartCommand("backfill")
 	command.AddCommand(a.backfillStartCommand("start"), a.backfillListCommand(), a.backfillStatusCommand(), a.backfillCancelCommand())

@@ -11,7 +11,7 @@ import (
 	"github.com/partledger/partledger/client"
 )
 
-// A shell waits for completions, so they are few and quick or there are none.
+// The shell blocks until completions arrive, so their number and time are limited.
 const (
 	completionTimeout = 2 * time.Second
 	maxCompletions    = 1000

@@ -38,7 +38,7 @@ format= and, for day, skip= with weekdays and dates.`,
 		Args:              takes("ARTIFACT", "[KEY=DIMENSION...]"),
 		ValidArgsFunction: a.completeFirst(artifactNames),
 		RunE: func(command *cobra.Command, args []string) error {
-			// A declaration cannot be taken back, so having no keys must be meant.
+			// A declaration is permanent, so one without keys needs --unpartitioned.
 			if unpartitioned != (len(args) == 1) {
 				return usagef("give either keys, such as date=day, or --unpartitioned")
 			}

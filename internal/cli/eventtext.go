@@ -64,7 +64,7 @@ func partitionsText(keys []partition.Key) string {
 	return fmt.Sprintf("%s … %s (%d)", keys[0], keys[len(keys)-1], len(keys))
 }
 
-// lastLine is the part of a failure that fits a table: programs end on the cause.
+// lastLine shortens a failure for a table. Most programs print the cause last.
 func lastLine(text string) string {
 	line := []rune(text[strings.LastIndexByte(text, '\n')+1:])
 	const longest = 100

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 func (a *app) filesCommand() *cobra.Command {
@@ -75,7 +75,8 @@ func (a *app) attachFile(ctx context.Context, publish *events.Publish, path stri
 	})
 }
 
-// withRereadable lends use a file's bytes. Those of stdin or a pipe wait in a temporary file.
+// withRereadable calls use with a file's bytes, which it can read more than once. Stdin or a
+// pipe is spooled first.
 func (a *app) withRereadable(path string, use func(*io.SectionReader) error) error {
 	source, err := a.open(path)
 	if err != nil {
@@ -92,18 +93,15 @@ func (a *app) withRereadable(path string, use func(*io.SectionReader) error) err
 			return use(io.NewSectionReader(file, 0, info.Size()))
 		}
 	}
-	copied, err := os.CreateTemp("", "ledgerctl-upload-")
-	if err != nil {
+	var copied textfile.Spool
+	defer copied.Close()
+	if _, err := io.Copy(&copied, io.LimitReader(source, events.MaxFileBytes+1)); err != nil {
 		return err
 	}
-	size, err := io.Copy(copied, io.LimitReader(source, events.MaxFileBytes+1))
-	if err == nil {
-		err = use(io.NewSectionReader(copied, 0, size))
-	}
-	return errors.Join(err, copied.Close(), os.Remove(copied.Name()))
+	return use(io.NewSectionReader(&copied, 0, copied.Size()))
 }
 
-// watchedUpload draws both passes over a file: for its digest, then to the server.
+// watchedUpload shows the progress of both passes over a file: computing its digest, and sending it.
 type watchedUpload struct {
 	content *io.SectionReader
 	bar     *stages

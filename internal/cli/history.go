@@ -97,7 +97,7 @@ func (a *app) printHistoryCSV(history iter.Seq2[*events.Event, error]) error {
 		}
 		return out.Write(cells)
 	}
-	// A writer's error stays, and comes with a later row or the flush.
+	// The CSV writer keeps an error, and returns it with a later row or the flush.
 	_ = write("position", "time", "actor", "type", "artifact", "partition", "version", "uri", "digest", "trigger", "run", "reason", "summary")
 	for e, err := range history {
 		if err == nil {
@@ -122,4 +122,6 @@ func (a *app) printHistoryCSV(history iter.Seq2[*events.Event, error]) error {
 var formulaStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|;)([\s\pZ"]*[-=+@＝＋－＠])`) })
 
 // inertCell puts an apostrophe before whatever a spreadsheet would run.
-func inertCell(text string) string { return formulaStart().ReplaceAllString(harmless(text), "$1'$2") }
+func inertCell(text string) string {
+	return formulaStart().ReplaceAllString(escapeControls(text), "$1'$2")
+}

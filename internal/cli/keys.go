@@ -96,7 +96,7 @@ func eachKeyRequest(keys []string, text io.Reader, request func([]string) events
 	return flush()
 }
 
-// countKeys also finds a key that would stop a file half way.
+// countKeys also checks each key, so that a bad one is found before any is sent.
 func countKeys(text io.Reader) (count int, err error) {
 	var encoded []byte
 	err = textfile.EachLine(text, func(line int, key string) error {

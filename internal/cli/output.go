@@ -18,9 +18,9 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// harmless spells out the characters with which text could move the cursor,
+// escapeControls spells out the characters with which text could move the cursor,
 // recolour a terminal, forge a row or reverse the line.
-func harmless(text string) string {
+func escapeControls(text string) string {
 	dangerous := func(r rune) bool {
 		return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 	}
@@ -39,24 +39,24 @@ func harmless(text string) string {
 	return safe.String()
 }
 
-// harmlessLines is harmless for a message of several lines.
-func harmlessLines(text string) string {
+// escapeControlsByLine is escapeControls for a message of several lines.
+func escapeControlsByLine(text string) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = harmless(strings.ReplaceAll(line, "\t", "  "))
+		lines[i] = escapeControls(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return strings.Join(lines, "\n")
 }
 
 // printf prints one line of the answer.
 func (a *app) printf(format string, args ...any) error {
-	_, err := fmt.Fprintln(a.stdout, harmless(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprintln(a.stdout, escapeControls(fmt.Sprintf(format, args...)))
 	return err
 }
 
 // notef prints one line for the user that is not part of the answer.
 func (a *app) notef(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, harmless(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.stderr, escapeControls(fmt.Sprintf(format, args...)))
 }
 
 // printJSON prints value on one line.
@@ -140,7 +140,7 @@ func each[T any](items []T) iter.Seq2[T, error] {
 	}
 }
 
-// table aligns harmless cells, in blocks of rows so that memory stays bounded.
+// table aligns escaped cells, in blocks of rows so that memory stays bounded.
 type table struct {
 	out     *bufio.Writer
 	columns *tabwriter.Writer
@@ -159,7 +159,7 @@ func newTable(w io.Writer) *table {
 func (t *table) row(cells ...string) {
 	safe := make([]string, len(cells))
 	for i, cell := range cells {
-		safe[i] = cmp.Or(harmless(cell), "-")
+		safe[i] = cmp.Or(escapeControls(cell), "-")
 	}
 	_, err := io.WriteString(t.columns, strings.Join(safe, "\t")+"\n")
 	t.err = cmp.Or(t.err, err)
@@ -168,8 +168,8 @@ func (t *table) row(cells ...string) {
 	}
 }
 
-// jsonLine prints an item. Those that come by the million have an encoder of
-// their own, which would not do for a type that only embeds one.
+// jsonLine prints an item. The most numerous types use their own fast encoder. They are
+// matched by exact type, because a type that embeds one would lose its other fields.
 func (t *table) jsonLine(item any) (err error) {
 	switch item := item.(type) {
 	case *events.Version:

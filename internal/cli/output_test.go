@@ -9,8 +9,8 @@ func TestHarmless(t *testing.T) {
 		"\u202eevil\u009b": `\u202eevil\u009b`,
 		"bad\xff":          "bad\uFFFD",
 	} {
-		if got := harmless(text); got != want {
-			t.Errorf("harmless(%q) = %q, want %q", text, got, want)
+		if got := escapeControls(text); got != want {
+			t.Errorf("escapeControls(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package cli is ledgerctl: one file a verb, on the Go client.
+// Package cli is ledgerctl. Each verb has a file, and uses the Go client.
 package cli
 
 import (
@@ -99,7 +99,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintln(stderr, "ledgerctl:", harmlessLines(err.Error()))
+	_, _ = fmt.Fprintln(stderr, "ledgerctl:", escapeControlsByLine(err.Error()))
 	// Without a client no verb has begun, so the command line was at fault.
 	if _, usage := errors.AsType[usageError](err); usage || a.client == nil {
 		a.notef("Usage: %s", command.UseLine())

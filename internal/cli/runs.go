@@ -10,7 +10,7 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// runsCommand lists when it is given no subcommand.
+// runsCommand lists runs when it is given no subcommand.
 func (a *app) runsCommand() *cobra.Command {
 	command := a.runsListCommand("runs")
 	command.Short = "List, show, cancel and retry runs"
@@ -94,7 +94,7 @@ func runFields(run events.Run) []string {
 		}
 	}
 	for line := range strings.Lines(run.Error) {
-		fields = append(fields, "error", harmlessLines(strings.TrimRight(line, "\r\n")))
+		fields = append(fields, "error", escapeControlsByLine(strings.TrimRight(line, "\r\n")))
 	}
 	return fields
 }
@@ -113,7 +113,7 @@ func (a *app) runsChangeCommand(verb, short string, request func(events.RunRef) 
 			var refusals []error
 			for _, id := range ids {
 				err := a.submit(command.Context(), request(events.RunRef{Run: id}), false, verb+" run "+id)
-				if refusals = append(refusals, err); err != nil && events.StatusOf(err)/100 != 4 {
+				if refusals = append(refusals, err); err != nil && !isRefusal(err) {
 					break
 				}
 			}

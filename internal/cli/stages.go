@@ -16,7 +16,7 @@ type stages struct {
 
 func (a *app) stages() *stages { return &stages{app: a} }
 
-// tell moves a stage's bar, which only counts where the total is 0.
+// tell moves a stage's bar. With a total of 0, the bar shows only a count.
 func (s *stages) tell(stage string, done, total uint64) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

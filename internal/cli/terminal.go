@@ -22,7 +22,7 @@ func isTerminal(stream any) bool {
 
 // confirm asks a question on stderr. Anything but a yes on stdin is an error.
 func (a *app) confirm(question string) error {
-	_, _ = fmt.Fprintf(a.stderr, "%s [y/N] ", harmless(question))
+	_, _ = fmt.Fprintf(a.stderr, "%s [y/N] ", escapeControls(question))
 	answer, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer is a no
 	if !isTerminal(a.stdin) {
 		a.notef("")
@@ -66,7 +66,7 @@ func (a *app) open(path string) (io.ReadCloser, error) {
 	return os.Open(path)
 }
 
-// readText lends use the text of a file of at most limit bytes, or of stdin for "-".
+// readText calls use with the text of a file of at most limit bytes, or of stdin for "-".
 func (a *app) readText(path string, limit int64, use func(text io.Reader) error) error {
 	file, err := a.open(path)
 	if err != nil {

@@ -24,7 +24,7 @@ func (a *app) submit(ctx context.Context, request events.Request, dryRun bool, s
 	verdict, err := send(ctx, request)
 	if err != nil {
 		// A script that reads verdicts gets one for a rejection too.
-		if a.json && events.StatusOf(err)/100 == 4 {
+		if a.json && isRefusal(err) {
 			_ = a.printJSON(events.Reject(err))
 		}
 		return err
@@ -50,3 +50,6 @@ func verdictText(verdict events.Verdict, dryRun bool, subject string) string {
 	}
 	return strings.Join(parts, " ")
 }
+
+// isRefusal reports whether the ledger answered that it will not take a request.
+func isRefusal(err error) bool { return events.StatusOf(err)/100 == 4 }

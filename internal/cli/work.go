@@ -116,7 +116,7 @@ func (a *app) workHandler(f *workFlags, args []string) (client.Handler, error) {
 	if f.webhook != "" {
 		return f.webhookHandler()
 	}
-	// Found out now, a typo does not use up the attempts of every waiting run.
+	// The program is looked up now, so that a typo does not use up the attempts of every waiting run.
 	if _, err := exec.LookPath(args[0]); err != nil {
 		return nil, fmt.Errorf("%w; the command is a program and its arguments, so for shell syntax write: -- sh -c '…'", err)
 	}
@@ -213,8 +213,7 @@ func alsoUntil(other context.Context, handler client.Handler) client.Handler {
 	}
 }
 
-// shared makes w safe for parallel runs. A file already is, and stays one so
-// that commands inherit it.
+// shared makes w safe for parallel runs. A file is safe already, and is not wrapped, so that commands inherit it.
 func shared(w io.Writer) io.Writer {
 	if _, isFile := w.(*os.File); isFile {
 		return w

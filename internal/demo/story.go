@@ -19,11 +19,11 @@ type incident struct {
 }
 
 var (
-	// Clicks that never came, so their reports wait.
+	// These clicks never came, so their reports wait.
 	outages = []incident{{"eu-north", 23, 58}, {"sa-east", 15, 5}, {"ap-east", 6, 2}, {"af-south", 4, 33}}
-	// Clicks corrected without firing a trigger, so their reports are stale.
+	// These clicks were corrected without firing a trigger, so their reports are stale.
 	lateCorrections = []incident{{"us-west", 40, 50}, {"eu-west", 12, 76}, {"us-east", 12, 28}}
-	// Clicks that the report's worker cannot read.
+	// The report's worker cannot read these clicks, so their run fails.
 	unreadable = incident{"ap-south", 9, 1}
 )
 

@@ -34,7 +34,7 @@ type Entry struct {
 	Kind  Kind
 	Name  string
 	Place string // file and line
-	// Requests has one item, but for a set too large for one request.
+	// Requests has one item, unless the entry is a set that is too large for one request.
 	Requests []events.Request
 }
 
@@ -82,7 +82,7 @@ func (p *Parser) fail(err error) {
 	}
 }
 
-// eachMember goes on after a fault, so that one try shows them all.
+// eachMember goes on after a fault, so that the user sees all the faults of a file at once.
 func (p *Parser) eachMember(node *yaml.Node, what string, read func(member) error) {
 	if isNull(node) {
 		return
@@ -181,7 +181,7 @@ func readArtifact(artifact member) ([]events.Request, error) {
 	if err := decode(artifact.value, &fields); err != nil {
 		return nil, err
 	}
-	// One key at a time, to name its line.
+	// The keys are checked one at a time, so that an error can name its line.
 	for _, name := range fields.Keys.Names() {
 		if err := (partition.Schema{name: fields.Keys[name]}).Check(); err != nil {
 			return nil, atLine(lineOf(artifact.value, "keys", name), err)

@@ -25,7 +25,7 @@ func decode(node *yaml.Node, into any) error {
 	}
 	err := json.Unmarshal(encoded.Bytes(), into, json.RejectUnknownMembers(true))
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		// The library's error says where, and the ledger's own says what in its users' words.
+		// The JSON library's error gives the line, and the ledger's error gives a clearer message.
 		return atLine(lineOf(node, slices.Collect(semantic.JSONPointer.Tokens())...), events.DecodeStrict(encoded.Bytes(), into))
 	}
 	return err
@@ -36,7 +36,7 @@ func writeNode(encoder *jsontext.Encoder, node *yaml.Node, path []string) error 
 	const deepest = 32
 	// Aliases can make a small file endless.
 	if encoder.OutputOffset() > events.MaxRequestBytes || len(path) > deepest {
-		return errors.New("it is past the limit of 64 KiB for one request, or holds itself")
+		return fmt.Errorf("it is past the limit of %s for one request, or holds itself", events.FormatBytes(events.MaxRequestBytes))
 	}
 	switch node.Kind {
 	case yaml.SequenceNode:

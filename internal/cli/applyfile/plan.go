@@ -41,8 +41,8 @@ func Changes(ctx context.Context, c *client.Client, entries []Entry) ([]Entry, e
 	return changes, faults.Err()
 }
 
-// trials cuts entries into batches that can each be judged alone: a trigger
-// travels with the declarations that it needs.
+// trials cuts entries into batches for dry runs. Each batch is judged alone, so a trigger is
+// put together with the declarations that it needs.
 func trials(entries []Entry) [][]events.Request {
 	declarations := map[string]events.Request{}
 	var batches [][]events.Request
@@ -74,7 +74,7 @@ type trial struct {
 	bytes    int
 }
 
-// add adds the requests that it lacks, and reports whether it is still one batch.
+// add adds the requests that the trial lacks, and reports whether the trial still fits one batch.
 func (t *trial) add(requests []events.Request) bool {
 	for _, request := range requests {
 		if request != nil && !slices.Contains(t.requests, request) {

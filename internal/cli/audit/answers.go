@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/binary"
@@ -12,11 +13,12 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/cli/textfile"
 	"github.com/partledger/partledger/partition"
 )
 
-// inquiry notes a server's answers as of one position.
-type inquiry struct {
+// serverCheck adds a server's answers, as of one position, to a comparison.
+type serverCheck struct {
 	*comparison
 	client   *client.Client
 	query    client.Query
@@ -24,13 +26,13 @@ type inquiry struct {
 	answers  int
 }
 
-func (q *inquiry) answer(t table, key, value []byte) {
+func (q *serverCheck) answer(t table, key, value []byte) {
 	q.note(fromServer, t, key, value, 0)
 	q.answers++
 }
 
-// askState may run beside checkHistory, which makes no notes.
-func (q *inquiry) askState(ctx context.Context) error {
+// askState may run concurrently with checkHistory, because only askState writes to the comparison.
+func (q *serverCheck) askState(ctx context.Context) error {
 	for _, ask := range []func(context.Context) error{q.askArtifacts, q.askSets, q.askTriggers, q.askRuns} {
 		if err := ask(ctx); err != nil {
 			return err
@@ -51,7 +53,7 @@ func forEach[T any](items iter.Seq2[T, error], visit func(T) error) error {
 	return nil
 }
 
-func (q *inquiry) askArtifacts(ctx context.Context) error {
+func (q *serverCheck) askArtifacts(ctx context.Context) error {
 	return forEach(q.client.Artifacts(ctx, "", q.query), func(name string) error {
 		q.answer(artifactTable, []byte(name), present)
 		schema, err := q.client.Schema(ctx, name, client.Query{AsOf: q.query.AsOf})
@@ -63,7 +65,7 @@ func (q *inquiry) askArtifacts(ctx context.Context) error {
 	})
 }
 
-func (q *inquiry) askPartitions(ctx context.Context, artifact string) error {
+func (q *serverCheck) askPartitions(ctx context.Context, artifact string) error {
 	var key []byte
 	var decoder jsontext.Decoder
 	return forEach(q.client.Items(ctx, q.query, "artifacts", artifact, "partitions"), func(item jsontext.Value) error {
@@ -80,7 +82,7 @@ func (q *inquiry) askPartitions(ctx context.Context, artifact string) error {
 	})
 }
 
-func (q *inquiry) askSets(ctx context.Context) error {
+func (q *serverCheck) askSets(ctx context.Context) error {
 	return forEach(q.client.Sets(ctx, q.query), func(set string) error {
 		return forEach(q.client.Keys(ctx, set, q.query), func(member string) error {
 			q.answer(memberTable, []byte(memberKey(set, member)), present)
@@ -89,29 +91,26 @@ func (q *inquiry) askSets(ctx context.Context) error {
 	})
 }
 
-func (q *inquiry) askTriggers(ctx context.Context) error {
+func (q *serverCheck) askTriggers(ctx context.Context) error {
 	return forEach(q.client.Triggers(ctx, q.query), func(trigger events.Trigger) error {
 		q.answer(triggerTable, []byte(trigger.Name), encode(&trigger))
 		return nil
 	})
 }
 
-func (q *inquiry) askRuns(ctx context.Context) error {
+func (q *serverCheck) askRuns(ctx context.Context) error {
 	return forEach(q.client.Runs(ctx, client.RunFilter{}, q.query), func(run events.Run) error {
 		q.answer(runTable, []byte(run.ID), runValue(&run))
 		return nil
 	})
 }
 
-// checkHistory holds the server's history against the sums of the log's events.
-func (q *inquiry) checkHistory(ctx context.Context, logged *spool, last uint64) error {
-	sums, err := logged.rewind()
-	if err != nil {
-		return err
-	}
+// checkHistory compares each event that the server lists with the checksum of that event in the log.
+func (q *serverCheck) checkHistory(ctx context.Context, logged *textfile.Spool, last uint64) error {
+	sums := bufio.NewReaderSize(logged.Reader(), readBufferBytes)
 	var position uint64
 	var want [8]byte
-	err = forEach(q.client.Items(ctx, q.query, "events"), func(item jsontext.Value) error {
+	err := forEach(q.client.Items(ctx, q.query, "events"), func(item jsontext.Value) error {
 		if position++; position > last {
 			return differs("the server's history goes on past position %d, where the log ends", last)
 		}

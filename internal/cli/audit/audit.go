@@ -13,14 +13,14 @@ import (
 	"github.com/partledger/partledger/internal/backup"
 )
 
-// ErrDiffers marks a finding, as opposed to a failure to look.
+// ErrDiffers means that the audit found a difference. Any other error means that it could not finish.
 var ErrDiffers = errors.New("verification failed")
 
 func differs(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDiffers, fmt.Sprintf(format, args...))
 }
 
-// Progress hears how far a stage of the work has come. Total is 0 if unknown.
+// Progress is told how far a stage of the work has come. The total is 0 if it is unknown.
 type Progress func(stage string, done, total uint64)
 
 func (p Progress) tell(stage string, done, total uint64) {
@@ -37,7 +37,7 @@ type Report struct {
 	Commits     uint64 `json:"commits"`
 	Files       int    `json:"files,omitzero"`
 	Checkpoints int    `json:"checkpoints,omitzero"`
-	// Answers counts what the server was found to answer rightly, history aside.
+	// Answers counts the server's answers that matched the log. Events of the history are not counted.
 	Answers int          `json:"answers,omitzero"`
 	Views   []ViewReport `json:"views,omitzero"`
 }
@@ -66,7 +66,7 @@ func verifyThrough(ctx context.Context, series backup.Series, known events.Head,
 	if err != nil {
 		return report, err
 	}
-	// A rewrite is named only of a chain that is otherwise sound: a broken link is more exact.
+	// A checkpoint mismatch is reported only if the chain is intact, because a broken link locates the damage better.
 	var rewritten error
 	err = series.Read(backup.Visitor{
 		Commits: func(commits []*events.Commit) error {

@@ -24,7 +24,7 @@ type Checkpoint struct {
 
 // Checkpoints holds millions of checkpoints compactly. The zero value has none.
 type Checkpoints struct {
-	// ledgers has the first two that are named. A second is wrong for any chain.
+	// ledgers has the first two ledger ids that the checkpoints name. Two are enough to prove a mismatch.
 	ledgers []string
 	pins    []pin // in order
 }
@@ -55,7 +55,7 @@ func (all *Checkpoints) Read(text io.Reader, size int64) error {
 	}
 }
 
-// add reports whether c is a checkpoint.
+// add keeps c, or returns false if c is not a valid checkpoint.
 func (all *Checkpoints) add(c Checkpoint) bool {
 	hash, err := hex.DecodeString(c.Hash)
 	if err != nil || len(hash) != sha256.Size || c.Ledger == "" || c.Position == 0 {
@@ -87,10 +87,11 @@ func (all Checkpoints) checkWithin(after, head events.Head) error {
 	return nil
 }
 
-// pins is the checkpoints that a chain has yet to pass: a head known to be in it, and the user's.
+// pins is the checkpoints that a chain has yet to pass. The first list has a head that is
+// known to be in the chain, and the second has the user's checkpoints.
 type pins [2]Checkpoints
 
-// newPins starts on the chain between two heads. An empty known head pins nothing.
+// newPins prepares to check the chain between two heads. The known head may be empty.
 func newPins(known events.Head, given Checkpoints, after, head events.Head) (*pins, error) {
 	p := &pins{1: given}
 	if known.Position > 0 && !p[0].add(Checkpoint{known.Ledger, known.Position, known.Hash}) {
@@ -99,7 +100,7 @@ func newPins(known events.Head, given Checkpoints, after, head events.Head) (*pi
 	return p, cmp.Or(p[0].checkWithin(after, head), p[1].checkWithin(after, head), p.pass(after))
 }
 
-// pass holds a commit's head against the checkpoints that it reaches.
+// pass compares a commit's head with the checkpoints at or before its position, and drops them.
 func (p *pins) pass(head events.Head) error {
 	for i := range p {
 		for left := &p[i]; len(left.pins) > 0 && left.pins[0].position <= head.Position; left.pins = left.pins[1:] {

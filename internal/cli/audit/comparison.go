@@ -2,28 +2,30 @@ package audit
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"hash/maphash"
 	"io"
-	"os"
 	"slices"
+
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
-// A comparison holds what the log says of each key against what others claim.
-// Notes on keys are dealt by hash into temporary files, and each file is then
-// settled by itself, so memory stays bounded however many keys there are.
+// A comparison checks the value that the log gives each key against the values in the views
+// and the server's answers. Each value is written as a note to a shard, chosen by the key's
+// hash. The shards are then compared one at a time, so memory stays bounded however many keys
+// there are.
 type comparison struct {
 	// seed is random for each run, so that nobody can forge a value to match a sum.
 	seed   maphash.Seed
-	shards []*spool
+	shards []*textfile.Spool
 	buffer []byte
 }
 
 const (
-	eventsPerShard = 100_000
-	maxShards      = 200 // within any system's limit on open files
+	eventsPerShard  = 100_000
+	maxShards       = 200 // within any system's limit on open files
+	spoolMemory     = 32 << 10
+	readBufferBytes = 256 << 10
 )
 
 // table is the first byte of a key: what sort of thing it names.
@@ -51,26 +53,21 @@ const (
 	fromServer
 )
 
-// sum stands for a value. Zero is no value.
+// sum is the checksum of a value. Zero means that there is no value.
 type sum uint64
 
-func newComparison(events uint64) (*comparison, error) {
+func newComparison(events uint64) *comparison {
 	c := &comparison{seed: maphash.MakeSeed()}
 	for range min(events/eventsPerShard+1, maxShards) {
-		shard, err := newSpool()
-		if err != nil {
-			return nil, errors.Join(err, c.close())
-		}
-		c.shards = append(c.shards, shard)
+		c.shards = append(c.shards, &textfile.Spool{Memory: spoolMemory})
 	}
-	return c, nil
+	return c
 }
 
-func (c *comparison) close() (err error) {
+func (c *comparison) close() {
 	for _, shard := range c.shards {
-		err = cmp.Or(err, shard.close())
+		shard.Close()
 	}
-	return err
 }
 
 func (c *comparison) sum(value []byte) sum {
@@ -89,18 +86,20 @@ func (c *comparison) note(from source, t table, key, value []byte, position uint
 	b = binary.LittleEndian.AppendUint64(b, uint64(c.sum(value)))
 	b = binary.LittleEndian.AppendUint32(b, uint32(len(key)+1))
 	c.buffer = append(append(b, byte(t)), key...)
-	c.shards[maphash.Bytes(c.seed, key)%uint64(len(c.shards))].write(c.buffer)
+	// Reading the shard reports a failed write.
+	_, _ = c.shards[maphash.Bytes(c.seed, key)%uint64(len(c.shards))].Write(c.buffer)
 }
 
-// keyState is all the notes on one key, added up.
+// keyState combines all the notes on one key.
 type keyState struct {
 	// logged is the key's last value, given at position.
 	logged   sum
 	position uint64
-	// due is its value at the view's checkpoint, and moved whether the log changes it afterwards.
-	due   sum
-	moved bool
-	// viewed is the view's entry, if inView. A late one must be a value that the log gave afterwards.
+	// atCheckpoint is the key's value at the view's checkpoint. changedLater is set if the log changes it afterwards.
+	atCheckpoint sum
+	changedLater bool
+	// viewed is the view's entry, if inView. An entry is late if it was written after the view's
+	// checkpoint, and lateFound is set if the log gives the key that value after the checkpoint.
 	viewed                  sum
 	inView, late, lateFound bool
 	answered                sum
@@ -115,29 +114,30 @@ func (s *keyState) add(from source, value sum, position, checkpoint uint64) {
 	case fromLog:
 		s.logged, s.position = value, position
 		if position <= checkpoint {
-			s.due = value
+			s.atCheckpoint = value
 		} else {
-			s.moved, s.lateFound = true, s.lateFound || value == s.viewed
+			s.changedLater, s.lateFound = true, s.lateFound || value == s.viewed
 		}
 	}
 }
 
-// viewIsRight allows for a projector at work: overwriting a key takes it out of a scan.
+// viewIsRight allows for a projector that writes during the scan, which may then miss an overwritten key.
 func (s *keyState) viewIsRight() bool {
 	switch {
 	case s.late:
-		return s.lateFound || s.viewed == s.due
+		return s.lateFound || s.viewed == s.atCheckpoint
 	case s.inView:
-		return s.viewed == s.due
+		return s.viewed == s.atCheckpoint
 	}
-	return s.due == 0 || s.moved
+	return s.atCheckpoint == 0 || s.changedLater
 }
 
-// settle visits every key, in no order. checkpoints has the position of each table's view.
-func (c *comparison) settle(checkpoints [tables]uint64, visit func(t table, key string, state *keyState)) error {
+// eachKey visits every key, in no order. checkpoints has the position of each table's view.
+func (c *comparison) eachKey(checkpoints [tables]uint64, visit func(t table, key string, state *keyState)) error {
 	places, states := map[string]int{}, []keyState{}
 	for _, shard := range c.shards {
-		notes, err := shard.rewind()
+		var err error
+		notes := bufio.NewReaderSize(shard.Reader(), readBufferBytes)
 		for err == nil {
 			var header [noteHeader]byte
 			if _, err = io.ReadFull(notes, header[:]); err != nil {
@@ -165,30 +165,3 @@ func (c *comparison) settle(checkpoints [tables]uint64, visit func(t table, key 
 	}
 	return nil
 }
-
-// spool is a temporary file that is written, then read once.
-type spool struct {
-	file *os.File
-	out  *bufio.Writer
-}
-
-func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "ledgerctl-audit-")
-	if err != nil {
-		return nil, err
-	}
-	return &spool{file, bufio.NewWriterSize(file, 32<<10)}, nil
-}
-
-// write keeps any error for rewind.
-func (s *spool) write(data []byte) { _, _ = s.out.Write(data) }
-
-func (s *spool) rewind() (*bufio.Reader, error) {
-	if err := s.out.Flush(); err != nil {
-		return nil, err
-	}
-	_, err := s.file.Seek(0, io.SeekStart)
-	return bufio.NewReaderSize(s.file, 256<<10), err
-}
-
-func (s *spool) close() error { return errors.Join(s.file.Close(), os.Remove(s.file.Name())) }

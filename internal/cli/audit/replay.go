@@ -7,23 +7,25 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/cli/textfile"
 	"github.com/partledger/partledger/partition"
 )
 
-// present is the value of a key that is only there or not.
+// present is the value of a key whose existence is all that is compared.
 var present = []byte{}
 
 // replay notes what each event of the log does.
 type replay struct {
 	*comparison
-	// history has a sum of each event, in order.
-	history    *spool
+	// history has the checksum of each event, in order.
+	history    *textfile.Spool
 	artifacts  map[string]bool
 	key, value []byte
 }
 
 func (r *replay) apply(e *events.Event) {
-	r.history.write(binary.LittleEndian.AppendUint64(r.key[:0], uint64(r.sum(e.Raw))))
+	// Reading the history reports a failed write.
+	_, _ = r.history.Write(binary.LittleEndian.AppendUint64(r.key[:0], uint64(r.sum(e.Raw))))
 	set := func(t table, key string, value []byte) { r.note(fromLog, t, []byte(key), value, e.Position) }
 	if e.Artifact != "" && !r.artifacts[e.Artifact] {
 		r.artifacts[e.Artifact] = true
@@ -77,12 +79,12 @@ func schemaValue(schema *events.Schema) []byte {
 	return encode(schema)
 }
 
-// runValue is what a list of runs shows of the log's record.
+// runValue encodes the fields of a run that both the log and the list of runs hold.
 func runValue(run *events.Run) []byte {
 	return fmt.Appendf(nil, "%s %s %d %d", run.Trigger, run.State, run.Attempt, run.Position)
 }
 
-// encode takes a value that has been JSON before, and so cannot fail to be again.
+// encode cannot fail, because every value that it gets was decoded from JSON.
 func encode(value any) []byte {
 	encoded, _ := json.Marshal(value, json.Deterministic(true))
 	return encoded

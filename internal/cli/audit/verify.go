@@ -12,6 +12,7 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/cli/textfile"
 	"github.com/partledger/partledger/internal/nats/bucket"
 )
 
@@ -35,16 +36,9 @@ func (v Verification) Run(ctx context.Context) (report Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	c, err := newComparison(start.Position)
-	if err != nil {
-		return report, err
-	}
-	defer func() { err = cmp.Or(err, c.close()) }()
-	history, err := newSpool()
-	if err != nil {
-		return report, err
-	}
-	defer func() { err = cmp.Or(err, history.close()) }()
+	c, history := newComparison(start.Position), &textfile.Spool{Memory: spoolMemory}
+	defer c.close()
+	defer history.Close()
 
 	views, err := v.readViews(ctx, c)
 	if err != nil {
@@ -54,7 +48,7 @@ func (v Verification) Run(ctx context.Context) (report Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	q := &inquiry{comparison: c, client: v.Client, progress: v.Progress, query: client.Query{AsOf: client.AtPosition(head.Position), PageSize: events.MaxLimit}}
+	q := &serverCheck{comparison: c, client: v.Client, progress: v.Progress, query: client.Query{AsOf: client.AtPosition(head.Position), PageSize: events.MaxLimit}}
 	asking, ctx := errgroup.WithContext(ctx)
 	asking.Go(func() error { return q.checkHistory(ctx, history, head.Position) })
 	asking.Go(func() error { return q.askState(ctx) })
@@ -162,7 +156,7 @@ type finding struct {
 
 var tableNouns = [tables]string{"partition", "schema of", "artifact", "key", "trigger", "run"}
 
-// judge names the difference that goes back furthest, and counts the rest.
+// judge reports the difference with the lowest position, and counts the others.
 func judge(c *comparison, position uint64, views []ViewReport) error {
 	var checkpoints [tables]uint64
 	var viewOf [tables]*ViewReport
@@ -179,7 +173,7 @@ func judge(c *comparison, position uint64, views []ViewReport) error {
 			first = finding{state.position, key, fmt.Sprintf(format, args...)}
 		}
 	}
-	err := c.settle(checkpoints, func(t table, key string, state *keyState) {
+	err := c.eachKey(checkpoints, func(t table, key string, state *keyState) {
 		if state.answered != state.logged {
 			found(state, key, "%s %s, as of position %d: the server's answer %s; %s", tableNouns[t], key, position, state.fault(state.answered), mendIndex)
 		}
@@ -196,7 +190,7 @@ func judge(c *comparison, position uint64, views []ViewReport) error {
 	return differs("%s (the first of %d differences)", first.text, count)
 }
 
-// fault words how a claim departs from the log.
+// fault says how a view's or the server's value differs from the log's.
 func (s *keyState) fault(claim sum) string {
 	switch {
 	case s.position == 0:

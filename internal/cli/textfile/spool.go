@@ -1,26 +1,36 @@
 package textfile
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"os"
 )
 
 const spoolMemory = 16 << 20
 
-// Spool keeps input that must be checked whole before any of it is used. What
-// does not fit a little memory goes to a temporary file.
+// Spool keeps bytes that are written first and read afterwards, such as input
+// that must be checked whole. What does not fit in memory goes to a temporary file.
+// After a write has failed, so does every later write and read.
 type Spool struct {
+	// Memory is how many bytes stay in memory. Default: 16 MiB.
+	Memory int
+
 	file    *os.File
 	spilled int64
 	tail    []byte
+	err     error
 }
 
 func (s *Spool) Write(data []byte) (int, error) {
-	if len(s.tail)+len(data) > spoolMemory {
+	if s.err == nil && len(s.tail)+len(data) > cmp.Or(s.Memory, spoolMemory) {
 		if err := s.spill(); err != nil {
-			return 0, fmt.Errorf("a large input needs room in $TMPDIR: %w", err)
+			s.err = fmt.Errorf("a large input needs room in $TMPDIR: %w", err)
 		}
+	}
+	if s.err != nil {
+		return 0, s.err
 	}
 	s.tail = append(s.tail, data...)
 	return len(data), nil
@@ -44,6 +54,9 @@ func (s *Spool) Size() int64 { return s.spilled + int64(len(s.tail)) }
 
 // ReadAt reads what has been written.
 func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {
+	if s.err != nil {
+		return 0, s.err
+	}
 	if offset < s.spilled {
 		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.spilled-offset)], offset); err != nil {
 			return n, err
@@ -56,7 +69,7 @@ func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 // Reader reads from the start.
-func (s *Spool) Reader() io.Reader { return io.NewSectionReader(s, 0, s.Size()) }
+func (s *Spool) Reader() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }
 
 // Close gives up the temporary file.
 func (s *Spool) Close() {

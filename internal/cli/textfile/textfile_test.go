@@ -35,3 +35,15 @@ func TestSpoolReadsAcrossItsFileAndMemory(t *testing.T) {
 		t.Errorf("got %d of %d bytes, and %v", len(got), len(data), err)
 	}
 }
+
+func TestSpoolNeverHidesAFailedWrite(t *testing.T) {
+	missing := t.TempDir() + "/missing"
+	t.Setenv("TMPDIR", missing)
+	t.Setenv("TMP", missing)
+	spool := Spool{Memory: 1}
+	defer spool.Close()
+	_, written := spool.Write([]byte("ab"))
+	if _, read := io.ReadAll(spool.Reader()); written == nil || read == nil {
+		t.Errorf("the write gave %v, and the read %v", written, read)
+	}
+}

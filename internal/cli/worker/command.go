@@ -71,7 +71,7 @@ func (c *Command) Handle(ctx context.Context, run *events.Run) error {
 	return err
 }
 
-// isRunVariable finds what a worker started by another run would pass on by mistake.
+// isRunVariable matches the variables that a worker inside another run inherits, and must not pass on.
 func isRunVariable(variable string) bool {
 	return strings.HasPrefix(variable, "LEDGER_P_") || strings.HasPrefix(variable, "LEDGER_WINDOW_")
 }

@@ -27,6 +27,6 @@ func Start() {
 	metrics.Read(live)
 	percent := 100 * garbageAllowance / max(live[0].Value.Uint64(), 1)
 	debug.SetGCPercent(int(min(max(percent, minGCPercent), maxGCPercent)))
-	// The next collection frees this, and so calls here again.
+	// The next collection frees this object, and its cleanup calls Start again.
 	runtime.AddCleanup(new([64]byte), func(struct{}) { Start() }, struct{}{})
 }
