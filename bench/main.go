@@ -2,7 +2,7 @@
 // same job with the same durability, and prints the results as Markdown. It
 // runs on Linux, from this folder:
 //
-//	go run . [-only REGEXP] [compare] [scale] [wide]
+//	go run . [-only REGEXP] [compare] [scale] [wide] [neighbours]
 package main
 
 import (
@@ -34,7 +34,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	parts := flag.Args()
 	if len(parts) == 0 {
-		parts = []string{"compare", "scale", "wide"}
+		parts = []string{"compare", "scale", "wide", "neighbours"}
 	}
 	if workspace = *keep; workspace == "" {
 		workspace = must(os.MkdirTemp("", "partledger-bench-"))
@@ -43,9 +43,9 @@ func main() {
 	check(os.MkdirAll(workspace, 0o755))
 	check(os.Chmod(workspace, 0o755)) // PostgreSQL may run as another user
 	build("..", "./cmd/...")
-	build(".", "./baseline")
 
 	if slices.Contains(parts, "compare") {
+		build(".", "./baseline")
 		compare()
 	}
 	if slices.Contains(parts, "scale") {
@@ -53,6 +53,9 @@ func main() {
 	}
 	if slices.Contains(parts, "wide") {
 		wide()
+	}
+	if slices.Contains(parts, "neighbours") {
+		neighbours()
 	}
 }
 

@@ -52,7 +52,7 @@ func (p *process) resident(field string) int {
 }
 
 // awaitQuiet lets one run's background work end before the next run begins.
-func awaitQuiet(patience time.Duration) {
+func awaitQuiet(timeout time.Duration) {
 	busy := func() (ticks int) {
 		stat := must(os.Open("/proc/stat"))
 		defer func() { check(stat.Close()) }()
@@ -61,7 +61,7 @@ func awaitQuiet(patience time.Duration) {
 		must(fmt.Fscan(io.LimitReader(stat, 256), &label, &user, &nice, &system))
 		return user + nice + system
 	}
-	for started := time.Now(); time.Since(started) < patience; {
+	for started := time.Now(); time.Since(started) < timeout; {
 		before := busy()
 		if time.Sleep(250 * time.Millisecond); busy()-before < 6 {
 			return

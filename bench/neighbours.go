@@ -1,0 +1,217 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// neighbours puts each noisy load on a server of its own, beside a bystander
+// with another token, and then stops the server under that load.
+func neighbours() {
+	heading("Noisy neighbours", "Beside", "Bystander's publish p50 / p99", "Worst wait for its run", "Its failed calls", "Peak memory", "SIGTERM")
+	for _, noise := range noises {
+		if wanted(noise.name) {
+			log.Println("setting up:", noise.name)
+			noise.measure()
+		}
+	}
+}
+
+func (n noise) measure() {
+	check(os.RemoveAll(filepath.Join(workspace, "neighbours")))
+	tokenFile := filepath.Join(workspace, "admin.token")
+	check(os.WriteFile(tokenFile, []byte(secretOf("admin")), 0o600))
+	s := startLedger("neighbours", "--admin-token-file", tokenFile)
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	as := func(name string) *holder {
+		return &holder{s, ctx, secretOf(name), &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}}
+	}
+	admin := as("admin")
+	for name, role := range map[string]string{"bystander": "write", "reader": "read"} {
+		admin.mustPost("/v1/tokens", `{"name":%q,"role":%q,"secret":%q}`, name, role, secretOf(name))
+	}
+	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"bystander","inputs":[{"artifact":"bystander"}],"concurrency":64}`)
+	if n.prepare != nil {
+		n.prepare(admin)
+	}
+	awaitQuiet(3 * time.Second)
+
+	var load sync.WaitGroup
+	load.Go(func() { n.apply(admin, as("reader")) })
+	seen := standBy(as("bystander"))
+	peak, signalled := s.resident("VmHWM"), time.Now()
+	s.stop(syscall.SIGTERM)
+	stopping := brief(time.Since(signalled))
+	if !s.ProcessState.Success() {
+		stopping += ", " + s.ProcessState.String()
+	}
+	stop()
+	load.Wait()
+	printRow(n.name, seen.publishes.latency(), seen.worstWait, seen.failures, fmt.Sprint(peak, " MiB"), stopping)
+}
+
+type experience struct {
+	publishes result
+	worstWait string
+	failures  int64
+}
+
+// standBy publishes every 20 ms, and works the runs that this causes. A publish
+// is timed from when it was due, so a stall counts against all that it delays.
+func standBy(u *holder) experience {
+	const pace, workers, giveUp = 20 * time.Millisecond, 4, 10 * time.Second
+	var landed, held sync.Map // position → time
+	var failures, open atomic.Int64
+	ctx, stop := context.WithTimeout(u.ctx, *duration+giveUp)
+	u.ctx = ctx
+	var working, publishing sync.WaitGroup
+	for range workers {
+		working.Go(func() {
+			for ctx.Err() == nil {
+				status, answer := u.do("POST", "/v1/triggers/bystander/claim?wait=30s", "")
+				if status == http.StatusOK {
+					status, _ = u.do("POST", "/v1/runs/"+notePosition(answer, &held)+"/finish", `{"attempt":1,"ok":true}`)
+					open.Add(-1)
+				}
+				if !succeeded(status) && ctx.Err() == nil {
+					failures.Add(1)
+					time.Sleep(pace)
+				}
+			}
+		})
+	}
+	took := make([]time.Duration, *duration/pace)
+	for i, started := 0, time.Now(); i < len(took); i++ {
+		due := started.Add(time.Duration(i) * pace)
+		time.Sleep(time.Until(due))
+		publishing.Go(func() {
+			status, answer := u.do("POST", "/v1/events", string(appendPublish(nil, "bystander", i/side, i%side)))
+			if took[i] = time.Since(due); succeeded(status) {
+				notePosition(answer, &landed)
+				open.Add(1)
+			} else {
+				failures.Add(1)
+			}
+		})
+	}
+	for publishing.Wait(); open.Load() > 0 && ctx.Err() == nil; {
+		time.Sleep(pace)
+	}
+	stop()
+	working.Wait()
+	return experience{result{p50: quantile(took, 0.5), p99: quantile(took, 0.99)}, worstWait(&landed, &held), failures.Load()}
+}
+
+func worstWait(landed, held *sync.Map) string {
+	waits := []time.Duration{0}
+	for position, at := range landed.Range {
+		claimed, ok := held.Load(position)
+		if !ok {
+			return "a run never started"
+		}
+		waits = append(waits, claimed.(time.Time).Sub(at.(time.Time)))
+	}
+	return brief(slices.Max(waits))
+}
+
+// holder calls with one token. Unlike a client, it outlives refusals and a server that stops.
+type holder struct {
+	*server
+	ctx    context.Context
+	secret string
+	http   *http.Client
+}
+
+func secretOf(name string) string { return "the-secret-of-" + name }
+
+func succeeded(status int) bool { return status/100 == 2 }
+
+// do returns the status 0 for a call that got no answer.
+func (u *holder) do(method, path, body string) (status int, answer []byte) {
+	request := must(http.NewRequestWithContext(u.ctx, method, u.url+path, strings.NewReader(body)))
+	request.Header.Set("Authorization", "Bearer "+u.secret)
+	response, err := u.http.Do(request)
+	if err != nil {
+		return 0, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	if answer, err = io.ReadAll(response.Body); err != nil {
+		return 0, nil
+	}
+	return response.StatusCode, answer
+}
+
+// try lets a busy or stopping server refuse a call. Any other refusal means that the load is not what it claims to be.
+func (u *holder) try(method, path, body string) (answer []byte, done bool) {
+	status, answer := u.do(method, path, body)
+	if status == 0 || status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		return answer, false
+	}
+	if !succeeded(status) || method == "POST" && (strings.Contains(string(answer), `"rejected"`) || strings.Contains(string(answer), `"flagged":true`)) {
+		panic(fmt.Sprintf("%s %s: %d %.500s", method, path, status, answer))
+	}
+	return answer, true
+}
+
+func (u *holder) mustPost(path, format string, args ...any) {
+	if answer, done := u.try("POST", path, fmt.Sprintf(format, args...)); !done {
+		panic(fmt.Sprintf("POST %s: %s", path, answer))
+	}
+}
+
+func lines(first, end int, request func(i int) string) string {
+	var batch strings.Builder
+	for i := first; i < end; i++ {
+		batch.WriteString(request(i) + "\n")
+	}
+	return batch.String()
+}
+
+// fill sends count requests in batches.
+func (u *holder) fill(count int, request func(i int) string) {
+	for first := 0; first < count; first += batchSize {
+		u.mustPost("/v1/events/batch", "%s", lines(first, min(first+batchSize, count), request))
+	}
+}
+
+// repeat makes one round of a load after another, with a pause between them, until the load ends or a round reports false.
+func (u *holder) repeat(pause time.Duration, round func(n int) bool) {
+	for n := 0; u.ctx.Err() == nil && round(n); n++ {
+		time.Sleep(pause)
+	}
+}
+
+// sendBatch reports whether the server took the batch.
+func (u *holder) sendBatch(count int, request func(i int) string) bool {
+	_, done := u.try("POST", "/v1/events/batch", lines(0, count, request))
+	return done
+}
+
+// awaitRun returns the id of a trigger's first run.
+func (u *holder) awaitRun(trigger string) string {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		var page struct {
+			Items []struct {
+				ID string `json:"id"`
+			} `json:"items"`
+		}
+		if answer, done := u.try("GET", "/v1/runs?trigger="+trigger, ""); done && json.Unmarshal(answer, &page) == nil && len(page.Items) > 0 {
+			return page.Items[0].ID
+		}
+	}
+	panic("no run of " + trigger)
+}

@@ -1,0 +1,233 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// noise is a load that looks hostile and is legal. It goes on until the holders' context ends.
+type noise struct {
+	name    string
+	prepare func(admin *holder)
+	apply   func(admin, reader *holder)
+}
+
+var noises = []noise{
+	{"nothing", nil, func(_, _ *holder) {}},
+	{"landings under an overlap of 50,000 hours", prepareOverlap, landNewestHour},
+	{"100 keys.remove on a gathered set of 200,000", prepareDevices, removeDevices},
+	{"500 cancels and retries of a run with 148,800 inputs", prepareRollup, cancelAndRetry},
+	{"chains of 1,000 triggers, set downstream first", nil, setChains},
+	{"1,000 latest with hang-ups, on 200,000 deleted versions", prepareDeleted, askLatestAndLeave},
+	{"1,000 idle watchers", nil, func(_, reader *holder) { reader.hold(1000, reader.head("/v1/watch?artifact=quiet")) }},
+	{"4,096 idle connections without a token", nil, func(_, reader *holder) { reader.hold(4096, "GET /healthz HTTP/1.1\r\nHost: bench\r\n\r\n") }},
+	{"1,000 durable consumers of the log", nil, func(_, reader *holder) { reader.makeConsumers(1000) }},
+	{"40 pull consumers that stop reading", prepareLake, stallConsumers},
+	{"a million subscriptions", nil, subscribeEndlessly},
+	{"a backfill of 200,000 partitions", prepareBackfill, func(admin, _ *holder) { admin.try("POST", "/v1/backfills", `{"trigger":"wide"}`) }},
+	{"64 readers of coverage and full pages", prepareLake, readHeavily},
+}
+
+func quoted(texts []string) []byte { return must(json.Marshal(texts)) }
+
+const fiveYears = 5 * 365 * 24
+
+var firstHour = time.Now().UTC().Truncate(time.Hour).Add(-fiveYears * time.Hour)
+
+func publishHour(i int) string {
+	return fmt.Sprintf(`{"type":"publish","artifact":"hours","partitions":{"hour":%q}}`, firstHour.Add(time.Duration(i)*time.Hour).Format(time.RFC3339))
+}
+
+func prepareOverlap(admin *holder) {
+	for _, artifact := range []string{"hours", "trailing"} {
+		admin.mustPost("/v1/events", `{"type":"declare","artifact":%q,"keys":{"hour":{"kind":"hour","start":%q}}}`, artifact, firstHour.Format(time.RFC3339))
+	}
+	admin.fill(fiveYears-1, publishHour)
+	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"trailing","output":"trailing","inputs":[{"artifact":"hours","mapping":{"kind":"overlap","from":-50000,"to":0}}]}`)
+}
+
+func landNewestHour(admin, _ *holder) {
+	admin.repeat(time.Second, func(int) bool { return admin.sendBatch(1, func(int) string { return publishHour(fiveYears - 1) }) })
+}
+
+const devices = 200_000
+
+func device(i int) string { return fmt.Sprintf("d%06d", i) }
+
+// prepareDevices lands a day for all devices but the last, so the day is never ready and is always worth a look.
+func prepareDevices(admin *holder) {
+	for first := 0; first < devices; first += 5000 {
+		admin.mustPost("/v1/events", `{"type":"keys.add","set":"devices","keys":%s}`, quoted(strings.Fields(lines(first, first+5000, device))))
+	}
+	admin.mustPost("/v1/events", `{"type":"declare","artifact":"readings","keys":{"date":"day","device":{"kind":"dynamic","set":"devices"}}}`)
+	admin.mustPost("/v1/events", `{"type":"declare","artifact":"totals","keys":{"date":"day"}}`)
+	admin.fill(devices-1, func(i int) string {
+		return fmt.Sprintf(`{"type":"publish","artifact":"readings","partitions":{"date":%q,"device":%q}}`, days[0], device(i))
+	})
+	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"totals","output":"totals","inputs":[{"artifact":"readings"}]}`)
+}
+
+func removeDevices(admin, _ *holder) {
+	admin.repeat(time.Second, func(n int) bool {
+		return admin.sendBatch(100, func(i int) string {
+			return fmt.Sprintf(`{"type":"keys.remove","set":"devices","keys":[%q]}`, device(100*n+i))
+		})
+	})
+}
+
+func prepareRollup(admin *holder) {
+	const sites, hours = 200, 31 * 24
+	admin.mustPost("/v1/events", `{"type":"declare","artifact":"hourly","keys":{"time":"hour","region":{"kind":"static","keys":%s}}}`, quoted(regions[:sites]))
+	admin.mustPost("/v1/events", `{"type":"declare","artifact":"monthly","keys":{"time":"month"}}`)
+	publish := func(i int) string {
+		hour := time.Date(2023, 1, 1, i/sites, 0, 0, 0, time.UTC).Format(time.RFC3339)
+		return fmt.Sprintf(`{"type":"publish","artifact":"hourly","version":"v%d","partitions":{"time":%q,"region":%q}}`, i, hour, regions[i%sites])
+	}
+	admin.fill(sites*hours-1, publish)
+	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"monthly","output":"monthly","inputs":[{"artifact":"hourly"}]}`)
+	admin.fill(2, func(i int) string { return publish(sites*hours - 1 + i) })
+	admin.awaitRun("monthly")
+	admin.mustPost("/v1/events", `{"type":"delete","artifact":"hourly","version":"v%d"}`, sites*hours)
+}
+
+func cancelAndRetry(admin, _ *holder) {
+	run := admin.awaitRun("monthly")
+	admin.repeat(time.Second, func(int) bool {
+		return admin.sendBatch(500, func(i int) string {
+			return fmt.Sprintf(`{"type":%q,"run":%q}`, [...]string{"run.cancel", "run.retry"}[i%2], run)
+		})
+	})
+}
+
+func setChains(admin, _ *holder) {
+	const length = 1000
+	admin.repeat(time.Second, func(n int) bool {
+		declare := func(i int) string {
+			return fmt.Sprintf(`{"type":"declare","artifact":"c%d-%d","keys":{"date":"day"}}`, n, i)
+		}
+		link := func(i int) string {
+			return fmt.Sprintf(`{"type":"trigger.set","trigger":"c%d-%d","output":"c%[1]d-%[2]d","inputs":[{"artifact":"c%[1]d-%[3]d"}]}`, n, length-i, length-i-1)
+		}
+		return admin.sendBatch(length, declare) && admin.sendBatch(1, func(int) string { return declare(length) }) && admin.sendBatch(length, link)
+	})
+}
+
+const lakeVersions = 200_000
+
+func prepareLake(admin *holder) {
+	admin.fill(lakeVersions, func(i int) string {
+		return fmt.Sprintf(`{"type":"publish","artifact":"lake","version":"v%d","partitions":{"date":%q,"region":%q}}`, i, days[i/side], regions[i%side])
+	})
+}
+
+func prepareDeleted(admin *holder) {
+	prepareLake(admin)
+	admin.fill(lakeVersions-10, func(i int) string { return fmt.Sprintf(`{"type":"delete","artifact":"lake","version":"v%d"}`, i+10) })
+}
+
+func askLatestAndLeave(_, reader *holder) {
+	reader.repeat(time.Second, func(int) bool {
+		round := *reader
+		var leave context.CancelFunc
+		round.ctx, leave = context.WithTimeout(reader.ctx, 200*time.Millisecond)
+		defer leave()
+		round.hold(1000, reader.head("/v1/artifacts/lake/latest"))
+		return true
+	})
+}
+
+func prepareBackfill(admin *holder) {
+	admin.mustPost("/v1/events", `{"type":"declare","artifact":"wide","keys":{"date":{"kind":"day","start":%q,"end":%q},"region":{"kind":"static","keys":%s}}}`,
+		days[0], days[side], quoted(regions[:200]))
+	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"wide","output":"wide","inputs":[]}`)
+}
+
+func readHeavily(_, reader *holder) {
+	var readers sync.WaitGroup
+	for i := range 64 {
+		path := "/v1/artifacts/lake/" + [...]string{"coverage", "partitions?limit=10000"}[i%2]
+		readers.Go(func() { reader.repeat(time.Millisecond, func(int) bool { reader.try("GET", path, ""); return true }) })
+	}
+	readers.Wait()
+}
+
+func (u *holder) head(path string) string {
+	return fmt.Sprintf("GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n", path, u.secret)
+}
+
+// connect opens a connection that closes when the load ends. It is nil once the server has stopped.
+func (u *holder) connect(url string) net.Conn {
+	_, address, _ := strings.Cut(url, "://")
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return nil
+	}
+	context.AfterFunc(u.ctx, func() { _ = conn.Close() })
+	return conn
+}
+
+// hold sends a request on each of many connections, and leaves them open and unread until the load ends.
+func (u *holder) hold(count int, request string) {
+	for range count {
+		if conn := u.connect(u.url); conn != nil {
+			_, _ = io.WriteString(conn, request)
+		}
+	}
+	<-u.ctx.Done()
+}
+
+// makeConsumers returns the names of those that the server allowed.
+func (u *holder) makeConsumers(count int) (names []string) {
+	conn := must(nats.Connect(u.natsURL, nats.Token(u.secret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
+	defer conn.Close()
+	js := must(jetstream.New(conn))
+	for i := 0; i < count && u.ctx.Err() == nil; i++ {
+		name := fmt.Sprint("noise-", i)
+		if _, err := js.CreateConsumer(u.ctx, "LEDGER_EVENTS", jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckNonePolicy}); err == nil {
+			names = append(names, name)
+		}
+	}
+	log.Printf("the server allowed %d of %d consumers", len(names), count)
+	return names
+}
+
+// speakNATS sends lines of the NATS protocol until the server refuses, and reads nothing but its greeting.
+func (u *holder) speakNATS(count int, line func(i int) string) {
+	conn := u.connect(u.natsURL)
+	if conn == nil {
+		return
+	}
+	_, err := bufio.NewReader(conn).ReadString('\n')
+	out := bufio.NewWriter(conn)
+	_, _ = fmt.Fprintf(out, "CONNECT {\"verbose\":false,\"headers\":true,\"auth_token\":%q}\r\n", u.secret)
+	for i := 0; i < count && err == nil; i++ {
+		_, err = out.WriteString(line(i))
+	}
+	_ = out.Flush()
+}
+
+func stallConsumers(_, reader *holder) {
+	const pull = `{"batch":1000000}`
+	for _, name := range reader.makeConsumers(40) {
+		reader.speakNATS(1, func(int) string {
+			return fmt.Sprintf("SUB _INBOX.%s 1\r\nPUB $JS.API.CONSUMER.MSG.NEXT.LEDGER_EVENTS.%[1]s _INBOX.%[1]s %d\r\n%s\r\n", name, len(pull), pull)
+		})
+	}
+}
+
+func subscribeEndlessly(_, reader *holder) {
+	for c := range 100 {
+		reader.speakNATS(10_000, func(i int) string { return fmt.Sprintf("SUB _INBOX.noise%d-%d %[2]d\r\n", c, i) })
+	}
+}
