@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/program/buildinfo"
@@ -18,10 +19,17 @@ import (
 	"github.com/partledger/partledger/internal/server/daemon"
 )
 
+// stopDeadline comes before the 10 seconds after which Docker kills a container.
+const stopDeadline = 9 * time.Second
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() {
+		stop() // A second signal ends the process at once.
+		time.Sleep(stopDeadline)
+		slog.Error("stopping took too long; no acknowledged event is lost, but the next start takes longer", "after", stopDeadline)
+		os.Exit(1)
+	})
 	tuneRuntime()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }

@@ -22,6 +22,7 @@ func (tx *Tx) applyPublish(event *events.Event, entry *Entry) (err error) {
 	}
 	tx.versions[a.Name] = tx.Versions(a) + 1
 	tx.setNumber(tx.key(tableVersion).text(a.Name).text(event.ID), tx.position)
+	tx.noteFile(&event.Version)
 	if err := tx.applyLineage(&event.Version); err != nil {
 		return err
 	}

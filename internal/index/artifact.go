@@ -52,6 +52,7 @@ type compiled struct {
 type tally struct {
 	versions   uint64 // not deleted, flagged or not; only the applier may use it
 	lastDelete atomic.Uint64
+	dead       atomic.Pointer[deadSpan]
 }
 
 // succeed returns the artifact that follows previous, which is nil at first.

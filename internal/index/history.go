@@ -24,52 +24,81 @@ type HistoryQuery struct {
 	Descending    bool
 }
 
+// historyFilter judges entries by all of a query but its owner and its positions.
+type historyFilter struct {
+	HistoryQuery
+	selected *selector // nil without a selection
+}
+
+func (v View) newHistoryFilter(q HistoryQuery) (*historyFilter, error) {
+	filter := &historyFilter{HistoryQuery: q}
+	if len(q.Selection) == 0 {
+		return filter, nil
+	}
+	a, err := v.Artifact(q.Artifact)
+	if err == nil {
+		filter.selected, err = v.newSelector(a, q.Selection)
+	}
+	return filter, err
+}
+
+// owner is the one history that the query reads, or "" for all of them.
+func (f *historyFilter) owner() string {
+	if f.Artifact == "" && f.Trigger != "" {
+		return triggerOwner(f.Trigger)
+	}
+	return f.Artifact
+}
+
+func (f *historyFilter) takes(entry *Entry) (bool, error) {
+	switch {
+	case f.Actor != "" && string(entry.actor) != f.Actor, f.Types != nil && !slices.Contains(f.Types, entry.Type):
+		return false, nil
+	case f.Names != nil && !entry.belongsTo(f.Names):
+		return false, nil
+	case f.selected != nil:
+		return f.selected.takes(entry)
+	default:
+		return true, nil
+	}
+}
+
 // History visits committed events in order, until visit returns false.
 func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
-	var selected *selector
-	if len(q.Selection) > 0 {
-		a, err := v.Artifact(q.Artifact)
-		if err != nil {
-			return err
-		}
-		if selected, err = v.newSelector(a, q.Selection); err != nil {
-			return err
-		}
+	filter, err := v.newHistoryFilter(q)
+	if err != nil {
+		return err
 	}
 	if q.Before > 0 {
 		v.position = min(v.position, q.Before-1)
 	}
-	var failure error
-	filtered := func(entry *Entry) bool {
-		if q.Actor != "" && string(entry.actor) != q.Actor || q.Types != nil && !slices.Contains(q.Types, entry.Type) {
-			return true
-		}
-		if q.Names != nil && !entry.belongsTo(q.Names) {
-			return true
-		}
-		taken := true
-		if selected != nil {
-			taken, failure = selected.takes(entry)
-		}
-		return failure == nil && (!taken || visit(entry))
+	positions, found, err := v.partitionEvents(filter)
+	if err != nil {
+		return err
 	}
-	err := v.withEntries(func(entries *entries) error {
-		switch {
-		case selected != nil && selected.searchable(q.After, v.position):
-			return v.scanPartition(entries, selected, q, filtered)
-		case q.Artifact != "":
-			entries.scan(stretch{q.Artifact, q.After + 1, v.position}, q.Descending, filtered)
-		case q.Trigger != "":
-			entries.scan(stretch{triggerOwner(q.Trigger), q.After + 1, v.position}, q.Descending, filtered)
+	return v.withEntries(func(entries *entries) (failure error) {
+		scan := func(s stretch) bool {
+			return entries.scan(s, q.Descending, func(entry *Entry) (taken bool) {
+				taken, failure = filter.takes(entry)
+				return failure == nil && (!taken || visit(entry))
+			})
+		}
+		switch owner := filter.owner(); {
+		case found:
+			for _, position := range positions {
+				if !scan(stretch{owner, position, position}) {
+					break
+				}
+			}
+		case owner != "":
+			scan(stretch{owner, q.After + 1, v.position})
 		default:
-			return v.scanStretches(q.After+1, q.Descending, func(s stretch) bool { return entries.scan(s, q.Descending, filtered) })
+			if err := v.scanStretches(q.After+1, q.Descending, scan); err != nil {
+				return err
+			}
 		}
-		return nil
-	})
-	if failure != nil {
 		return failure
-	}
-	return err
+	})
 }
 
 // Event returns the committed event at a position.

@@ -17,6 +17,7 @@ const (
 	tableDerived   = 'D' // artifact → a mark, once any version has parents or a run
 	tableEvent     = 'E' // owner, position → entry
 	tableFlagged   = 'F' // artifact, position → nothing; versions that are or may become flagged
+	tableFile      = 'f' // stored file's digest, artifact → nothing; a version of it names the file
 	tableTrigger   = 'G' // trigger @ → its JSON
 	tableChild     = 'H' // parent's position, child's position → child's artifact
 	tableRequest   = 'I' // sender, request id → position and owner of its event

@@ -5,8 +5,12 @@ import (
 	"slices"
 )
 
-// Up to this many positions, reading an artifact's history costs less than searching it.
-const shortHistory = 2000
+const (
+	// Up to this many positions, reading an artifact's history costs less than searching it.
+	shortHistory = 2000
+	// Past this many rows, collecting them again for each page costs more than reading the history once.
+	maxPartitionRows = 20_000
+)
 
 // searchable reports whether all that a selector takes after a position can be
 // found from one partition's rows. Versions from under earlier keys cannot.
@@ -19,47 +23,42 @@ func (s *selector) searchable(after, last uint64) bool {
 	return s.plan.single() && last > after+shortHistory
 }
 
-// partitionEvents returns, in order, the positions that may hold an event of
-// the selector's one partition: its landings, every flagged version, and their deletes.
-func (v View) partitionEvents(s *selector) (positions []uint64, err error) {
-	a := s.artifact
+// partitionEvents returns, in the query's order, the positions that may hold an
+// event of its one partition: its landings, every flagged version, and their
+// deletes. It finds nothing for a query that is better served by reading history.
+func (v View) partitionEvents(f *historyFilter) (positions []uint64, found bool, err error) {
+	if f.selected == nil || !f.selected.searchable(f.After, v.position) {
+		return nil, false, nil
+	}
+	a := f.selected.artifact
 	collect := func(lower key, position func([]byte) uint64) error {
 		return v.iterate(lower, lower.end(), func(it *iterator) error {
-			for ok := it.First(); ok; ok = it.Next() {
+			for ok := it.First(); ok && len(positions) <= maxPartitionRows; ok = it.Next() {
 				positions = append(positions, position(it.Key()))
 			}
 			return nil
 		})
 	}
 	err = errors.Join(
-		collect(s.plan.prefix(a.rowPrefix(tableLive)), func(k []byte) uint64 { _, written := splitVersion(k); return written }),
+		collect(f.selected.plan.prefix(a.rowPrefix(tableLive)), func(k []byte) uint64 { _, written := splitVersion(k); return written }),
 		collect(newKey(tableFlagged).text(a.Name), trailingPosition),
 	)
-	if err != nil {
-		return nil, err
+	if err != nil || len(positions) > maxPartitionRows {
+		return nil, false, err
 	}
 	for _, position := range positions {
 		deletion, err := v.Deletion(a, position)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if deletion != nil {
 			positions = append(positions, deletion.Position)
 		}
 	}
+	positions = slices.DeleteFunc(positions, func(position uint64) bool { return position <= f.After || position > v.position })
 	slices.Sort(positions)
-	return slices.Compact(positions), nil
-}
-
-func (v View) scanPartition(e *entries, s *selector, q HistoryQuery, visit func(*Entry) bool) error {
-	positions, err := v.partitionEvents(s)
-	if q.Descending {
+	if positions = slices.Compact(positions); f.Descending {
 		slices.Reverse(positions)
 	}
-	for _, position := range positions {
-		if position > q.After && position <= v.position && !e.scan(stretch{s.artifact.Name, position, position}, false, visit) {
-			break
-		}
-	}
-	return err
+	return positions, true, nil
 }

@@ -2,6 +2,8 @@ package index
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -60,35 +62,57 @@ func (v View) Values(a *Artifact, name string, filter partition.Filter, after []
 func (v View) storedValues(a *Artifact, dimension int, filter partition.Filter, after []byte, visit Visit) error {
 	p := a.layout.plan(filter)
 	// Most values are vouched for by the partition that first had them. The
-	// rest are looked for, all in one scan, when the first of them comes up.
-	var found map[string]bool
-	var failure error
-	err := v.withRows(a.rowPrefix(tableLive), func(live *rows) error {
-		return v.scanVersioned(a.seenPrefix(nil, dimension), after, func(value, row []byte) bool {
+	// rest are looked for, many in one scan, when the first of them comes up.
+	var found *valueSet
+	return v.withRows(a.rowPrefix(tableLive), func(live *rows) (failure error) {
+		err := v.scanVersioned(a.seenPrefix(nil, dimension), after, func(value, row []byte) bool {
 			stored := fields(row)
 			text := stored.field()
-			first := append(a.rowPrefix(tableLive), stored...)
-			vouched := found == nil && p.takes(stored) && live.seek(first) && bytes.Equal(live.key(), first) && live.present()
-			if !vouched && found == nil {
-				if found, failure = v.liveValues(a, p, dimension); failure != nil {
+			if found == nil || !found.decides(value) {
+				first := append(a.rowPrefix(tableLive), stored...)
+				if p.takes(stored) && live.seek(first) && bytes.Equal(live.key(), first) && live.present() {
+					return visit(value, text)
+				}
+				if found, failure = v.liveValues(a, p, dimension, value); failure != nil {
 					return false
 				}
 			}
-			return !vouched && !found[string(value)] || visit(value, text)
+			return !found.values[string(value)] || visit(value, text)
 		})
+		return cmp.Or(failure, err)
 	})
-	if failure != nil {
-		return failure
-	}
-	return err
 }
 
-func (v View) liveValues(a *Artifact, p *plan, dimension int) (map[string]bool, error) {
-	found := map[string]bool{}
+// valuesPerScan is enough for any page, and bounds the memory that a key with millions of values takes.
+var valuesPerScan = 2 * events.MaxLimit
+
+// valueSet keeps the lowest of the encoded values that are added to it.
+type valueSet struct {
+	values map[string]bool
+	// end, once set, is the lowest value that has been dropped.
+	end string
+}
+
+func (s *valueSet) decides(value []byte) bool { return s.end == "" || string(value) < s.end }
+
+func (s *valueSet) add(value []byte) {
+	if s.values[string(value)] = true; len(s.values) < 2*valuesPerScan {
+		return
+	}
+	dropped := slices.Sorted(maps.Keys(s.values))[valuesPerScan:]
+	s.end = dropped[0]
+	for _, value := range dropped {
+		delete(s.values, value)
+	}
+}
+
+// liveValues finds the lowest values, from one on, that the plan's live partitions have.
+func (v View) liveValues(a *Artifact, p *plan, dimension int, from []byte) (*valueSet, error) {
+	found := &valueSet{values: map[string]bool{}}
 	return found, v.walk(a.rowPrefix(tableLive), p, nil, false, func(encoded []byte, r *rows) bool {
 		value := a.layout.value(encoded, dimension)
-		if !found[string(value)] && r.present() {
-			found[string(value)] = true
+		if bytes.Compare(value, from) >= 0 && found.decides(value) && !found.values[string(value)] && r.present() {
+			found.add(value)
 		}
 		return true
 	})

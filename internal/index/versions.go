@@ -22,37 +22,12 @@ type VersionQuery struct {
 	Expected int
 }
 
-// Latest returns, as JSON, the newest live version among the selected
-// partitions, or nil.
-func (v View) Latest(a *Artifact, selection partition.Selection) (latest []byte, err error) {
-	selected, err := v.newSelector(a, selection)
-	if err != nil {
-		return nil, err
-	}
-	if selected.plan.single() {
-		row, _, err := v.getVersioned(selected.plan.prefix(a.rowPrefix(tablePartition)))
-		if len(row) == 0 {
-			return nil, err
-		}
-		return a.unpacked(row).AppendJSON(make([]byte, 0, 512)), err
-	}
-	err = v.searchVersions(selected, VersionQuery{OnlyLive: true, Expected: 1}, func(_ uint64, version []byte) bool {
-		latest = bytes.Clone(version)
-		return false
-	})
-	return latest, err
-}
-
 // Versions visits versions as JSON, newest first, until visit returns false.
 func (v View) Versions(a *Artifact, q VersionQuery, visit func(position uint64, version []byte) bool) error {
 	selected, err := v.newSelector(a, q.Selection)
 	if err != nil {
 		return err
 	}
-	return v.searchVersions(selected, q, visit)
-}
-
-func (v View) searchVersions(selected *selector, q VersionQuery, visit func(uint64, []byte) bool) error {
 	s := &versionSearch{view: v, selector: selected, query: q, visit: visit, before: v.position + 1}
 	if q.Before > 0 {
 		s.before = min(s.before, q.Before)

@@ -58,7 +58,7 @@ func postBackfill(c *call) error {
 func (c *call) replyPlan(spec events.BackfillSpec) error {
 	view, err := c.server.Ledger.Read(c.ctx())
 	if err == nil {
-		err = c.awaitTurn()
+		view, err = c.heavyView(c.ctx(), view)
 	}
 	if err != nil {
 		return err

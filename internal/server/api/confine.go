@@ -1,6 +1,8 @@
 package api
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/events"
@@ -26,6 +28,14 @@ func bySet(c *call) error { return c.caller.Reach(c.path("set")) }
 func byTrigger(c *call) error { return c.caller.ReachTrigger(c.triggers(), c.path("name")) }
 
 func byRun(c *call) error { return c.caller.ReachRun(c.triggers(), c.path("id")) }
+
+func byFile(c *call) error {
+	view, err := c.server.Ledger.Read(c.ctx())
+	if err = cmp.Or(events.CheckDigest(c.path("digest")), err); err != nil {
+		return err
+	}
+	return c.server.Files.Reach(c.ctx(), view, c.caller, c.path("digest"))
+}
 
 // coveredNames passes on the names that are within the caller's prefixes.
 func (c *call) coveredNames(visit index.Visit) index.Visit {

@@ -25,7 +25,7 @@ type FileReader func(ctx context.Context, digest string, use func(events.File, i
 func (s *Server) fileRoutes() []Route {
 	return []Route{
 		{Pattern: "PUT /v1/files/{digest}", Role: events.RoleWrite, confine: unconfined, slots: s.quotas.transfers, needsNATS: true, handle: putFile},
-		{Pattern: "GET /v1/files/{digest}", Role: events.RoleRead, confine: unconfined, slots: s.quotas.transfers, handle: getFile},
+		{Pattern: "GET /v1/files/{digest}", Role: events.RoleRead, confine: byFile, slots: s.quotas.transfers, handle: getFile},
 		{Pattern: "POST /v1/files/reclaim", Role: events.RoleAdmin, Params: []string{"older_than", "dry_run"}, slots: s.quotas.transfers, needsNATS: true, handle: reclaimFiles},
 	}
 }
@@ -45,7 +45,8 @@ func putFile(c *call) error {
 	if c.request.ContentLength > events.MaxFileBytes {
 		return tooLarge
 	}
-	file, err := c.server.Files.Put(c.ctx(), digest, http.MaxBytesReader(c.response, upload{c.request.Body}, events.MaxFileBytes))
+	described := files.Upload{Digest: digest, Size: c.request.ContentLength, Owner: c.caller.Name}
+	file, err := c.server.Files.Put(c.ctx(), described, http.MaxBytesReader(c.response, upload{c.request.Body}, events.MaxFileBytes))
 	if _, past := errors.AsType[*http.MaxBytesError](err); past {
 		return tooLarge
 	}

@@ -88,7 +88,10 @@ func (c *call) permit(request events.Request) error {
 	if !c.caller.Confined() {
 		return c.caller.Permit(request, nil)
 	}
-	return c.caller.Permit(request, c.triggers())
+	if err := c.caller.Permit(request, c.triggers()); err != nil {
+		return err
+	}
+	return c.server.Files.Permit(c.ctx(), c.server.Ledger.Read, c.caller, request)
 }
 
 func (c *call) triggers() access.Triggers { return c.server.Ledger.Triggers(c.ctx()) }

@@ -106,7 +106,7 @@ func (c *call) reserveBody(size int64) error {
 }
 
 // awaitTurn waits until the caller may work out another heavy read.
-func (c *call) awaitTurn() (err error) {
+func (c *call) awaitTurn(ctx context.Context) (err error) {
 	quotas := &c.server.quotas
 	if c.held.turn, err = quotas.heavyReads.Take(c.holder, 1); err == nil {
 		return nil
@@ -116,7 +116,7 @@ func (c *call) awaitTurn() (err error) {
 		return err
 	}
 	defer place.Release()
-	ctx, cancel := context.WithCancelCause(c.ctx())
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	place.AllowEviction(func() { cancel(errReadsBusy) })
 	defer time.AfterFunc(readQueueTimeout, func() { cancel(errReadsBusy) }).Stop()
@@ -155,11 +155,7 @@ func (c *call) replyRaw(status int, body []byte) (err error) {
 }
 
 // checkAnswerRoom refuses a write with a long answer while the caller's earlier answers lie unread.
-func (c *call) checkAnswerRoom() error {
-	room, err := c.server.quotas.answers.Take(c.holder, 1)
-	room.Release()
-	return err
-}
+func (c *call) checkAnswerRoom() error { return c.server.quotas.answers.Check(c.holder, 1) }
 
 func (c *call) release() {
 	c.endTurn()

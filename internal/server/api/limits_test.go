@@ -1,12 +1,14 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"net/http/httptest"
 	"testing"
 	"testing/synctest"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/server/quota"
 )
 
@@ -19,17 +21,17 @@ func TestHeavyReadsQueueThenAreRefused(t *testing.T) {
 		s, user := &Server{Config: Config{Closing: t.Context()}, quotas: newQuotas()}, quota.Holder{Sole: true}
 		var working *call
 		for range MaxHeavyReads {
-			if working = newCall(t, s, user); working.awaitTurn() != nil {
+			if working = newCall(t, s, user); working.awaitTurn(t.Context()) != nil {
 				t.Fatal("a read within the limit was refused")
 			}
 		}
 		outcomes := make(chan error)
 		for range MaxQueuedReads {
-			go func() { outcomes <- newCall(t, s, user).awaitTurn() }()
+			go func() { outcomes <- newCall(t, s, user).awaitTurn(t.Context()) }()
 		}
 		synctest.Wait()
 		for late, i := newCall(t, s, user), 0; i < 100*MaxQueuedReads; i++ {
-			if err := late.awaitTurn(); !errors.Is(err, events.ErrBusy) {
+			if err := late.awaitTurn(t.Context()); !errors.Is(err, events.ErrBusy) {
 				t.Fatalf("past the queue: %v", err)
 			}
 		}
@@ -48,7 +50,7 @@ func TestAFloodOfHeavyReadsIsOvertaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, working := &Server{Config: Config{Closing: t.Context()}, quotas: newQuotas()}, make(chan *call, 4*MaxQueuedReads)
 		read := func(holder quota.Holder) {
-			if c := newCall(t, s, holder); c.awaitTurn() == nil {
+			if c := newCall(t, s, holder); c.awaitTurn(t.Context()) == nil {
 				working <- c
 			}
 		}
@@ -72,4 +74,27 @@ func TestAFloodOfHeavyReadsIsOvertaken(t *testing.T) {
 			t.Errorf("the spare turn went to %s, and the first freed one to %s", admin.holder.Name, next.holder.Name)
 		}
 	})
+}
+
+func TestALongLookupQueuesAndStopsWhenItsClientLeaves(t *testing.T) {
+	s := &Server{Config: Config{Closing: t.Context()}, quotas: newQuotas()}
+	c := newCall(t, s, quota.Holder{})
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	unqueued, queued := 0, 0
+	err := c.readLightly(ctx, index.View{}, func(view index.View) error {
+		for {
+			if err := view.Step(); err != nil {
+				return err
+			}
+			if c.held.turn == nil {
+				unqueued++
+			} else if queued++; queued == 1000 {
+				leave()
+			}
+		}
+	})
+	if !errors.Is(err, context.Canceled) || unqueued != lightSteps || queued != 1000 {
+		t.Errorf("%d steps without a turn and %d with one ended in %v", unqueued, queued, err)
+	}
 }

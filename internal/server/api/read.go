@@ -16,9 +16,28 @@ type reading struct {
 	after []byte
 }
 
-// lookupRoute is a route that finds one small thing as of any moment, however
-// large the ledger. It does not queue behind heavy reads.
+// lookupRoute is a route that finds one small thing as of any moment. It queues
+// behind heavy reads only if that turns out to take a search.
 func lookupRoute(pattern string, confine confinement, handle func(*reading) error, params ...string) Route {
+	return viewRoute(pattern, confine, params, func(r *reading) error {
+		return r.readLightly(r.ctx(), r.view, func(view index.View) error {
+			r.view = view
+			return handle(r)
+		})
+	})
+}
+
+// readRoute is a route for a heavy read: one whose work may grow with the ledger.
+func readRoute(pattern string, confine confinement, handle func(*reading) error, params ...string) Route {
+	return viewRoute(pattern, confine, params, func(r *reading) (err error) {
+		if r.view, err = r.heavyView(r.ctx(), r.view); err != nil {
+			return err
+		}
+		return handle(r)
+	})
+}
+
+func viewRoute(pattern string, confine confinement, params []string, handle func(*reading) error) Route {
 	return Route{Pattern: pattern, Role: events.RoleRead, Params: append(params, "as_of"), confine: confine, handle: func(c *call) error {
 		r := &reading{call: c}
 		if err := r.chooseView(); err != nil {
@@ -27,16 +46,6 @@ func lookupRoute(pattern string, confine confinement, handle func(*reading) erro
 		c.response.Header()["Ledger-Position"] = []string{strconv.FormatUint(r.view.Position(), 10)}
 		return handle(r)
 	}}
-}
-
-// readRoute is a route for a heavy read: one whose work may grow with the ledger.
-func readRoute(pattern string, confine confinement, handle func(*reading) error, params ...string) Route {
-	return lookupRoute(pattern, confine, func(r *reading) error {
-		if err := r.awaitTurn(); err != nil {
-			return err
-		}
-		return handle(r)
-	}, params...)
 }
 
 // listRoute is a route that reads a list in pages.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/server/files"
 )
 
 func (s *Server) restoreRoutes() []Route {
@@ -49,7 +50,7 @@ func loadBackup(c *call) error {
 	from, err := backup.NewReader(upload{c.request.Body})
 	if err == nil {
 		err = c.server.Ledger.Load(ctx, from, func(file events.File, content io.Reader) error {
-			_, err := c.server.Files.Put(ctx, file.Digest, content)
+			_, err := c.server.Files.Put(ctx, files.Upload{Digest: file.Digest, Restored: true}, content)
 			return err
 		})
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/ledger"
 	"github.com/partledger/partledger/internal/server/access"
 	"github.com/partledger/partledger/internal/server/files"
@@ -37,16 +38,17 @@ type Config struct {
 // Server is the API as an [http.Handler].
 type Server struct {
 	Config
-	mux    *http.ServeMux
-	routes []Route
-	quotas quotas
+	mux      *http.ServeMux
+	routes   []Route
+	quotas   quotas
+	watchers *index.Watchers
 	// serving is held for reading by each call, and for writing once the server has stopped.
 	serving sync.RWMutex
 }
 
 // New returns the API of a ledger.
 func New(config Config) *Server {
-	s := &Server{Config: config, mux: http.NewServeMux(), quotas: newQuotas()}
+	s := &Server{Config: config, mux: http.NewServeMux(), quotas: newQuotas(), watchers: index.NewWatchers(config.Ledger.Index)}
 	s.routes = slices.Concat(
 		s.healthRoutes(),
 		s.writeRoutes(),

@@ -91,7 +91,7 @@ func (c *call) claimed(verdict events.Verdict) (index.View, *events.Run, error) 
 	}
 	if verdict.Status == events.Applied {
 		view = view.Rewind(verdict.Position, verdict.Time)
-	} else if err := c.awaitTurn(); err != nil { // A repeat is only a read, and can be asked for without end.
+	} else if err := c.awaitTurn(c.ctx()); err != nil { // A repeat is only a read, and can be asked for without end.
 		return view, nil, err
 	}
 	run, err := view.Run(verdict.Run)

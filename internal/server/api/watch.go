@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -29,32 +30,36 @@ func watch(c *call) error {
 	}
 	header := c.response.Header()
 	header.Set("Ledger-Position", strconv.FormatUint(q.After, 10))
-	chunk, err := nextChunk(view, &q, nil)
+	ctx, cancel := c.waitContext()
+	defer cancel()
+	c.held.slot.AllowEviction(cancel) // A client resumes from the last position that it got.
+	chunk, err := c.nextChunk(ctx, view, &q, nil)
 	if err != nil {
 		return err
 	}
 	header.Set("Content-Type", "text/event-stream")
 	header.Set("Cache-Control", "no-store")
 
-	ctx, cancel := c.waitContext()
-	defer cancel()
-	c.held.slot.AllowEviction(cancel) // A client resumes from the last position that it got.
-	ix := c.server.Ledger.Index
 	// From here on a failure can only end the stream; resuming it gets the cause.
-	for written := time.Now(); c.flush(chunk) == nil; written = time.Now() {
-		for chunk = chunk[:0]; len(chunk) == 0; {
-			waiting, stop := context.WithDeadline(ctx, written.Add(watchKeepAlive))
-			_ = ix.WaitFor(waiting, q.After+1) // a time-out is seen below
-			stop()
-			if chunk, err = nextChunk(ix.Current(), &q, chunk); err != nil || ctx.Err() != nil || !c.stillAdmitted() {
-				return nil
-			}
-			if len(chunk) == 0 && time.Since(written) >= watchKeepAlive {
-				chunk = append(chunk, ": still here\n\n"...)
-			}
-		}
+	for err == nil && c.stillAdmitted() && c.flush(chunk) == nil {
+		chunk, err = c.awaitChunk(ctx, &q, chunk)
 	}
 	return nil
+}
+
+// awaitChunk returns the next events of q or, if none come for a while, a comment that keeps the connection open.
+func (c *call) awaitChunk(ctx context.Context, q *index.HistoryQuery, buffer []byte) (chunk []byte, err error) {
+	waiting, stop := context.WithTimeout(ctx, watchKeepAlive)
+	defer stop()
+	for waiting.Err() == nil {
+		if q.After, err = c.server.watchers.Wait(waiting, *q); err != nil {
+			return nil, err
+		}
+		if chunk, err = c.nextChunk(ctx, c.server.Ledger.Index.Current(), q, buffer); err != nil || len(chunk) > 0 {
+			return chunk, cmp.Or(err, ctx.Err())
+		}
+	}
+	return append(buffer[:0], ": still here\n\n"...), ctx.Err()
 }
 
 // watchQuery starts at the present unless the caller says where.
@@ -73,20 +78,23 @@ func (c *call) watchQuery(view index.View) (index.HistoryQuery, error) {
 	return q, nil
 }
 
-// nextChunk appends the next events of q, and moves q past them.
-func nextChunk(view index.View, q *index.HistoryQuery, chunk []byte) ([]byte, error) {
-	reached := max(q.After, view.Position())
+// nextChunk puts the next events of q in buffer, and moves q past them.
+func (c *call) nextChunk(ctx context.Context, view index.View, q *index.HistoryQuery, buffer []byte) (chunk []byte, err error) {
 	// A selection can only be read once the artifact has keys, and takes nothing before.
 	if a := view.FindArtifact(q.Artifact); len(q.Selection) > 0 && (a == nil || !a.Fixed()) {
-		q.After = reached
-		return chunk, nil
+		q.After = max(q.After, view.Position())
+		return buffer[:0], nil
 	}
-	err := view.History(*q, func(entry *index.Entry) bool {
-		chunk = fmt.Appendf(chunk, "id: %d\ndata: %s\n\n", entry.Position, entry.Raw)
-		if len(chunk) >= watchChunkBytes {
-			reached = entry.Position
-		}
-		return len(chunk) < watchChunkBytes
+	defer c.endTurn()
+	var reached uint64
+	err = c.readLightly(ctx, view, func(view index.View) error {
+		chunk, reached = buffer[:0], max(q.After, view.Position())
+		return view.History(*q, func(entry *index.Entry) bool {
+			if chunk = fmt.Appendf(chunk, "id: %d\ndata: %s\n\n", entry.Position, entry.Raw); len(chunk) >= watchChunkBytes {
+				reached = entry.Position
+			}
+			return len(chunk) < watchChunkBytes
+		})
 	})
 	q.After = reached
 	return chunk, err

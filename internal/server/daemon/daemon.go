@@ -255,7 +255,7 @@ func (d *Daemon) startNATSAPI(context.Context) error {
 	if err != nil {
 		return err
 	}
-	service, err := natsapi.Start(context.Background(), natsapi.Config{Conn: conn, Ledger: d.Ledger, Keyring: d.keyring, Logger: d.config.Logger})
+	service, err := natsapi.Start(context.Background(), natsapi.Config{Conn: conn, Ledger: d.Ledger, Keyring: d.keyring, Files: d.Files, Logger: d.config.Logger})
 	if err == nil {
 		d.onClose(service.Stop)
 	}

@@ -14,6 +14,9 @@ func (d *Daemon) startFiles(context.Context) (err error) {
 		return err
 	}
 	d.Files, err = files.New(d.bulk, d.config.Namespace, d.Ledger.Log.Replicas())
+	if d.broker != nil {
+		d.Files.Usage = d.broker.StoreUsage
+	}
 	d.readFile = d.Files.Read
 	return err
 }

@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 
@@ -15,16 +14,9 @@ import (
 // Read passes use a file's content, which ends in an error if the store has
 // damaged it. A file that is not stored is an [fs.ErrNotExist].
 func (s *Store) Read(ctx context.Context, digest string, use func(events.File, io.Reader) error) error {
-	stream, err := s.js.Stream(ctx, s.streamName())
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return fs.ErrNotExist
-	}
-	var o object
-	if err == nil {
-		o, err = s.find(ctx, stream, digest)
-	}
+	o, stream, err := s.lookUp(ctx, digest)
 	if err != nil {
-		return s.natsFailure(err)
+		return err
 	}
 	if !o.present() {
 		return fs.ErrNotExist

@@ -16,9 +16,21 @@ import (
 // chunkBytes spreads the cost of a sync, and stays under NATS's default message size.
 const chunkBytes = 512 << 10
 
+// Upload describes content that is to be stored.
+type Upload struct {
+	Digest string
+	// Size is the content's length, if that is known beforehand.
+	Size int64
+	// Owner, if set, names a token that becomes one of the file's owners.
+	Owner string
+	// Restored marks a file of a backup, which may use the room that is kept for events.
+	Restored bool
+}
+
 // Put stores content, which must have the digest, and returns once it is
 // durable. A file that is there already only counts as uploaded anew.
-func (s *Store) Put(ctx context.Context, digest string, content io.Reader) (events.File, error) {
+func (s *Store) Put(ctx context.Context, upload Upload, content io.Reader) (events.File, error) {
+	digest := upload.Digest
 	content = events.CheckedReader(content, digest)
 	stream, err := s.create(ctx)
 	if err != nil {
@@ -32,12 +44,12 @@ func (s *Store) Put(ctx context.Context, digest string, content io.Reader) (even
 	if o.present() {
 		_, err = io.Copy(io.Discard, content)
 	} else {
-		written, err = s.writeChunks(ctx, stream, digest, content)
+		written, err = s.writeChunks(ctx, stream, upload, content)
 	}
 	if err != nil {
 		return events.File{}, err
 	}
-	if o, err = s.settle(ctx, stream, digest, written); err != nil {
+	if o, err = s.settle(ctx, stream, upload, written); err != nil {
 		return events.File{}, s.natsFailure(err)
 	}
 	if written != nil && written.NUID != o.NUID {
@@ -48,9 +60,9 @@ func (s *Store) Put(ctx context.Context, digest string, content io.Reader) (even
 
 // settle makes the file present as of now, from the chunks just written
 // unless another upload was quicker.
-func (s *Store) settle(ctx context.Context, stream jetstream.Stream, digest string, written *jetstream.ObjectInfo) (object, error) {
+func (s *Store) settle(ctx context.Context, stream jetstream.Stream, upload Upload, written *jetstream.ObjectInfo) (object, error) {
 	for {
-		o, err := s.find(ctx, stream, digest)
+		o, err := s.find(ctx, stream, upload.Digest)
 		switch {
 		case err != nil:
 			return o, err
@@ -59,23 +71,31 @@ func (s *Store) settle(ctx context.Context, stream jetstream.Stream, digest stri
 		case !o.present():
 			o.ObjectInfo = *written
 		}
+		o.addOwner(upload.Owner)
 		if err := s.describe(ctx, o); !errors.Is(err, errOvertaken) {
 			return o, err
 		}
 	}
 }
 
-func (s *Store) writeChunks(ctx context.Context, stream jetstream.Stream, digest string, content io.Reader) (*jetstream.ObjectInfo, error) {
-	sum, err := hex.DecodeString(strings.TrimPrefix(digest, "sha256:"))
+func (s *Store) writeChunks(ctx context.Context, stream jetstream.Stream, upload Upload, content io.Reader) (*jetstream.ObjectInfo, error) {
+	sum, err := hex.DecodeString(strings.TrimPrefix(upload.Digest, "sha256:"))
 	if err != nil {
 		return nil, err
 	}
 	info := &jetstream.ObjectInfo{
-		ObjectMeta: jetstream.ObjectMeta{Name: digest, Opts: &jetstream.ObjectMetaOptions{ChunkSize: chunkBytes}},
+		ObjectMeta: jetstream.ObjectMeta{Name: upload.Digest, Opts: &jetstream.ObjectMetaOptions{ChunkSize: chunkBytes}},
 		Bucket:     s.bucket, NUID: events.NewID(), Digest: "SHA-256=" + base64.URLEncoding.EncodeToString(sum),
 	}
 	chunk := make([]byte, chunkBytes)
 	for last := uint64(0); ; {
+		// Other uploads go on meanwhile, so the room is checked for every chunk.
+		if !upload.Restored {
+			if err := s.checkRoom(ctx, max(upload.Size-int64(info.Size), 0)); err != nil {
+				s.dropChunks(ctx, stream, info.NUID)
+				return nil, err
+			}
+		}
 		n, err := fill(chunk, content)
 		if n == 0 && err == io.EOF {
 			return info, nil

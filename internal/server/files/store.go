@@ -25,6 +25,9 @@ const requestTimeout = 30 * time.Second
 
 // Store is one ledger's files. Its bucket is made by the first upload.
 type Store struct {
+	// Usage, if set, measures the embedded NATS's store.
+	Usage Usage
+
 	js       jetstream.JetStream
 	bucket   string
 	replicas int
@@ -33,7 +36,7 @@ type Store struct {
 // New returns a ledger's store. It does not contact NATS.
 func New(nc *nats.Conn, namespace events.Namespace, replicas int) (*Store, error) {
 	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
-	return &Store{js: js, bucket: namespace.Store("FILES"), replicas: replicas}, err
+	return &Store{js: js, bucket: namespace.Store("FILES"), replicas: max(replicas, 1)}, err
 }
 
 func (s *Store) streamName() string { return "OBJ_" + s.bucket }

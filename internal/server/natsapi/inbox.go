@@ -6,59 +6,78 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/server/quota"
 )
 
 // MaxWaitingBytes bounds the messages that have been taken and not yet answered.
 const MaxWaitingBytes = 64 << 20
 
-// What is counted besides their weight: for each message, and for each subject's goroutine.
+// What is counted besides the weight of messages: for each one, and for each subject's goroutine.
 const (
 	messageOverhead = 256
 	subjectOverhead = 8 << 10
 )
+
+var errStopping = events.Busy("this server is stopping; try again shortly")
 
 // message is one NATS message: a request, or a batch of them.
 type message struct {
 	micro.Request
 	documents [][]byte
 	batch     bool
+	room      *quota.Lease
+	// replyTo is the reply subject, once it is known to be safe.
+	replyTo string
+	// malformed is a refusal that has to wait until the reply subject has been checked.
+	malformed error
 }
 
-func (m *message) cost() int { return events.Weight(len(m.Data()), len(m.documents)) + messageOverhead }
+func (m *message) cost() int64 {
+	return int64(events.Weight(len(m.Data()), len(m.documents)) + messageOverhead)
+}
 
 // inbox queues messages by subject, so that a producer that does not wait for
 // each reply still has its requests judged in order.
 type inbox struct {
+	room  *quota.Quota
 	mutex sync.Mutex
-	// A subject is present, even with an empty queue, while someone drains it.
-	queues map[string][]*message
-	bytes  int
+	// A subject is present, even with an empty queue, while a goroutine drains it.
+	queues map[string]*queue
 	closed bool
 }
 
-func newInbox() *inbox { return &inbox{queues: map[string][]*message{}} }
-
-func (in *inbox) hasRoom() bool {
-	in.mutex.Lock()
-	defer in.mutex.Unlock()
-	return in.bytes < MaxWaitingBytes
+type queue struct {
+	messages []*message
+	room     *quota.Lease
 }
 
-// add queues m unless the inbox is closed, and calls startDraining if nobody drains its subject.
-func (in *inbox) add(m *message, startDraining func()) bool {
+func newInbox() *inbox {
+	return &inbox{room: quota.NewBytes(MaxWaitingBytes, "NATS requests under way"), queues: map[string]*queue{}}
+}
+
+// checkRoom refuses a message of that size before any work is spent on it.
+func (in *inbox) checkRoom(holder quota.Holder, size int) error {
+	return in.room.Check(holder, int64(size+messageOverhead))
+}
+
+// add queues m within its holder's share, and calls startDraining if nobody drains its subject.
+func (in *inbox) add(m *message, holder quota.Holder, startDraining func()) (err error) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
 	if in.closed {
-		return false
+		return errStopping
 	}
-	in.bytes += m.cost()
-	queue, draining := in.queues[m.Subject()]
-	in.queues[m.Subject()] = append(queue, m)
-	if !draining {
-		in.bytes += subjectOverhead
+	if m.room, err = in.room.Take(holder, m.cost()); err != nil {
+		return err
+	}
+	q := in.queues[m.Subject()]
+	if q == nil {
+		q = &queue{room: in.room.Charge(holder, subjectOverhead)}
+		in.queues[m.Subject()] = q
 		startDraining()
 	}
-	return true
+	q.messages = append(q.messages, m)
+	return nil
 }
 
 // take forgets the messages that it returned last, and returns about a batch's
@@ -66,25 +85,25 @@ func (in *inbox) add(m *message, startDraining func()) bool {
 func (in *inbox) take(subject string, answered int) []*message {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	queue := in.queues[subject]
-	for i, m := range queue[:answered] {
-		in.bytes, queue[i] = in.bytes-m.cost(), nil
+	q := in.queues[subject]
+	for _, m := range q.messages[:answered] {
+		m.room.Release()
 	}
-	if queue = queue[answered:]; len(queue) == 0 {
-		in.bytes -= subjectOverhead
+	clear(q.messages[:answered])
+	if q.messages = q.messages[answered:]; len(q.messages) == 0 {
+		q.room.Release()
 		delete(in.queues, subject)
 		return nil
 	}
 	count, requests, bytes := 0, 0, 0
-	for _, m := range queue {
+	for _, m := range q.messages {
 		requests, bytes = requests+len(m.documents), bytes+len(m.Data())
 		if count > 0 && (requests > events.MaxBatchRequests || bytes > events.MaxBatchBytes) {
 			break
 		}
 		count++
 	}
-	in.queues[subject] = queue
-	return queue[:count]
+	return q.messages[:count]
 }
 
 func (in *inbox) close() {

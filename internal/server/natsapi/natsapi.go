@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -23,15 +22,18 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledger"
 	"github.com/partledger/partledger/internal/server/access"
+	"github.com/partledger/partledger/internal/server/files"
 )
 
-var errFull = events.Problemf(http.StatusTooManyRequests, "this server is at its limit of 64 MiB of NATS requests under way; try again shortly")
+// stopGrace is how long the requests already taken may go on once the service stops.
+const stopGrace = 2 * time.Second
 
 // Config is what the service takes requests for.
 type Config struct {
 	Conn    *nats.Conn
 	Ledger  *ledger.Ledger
 	Keyring *access.Keyring
+	Files   *files.Store
 	Logger  *slog.Logger
 }
 
@@ -39,6 +41,7 @@ type Config struct {
 type Service struct {
 	Config
 	ctx     context.Context
+	cancel  context.CancelFunc
 	service micro.Service
 	js      jetstream.JetStream
 	inbox   *inbox
@@ -47,7 +50,8 @@ type Service struct {
 
 // Start subscribes in a queue group, so that one server takes each request.
 func Start(ctx context.Context, config Config) (*Service, error) {
-	s := &Service{Config: config, ctx: ctx, inbox: newInbox()}
+	s := &Service{Config: config, inbox: newInbox()}
+	s.ctx, s.cancel = context.WithCancel(ctx)
 	var err error
 	if s.js, err = jetstream.New(config.Conn); err != nil {
 		return nil, err
@@ -63,38 +67,49 @@ func Start(ctx context.Context, config Config) (*Service, error) {
 	return s, config.Conn.Flush()
 }
 
-// Stop takes no more requests, and answers those it has.
+// Stop takes no more requests, and answers those it has. It refuses the ones that it cannot judge in time.
 func (s *Service) Stop() error {
+	defer s.cancel()
+	defer time.AfterFunc(stopGrace, s.cancel).Stop()
 	err := s.service.Stop()
 	s.inbox.close()
 	s.working.Wait()
 	return err
 }
 
+// receive runs for every producer in one goroutine, so it never waits.
 func (s *Service) receive(request micro.Request) {
-	if err := s.checkReplySubject(request.Reply()); err != nil {
-		s.Logger.Warn("ignored a NATS request", "subject", request.Subject(), "cause", err)
-		return
+	m := &message{Request: request}
+	if isInbox(request.Reply()) {
+		m.replyTo = request.Reply()
 	}
-	body := events.TrimByteOrderMark(request.Data())
-	m := &message{Request: request, documents: [][]byte{body}}
-	// Before any parsing, so that refusing keeps up with a flood.
-	if !s.inbox.hasRoom() {
-		s.refuse(m, errFull)
-		return
-	}
-	if m.batch = isBatch(body); m.batch {
-		var err error
-		if m.documents, err = events.SplitBatch(body); err != nil {
-			s.refuse(m, err)
-			return
-		}
-	}
-	accepted := s.inbox.add(m, func() { s.working.Go(func() { s.drain(request.Subject()) }) })
-	if !accepted {
-		s.refuse(m, events.Problemf(http.StatusTooManyRequests, "this server is stopping; try again shortly"))
+	if err := s.enqueue(m); err != nil {
+		s.refuse(m, err)
 	}
 }
+
+func (s *Service) enqueue(m *message) error {
+	caller, err := s.Keyring.Producer(producerOf(m.Subject()))
+	if err != nil {
+		return err
+	}
+	// This comes before any parsing, so that refusing keeps up with a flood.
+	if err := s.inbox.checkRoom(caller.Holder(), len(m.Data())); err != nil {
+		return err
+	}
+	body := events.TrimByteOrderMark(m.Data())
+	if m.batch = isBatch(body); !m.batch {
+		m.documents = [][]byte{body}
+	} else if m.documents, err = events.SplitBatch(body); err != nil && m.replyTo == m.Reply() {
+		return err
+	}
+	m.malformed = err
+	return s.inbox.add(m, caller.Holder(), func() { s.working.Go(func() { s.drain(m.Subject()) }) })
+}
+
+func producerOf(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }
+
+func isInbox(subject string) bool { return subject == "" || subject[0] == '_' }
 
 // isBatch tells a JSON array, or JSON lines, from one request.
 func isBatch(data []byte) bool {
@@ -109,7 +124,7 @@ func isBatch(data []byte) bool {
 // checkReplySubject keeps a producer from having this server, which may
 // publish anywhere, write into a stream or call an API on its behalf.
 func (s *Service) checkReplySubject(subject string) error {
-	if subject == "" || subject[0] == '_' {
+	if isInbox(subject) {
 		return nil
 	}
 	refusal := fmt.Errorf("the reply subject %q is not an inbox", subject)
@@ -127,13 +142,15 @@ func (s *Service) checkReplySubject(subject string) error {
 // drain submits one producer's messages in the order that they came, as many
 // together as have queued up.
 func (s *Service) drain(subject string) {
-	producer := subject[strings.LastIndexByte(subject, '.')+1:]
-	for messages := s.inbox.take(subject, 0); messages != nil; messages = s.inbox.take(subject, len(messages)) {
+	for taken := s.inbox.take(subject, 0); taken != nil; taken = s.inbox.take(subject, len(taken)) {
 		var documents [][]byte
-		for _, m := range messages {
-			documents = append(documents, m.documents...)
+		messages := make([]*message, 0, len(taken))
+		for _, m := range taken {
+			if s.screen(m) {
+				messages, documents = append(messages, m), append(documents, m.documents...)
+			}
 		}
-		verdicts, err := s.submit(producer, documents)
+		verdicts, err := s.submit(producerOf(subject), documents)
 		for _, m := range messages {
 			if err != nil {
 				s.refuse(m, err)
@@ -145,6 +162,22 @@ func (s *Service) drain(subject string) {
 	}
 }
 
+// screen reports whether a queued message is to be judged, and otherwise deals with it.
+func (s *Service) screen(m *message) bool {
+	if s.ctx.Err() != nil {
+		s.refuse(m, errStopping)
+		return false
+	}
+	if err := s.checkReplySubject(m.Reply()); err != nil {
+		s.Logger.Warn("ignored a NATS request", "subject", m.Subject(), "cause", err)
+		return false
+	}
+	if m.replyTo = m.Reply(); m.malformed != nil {
+		s.refuse(m, m.malformed)
+	}
+	return m.malformed == nil
+}
+
 func (s *Service) submit(producer string, documents [][]byte) ([]events.Verdict, error) {
 	caller, err := s.Keyring.Producer(producer)
 	if err != nil {
@@ -152,9 +185,16 @@ func (s *Service) submit(producer string, documents [][]byte) ([]events.Verdict,
 	}
 	triggers := s.Ledger.Triggers(s.ctx)
 	permit := func(request events.Request) error {
-		return cmp.Or(checkKind(request), caller.Permit(request, triggers))
+		if err := cmp.Or(checkKind(request), caller.Permit(request, triggers)); err != nil {
+			return err
+		}
+		return s.Files.Permit(s.ctx, s.Ledger.Read, caller, request)
 	}
-	return s.Ledger.SubmitJSON(s.ctx, ledger.Sender{Actor: "nats:" + producer, Permit: permit}, documents, false)
+	verdicts, err := s.Ledger.SubmitJSON(s.ctx, ledger.Sender{Actor: "nats:" + producer, Permit: permit}, documents, false)
+	if errors.Is(err, context.Canceled) {
+		err = events.Unavailable("this server is stopping; try again, with the same version or id")
+	}
+	return verdicts, err
 }
 
 func checkKind(request events.Request) error {
@@ -174,7 +214,7 @@ func (s *Service) refuse(m *message, err error) {
 // answer replies with the verdict and, in the same object, the members that a
 // JetStream client's publish reads as an acknowledgement or an error.
 func (s *Service) answer(m *message, verdicts []events.Verdict) {
-	if m.Reply() == "" {
+	if m.replyTo == "" {
 		return
 	}
 	var body []byte
@@ -195,7 +235,7 @@ func (s *Service) answer(m *message, verdicts []events.Verdict) {
 		body = fmt.Appendf(body, `,"stream":"%s","seq":%d,"duplicate":%t}`,
 			s.Ledger.Namespace.Store("EVENTS"), position, !m.batch && verdicts[0].Status == events.Unchanged)
 	}
-	if err := s.Conn.Publish(m.Reply(), body); err != nil {
+	if err := s.Conn.Publish(m.replyTo, body); err != nil {
 		s.Logger.Warn("could not answer a NATS request", "cause", err)
 	}
 }

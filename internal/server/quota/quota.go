@@ -76,6 +76,14 @@ func (q *Quota) Available(holder Holder) int64 {
 	return q.available(holder)
 }
 
+// Check fails with [events.ErrBusy] unless an amount is available to the holder.
+func (q *Quota) Check(holder Holder, amount int64) error {
+	if amount > q.Available(holder) {
+		return q.refusal
+	}
+	return nil
+}
+
 func (q *Quota) available(holder Holder) int64 {
 	free := q.limit - q.used
 	if holder.Sole || q.used == 0 {

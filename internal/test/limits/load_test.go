@@ -48,12 +48,12 @@ func awaitStatus(t *testing.T, s server, request string, want int) {
 	})
 }
 
-func testSeats(t *testing.T, s server) {
+func testSlots(t *testing.T, s server) {
 	file := "/v1/files/sha256:" + events.Hash([]byte("x"))
 	for _, c := range []struct {
 		named string
 		limit int
-		// holder takes a seat and keeps it. The probe answers free while there is one.
+		// holder takes a slot and keeps it. The probe answers free while there is one.
 		holder, probe string
 		free          int
 	}{
@@ -62,7 +62,7 @@ func testSeats(t *testing.T, s server) {
 		{"transfers", api.MaxTransfers, head("POST /v1/restore/load", 1, "Expect: 100-continue"), head("GET "+file, 0), 404},
 	} {
 		t.Run(c.named, func(t *testing.T) {
-			// Of one more than there are seats, exactly one is refused.
+			// Of one more than there are slots, exactly one is refused.
 			refused := make(chan struct{}, c.limit+1)
 			for _, holder := range hold(t, s, c.limit+1, c.holder) {
 				go func() {

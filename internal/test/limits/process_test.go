@@ -203,7 +203,7 @@ func TestLimits(t *testing.T) {
 		name string
 		test func(*testing.T, server)
 	}{
-		{"sizes", testSizes}, {"sizes over NATS", testNATSSizes}, {"seats", testSeats}, {"slow senders", testSlowSenders},
+		{"sizes", testSizes}, {"sizes over NATS", testNATSSizes}, {"slots", testSlots}, {"slow senders", testSlowSenders},
 		{"slow readers", testSlowReaders}, {"connections", testConnections},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, s) })

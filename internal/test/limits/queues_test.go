@@ -133,13 +133,16 @@ func TestWaitingWrites(t *testing.T) {
 
 func TestWaitingBytes(t *testing.T) {
 	t.Parallel()
-	const fit = natsapi.MaxWaitingBytes / events.MaxBatchBytes
-	for named, to := range map[string]struct{ subject, batch string }{
-		"64 MiB of NATS requests":             {"ledger.events.p", "[" + queued + "]"},
-		"64 MiB of writes from other servers": {"ledger.writer.submit", `{"actor":"a","requests":[` + queued + `]}`},
+	const whole = natsapi.MaxWaitingBytes / events.MaxBatchBytes
+	for named, to := range map[string]struct {
+		subject, batch string
+		fit            int
+	}{
+		"64 MiB of NATS requests":             {"ledger.events.p", "[" + queued + "]", whole - 1}, // Each message counts for a little more.
+		"64 MiB of writes from other servers": {"ledger.writer.submit", `{"actor":"a","requests":[` + queued + `]}`, whole},
 	} {
 		t.Run(named, func(t *testing.T) {
-			l, batch := startStalled(t), padded(to.batch, events.MaxBatchBytes)
+			l, batch, fit := startStalled(t), padded(to.batch, events.MaxBatchBytes), to.fit
 			for range fit {
 				// NATS drops what is not read in time. This is refused once the last batch has been.
 				must.Get(l.conn.RequestWithContext(t.Context(), to.subject, []byte("[")))
