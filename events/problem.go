@@ -22,6 +22,7 @@ var (
 	ErrForbidden   error = &Problem{Status: http.StatusForbidden}
 	ErrUnknown     error = &Problem{Status: http.StatusNotFound}
 	ErrConflict    error = &Problem{Status: http.StatusConflict}
+	ErrOvertaken   error = &Problem{Status: http.StatusPreconditionFailed}
 	ErrTooLarge    error = &Problem{Status: http.StatusRequestEntityTooLarge}
 	ErrBusy        error = &Problem{Status: http.StatusTooManyRequests}
 	ErrUnavailable error = &Problem{Status: http.StatusServiceUnavailable}
@@ -62,6 +63,11 @@ func Unknown(format string, args ...any) error {
 // Conflict contradicts what the ledger holds (409).
 func Conflict(format string, args ...any) error {
 	return Problemf(http.StatusConflict, format, args...)
+}
+
+// Overtaken is a conditional request whose condition no longer holds (412). The caller should read again.
+func Overtaken(format string, args ...any) error {
+	return Problemf(http.StatusPreconditionFailed, format, args...)
 }
 
 // TooLarge is input past a stated limit (413).

@@ -63,6 +63,8 @@ type Publish struct {
 	Attempt     int               `json:"attempt,omitzero"`
 	Strict      bool              `json:"strict,omitzero"` // reject what would be flagged
 	Quiet       bool              `json:"quiet,omitzero"`  // fire no trigger
+	// IfLatest, if set, is the version that must be the partition's latest, or "" where it must have none.
+	IfLatest *string `json:"if_latest,omitzero"`
 }
 
 // Kind implements [Request].

@@ -46,7 +46,35 @@ func (g *Group) publish(p *events.Publish) (events.Verdict, error) {
 	if event.Flagged && p.Strict {
 		return events.Verdict{}, events.Conflict("publish %s: %s", p.Artifact, event.Reason)
 	}
+	if p.IfLatest != nil && !event.Flagged {
+		if err := checkLatest(view, artifact, event, *p.IfLatest); err != nil {
+			return events.Verdict{}, err
+		}
+	}
 	return g.accept(event)
+}
+
+// checkLatest refuses a publish that would displace another version than the one that its sender has seen.
+func checkLatest(view index.View, artifact *index.Artifact, event *events.Event, expected string) error {
+	var latest string
+	// A publish that fixes the keys is the first of its partition.
+	if artifact != nil && event.Schema == nil {
+		position, err := view.LivePosition(artifact, event.Partitions)
+		if err != nil {
+			return err
+		}
+		if position != 0 {
+			published, err := view.EventOf(artifact, position)
+			if err != nil {
+				return err
+			}
+			latest = published.ID
+		}
+	}
+	if latest != expected {
+		return events.Overtaken("publish %s: if_latest is %q, but the partition's latest version is %q", event.Artifact, expected, latest)
+	}
+	return nil
 }
 
 // resolve gives the event its partition, or flags it. The first version with

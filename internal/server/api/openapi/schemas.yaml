@@ -41,6 +41,7 @@ Publish:
     version: {description: A ULID by default. The same version sent again has no second effect.}
     strict: {description: Reject what would be flagged.}
     quiet: {description: Fire no trigger.}
+    if_latest: {description: "The version that must be the partition's latest, or empty where it must have none. Otherwise the answer is 412."}
 Declare: {properties: {amend: {description: Let the allowed values change.}}}
 KeysAdd: {properties: {from: {description: The time from which the keys are expected.}}}
 TriggerSet: {required: [trigger]}
