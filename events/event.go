@@ -26,6 +26,9 @@ type Detail struct {
 	// repeat of that request from another one under the same id.
 	RequestID   string `json:"id,omitzero"`
 	RequestHash string `json:"request_hash,omitzero"`
+	// Batch is set on the events of an atomic batch, to the position of its first.
+	Batch uint64 `json:"batch,omitzero"`
+
 	// Quiet marks a publish that fires no trigger.
 	Quiet bool `json:"quiet,omitzero"`
 
@@ -65,7 +68,7 @@ func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 // Format is the lowest commit format that may hold the event: its kind's, or a
 // later one if it has a member that older readers must not ignore.
 func (e *Event) Format() int {
-	if e.updatesZone() {
+	if e.Batch > 0 || e.updatesZone() {
 		return 2
 	}
 	return e.Type.Info().Format

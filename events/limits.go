@@ -25,7 +25,9 @@ const (
 	MaxRequestBytes  = 64 << 10
 	MaxBatchBytes    = 512 << 10
 	MaxBatchRequests = 1000
-	MaxViewKeyBytes  = 2048
+	// MaxAtomicBytes bounds the events of an atomic batch, which are far larger than its requests where they hold runs.
+	MaxAtomicBytes  = 4 << 20
+	MaxViewKeyBytes = 2048
 )
 
 // Weight is what a batch counts for among those that a server holds at once.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/partledger/partledger/partition"
 )
@@ -40,6 +41,11 @@ type TriggerSpec struct {
 	LeaseSeconds float64 `json:"lease_seconds,omitzero"`
 	// BackoffSeconds is the wait before a second attempt; it doubles with each (default 1).
 	BackoffSeconds float64 `json:"backoff_seconds,omitzero"`
+}
+
+// Reads reports whether an artifact is one of the trigger's inputs.
+func (t *TriggerSpec) Reads(artifact string) bool {
+	return slices.ContainsFunc(t.Inputs, func(input Input) bool { return input.Artifact == artifact })
 }
 
 // Trigger is a trigger as the ledger holds it, defaults filled in.

@@ -22,3 +22,15 @@ func (e *Edge) FollowsClock() bool {
 	}
 	return false
 }
+
+// Series returns the values of an output partition that decide what it reads
+// within one window of the input's first key. Outputs that have the same values
+// read the same partitions of any such window that both of them read.
+func (e *Edge) Series(output Key) (values Key) {
+	for _, l := range e.links {
+		if dims := e.in.def.dims; l.in > 0 || !dims[0].IsTime() || len(dims) > 1 && dims[1].IsTime() {
+			values = append(values, output[l.out])
+		}
+	}
+	return values
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -15,17 +16,17 @@ const (
 )
 
 // CheckBackfill refuses, without planning it, a backfill that could not be planned.
-func (s *Scene) CheckBackfill(spec events.BackfillSpec) error {
-	_, err := s.newPlanner(s.at, events.Backfill{BackfillSpec: spec})
+func (b *Binding) CheckBackfill(spec events.BackfillSpec) error {
+	_, err := b.newPlanner(b.at, events.Backfill{BackfillSpec: spec})
 	return err
 }
 
 // DryRun returns what a backfill would do at this moment.
-func (s *Scene) DryRun(spec events.BackfillSpec) (*events.Backfill, error) {
-	head := s.at
-	// As for a real one, whose own event would come next.
-	next := *s
-	next.at = ahead{head}
+func (b *Binding) DryRun(spec events.BackfillSpec) (*events.Backfill, error) {
+	head := b.at
+	// The event of a real backfill would come next, after the cause of every run.
+	next := *b
+	next.before++
 	p, err := next.newPlanner(head, events.Backfill{BackfillSpec: spec, Position: head.Position()})
 	if err != nil {
 		return nil, err
@@ -34,34 +35,29 @@ func (s *Scene) DryRun(spec events.BackfillSpec) (*events.Backfill, error) {
 	return &p.plan, p.choose()
 }
 
-// ahead is a moment that counts every run as caused before it.
-type ahead struct{ Moment }
-
-func (a ahead) Position() uint64 { return a.Moment.Position() + 1 }
-
-func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events.Event) (Decisions, error) {
-	if now, err := head.Backfill(event.Backfill.ID); err != nil || now.State != events.BackfillPlanning {
-		return Decisions{}, err
-	}
-	s, err := e.compiler.Scene(head.At(event.Position, event.Time), trigger)
+func (e *evaluator) backfill(head index.View, trigger *events.Trigger, event *events.Event) (decisions, error) {
+	b, err := e.compiler.bind(head.Rewind(event.Position, event.Time), trigger)
 	if err != nil {
-		return Decisions{}, err
+		return decisions{}, err
 	}
-	p, err := s.newPlanner(head, *event.Backfill)
+	p, err := b.newPlanner(head, *event.Backfill)
 	if err == nil {
 		err = p.choose()
 	}
 	if err != nil {
-		return Decisions{}, err
+		return decisions{}, err
 	}
 	p.plan.State = events.BackfillRunning
-	return Decisions{count: len(p.groups) + 1, make: func(i int) Decision {
+	return decisions{count: len(p.groups) + 1, take: func(i int) Decision {
 		if i == len(p.groups) {
 			return Decision{Plan: &p.plan}
 		}
 		g := p.groups[i]
 		if p.groups[i] = nil; p.plan.Strategy == events.PerPartition {
 			g.name = events.ViewKey("", g.partitions[0])
+		}
+		if event.Batch > 0 {
+			g.name += " " + p.plan.ID // Other causes share its position.
 		}
 		run := newRun(trigger, event, g.name, g.partitions...)
 		run.Backfill = p.plan.ID
@@ -71,8 +67,9 @@ func (e *Evaluator) backfill(head Moment, trigger *events.Trigger, event *events
 
 // planner chooses a backfill's partitions and shares them out among runs.
 type planner struct {
-	*Scene
-	head   Moment
+	*Binding
+	head   index.View
+	reader *Reader
 	plan   events.Backfill
 	filter partition.Filter
 	// defined is nil for a trigger without an output, which goes by what has landed.
@@ -90,24 +87,27 @@ type group struct {
 	count, bytes int
 }
 
-func (s *Scene) newPlanner(head Moment, plan events.Backfill) (p *planner, err error) {
-	p = &planner{Scene: s, head: head, plan: plan, named: map[string]*group{}}
+func (b *Binding) newPlanner(head index.View, plan events.Backfill) (p *planner, err error) {
+	if b.memory == nil {
+		b.memory = new(memory)
+	}
+	p = &planner{Binding: b, head: head, reader: At(b.at), plan: plan, named: map[string]*group{}}
 	for _, name := range plan.By {
-		if s.Definition().Index(name) < 0 {
-			return nil, events.Malformed("backfill %s: by: there is no key %q among %s", s.Name, name, s.Definition())
+		if b.Definition().Index(name) < 0 {
+			return nil, events.Malformed("backfill %s: by: there is no key %q among %s", b.Name, name, b.Definition())
 		}
 	}
-	if p.filter, err = s.Definition().Select(plan.Where); err != nil {
-		return nil, events.Malformed("backfill %s: where: %v", s.Name, err)
+	if p.filter, err = b.Definition().Select(plan.Where); err != nil {
+		return nil, events.Malformed("backfill %s: where: %v", b.Name, err)
 	}
-	if s.Output == "" {
+	if b.Output == "" {
 		return p, nil
 	}
-	if p.defined, err = s.Definition().Defined(p.filter, outputWorld{s.output, s}); err != nil {
+	if p.defined, err = b.Definition().Defined(p.filter, outputWorld{b.output, b}); err != nil {
 		return nil, err
 	}
 	if plan.Only == events.OnlyMissing {
-		p.defined = p.defined.Ended(s.at.Now())
+		p.defined = p.defined.Ended(b.at.Now())
 	}
 	if count := p.defined.Count(); count > events.MaxBackfill {
 		return nil, p.tooMany(fmt.Sprint(count))
@@ -116,7 +116,7 @@ func (s *Scene) newPlanner(head Moment, plan events.Backfill) (p *planner, err e
 }
 
 func (p *planner) tooMany(count string) error {
-	return events.TooLarge(`backfill %s: it selects %s partitions, past the limit of 1,000,000; narrow "where"`, p.Name, count)
+	return events.TooLarge(`backfill %s: it selects %s partitions, past the limit of %s; narrow "where"`, p.Name, count, events.FormatCount(events.MaxBackfill))
 }
 
 func (p *planner) choose() error {
@@ -124,9 +124,9 @@ func (p *planner) choose() error {
 		if p.defined == nil {
 			return p.chooseLanded()
 		}
-		return p.output.Probe(func(live func(partition.Key) uint64) error {
+		return p.output.probe(func(built *index.Prober) error {
 			for output := range p.defined.Keys(nil) {
-				if err := p.consider(output, live(output)); err != nil {
+				if err := p.consider(output, built.Live(output)); err != nil {
 					return err
 				}
 			}
@@ -137,7 +137,7 @@ func (p *planner) choose() error {
 
 func (p *planner) chooseLanded() (failure error) {
 	selected := 0
-	err := p.output.Latest(p.filter, func(version *events.Version) bool {
+	err := p.output.latest(p.filter, func(version *events.Version) bool {
 		if !p.passes(version.Partitions) {
 			return true
 		}
@@ -153,6 +153,9 @@ func (p *planner) chooseLanded() (failure error) {
 
 // consider plans a partition if it is wanted. built is the position of its output's latest version.
 func (p *planner) consider(output partition.Key, built uint64) error {
+	if err := p.at.Step(); err != nil {
+		return err
+	}
 	wanted, last, err := p.wants(output, built)
 	if !wanted || err != nil {
 		return err
@@ -175,7 +178,7 @@ func (p *planner) consider(output partition.Key, built uint64) error {
 }
 
 // wants applies the backfill's Only. It also returns the partition's last run, where that matters.
-func (p *planner) wants(output partition.Key, built uint64) (wanted bool, last PastRun, err error) {
+func (p *planner) wants(output partition.Key, built uint64) (wanted bool, last index.RunEntry, err error) {
 	only := p.plan.Only
 	switch {
 	case only == events.OnlyAll:
@@ -199,16 +202,16 @@ func (p *planner) outputIsStale(built uint64) (bool, error) {
 	if built == 0 {
 		return false, nil
 	}
-	version, err := p.output.Version(built)
+	version, err := p.output.version(built)
 	if err != nil {
 		return false, err
 	}
-	return p.at.Stale(version)
+	return p.reader.Stale(version)
 }
 
 // wantsByRuns lets the last run that succeeded stand in for an output.
 func (p *planner) wantsByRuns(key partition.Key) (bool, error) {
-	done, err := p.lastRun(p.head, key, func(past PastRun) bool { return past.State == events.Succeeded })
+	done, err := p.lastRun(p.head, key, func(past index.RunEntry) bool { return past.State == events.Succeeded })
 	if missing := done.State == ""; missing || p.plan.Only == events.OnlyMissing || err != nil {
 		return missing && p.plan.Only == events.OnlyMissing, err
 	}
@@ -237,7 +240,8 @@ func (p *planner) add(output partition.Key) error {
 	}
 	g.count, g.bytes = g.count+1, g.bytes+events.KeyBytes(output)+len(",")
 	if g.count > events.MaxRunPartitions || g.bytes > events.MaxRunKeyBytes {
-		return events.TooLarge(`backfill %s: one run would be past the limit of 10,000 partitions and 768 KiB of keys; narrow "where", or make a run for each value of more keys`, p.Name)
+		return events.TooLarge(`backfill %s: one run would be past the limit of %s partitions and %s of keys; narrow "where", or make a run for each value of more keys`,
+			p.Name, events.FormatCount(events.MaxRunPartitions), events.FormatBytes(events.MaxRunKeyBytes))
 	}
 	return nil
 }

@@ -2,173 +2,160 @@ package triggers
 
 import (
 	"context"
-	"slices"
 
-	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 )
 
-// Log is what a consumer follows, and where its decisions go.
-type Log interface {
-	// Next waits for events past a position. It returns those that may concern
-	// a trigger, in order, and the position up to which it has looked.
-	Next(ctx context.Context, after uint64) (causes []*events.Event, reached uint64, err error)
-	// Record stores decisions, in order. It returns once Head shows them.
+// Recorder is where a consumer's decisions go.
+type Recorder interface {
+	// Record stores decisions, in order. It returns once the consumer's head shows them.
 	Record(ctx context.Context, decisions []Decision) error
-	// Head is the newest moment.
-	Head() Moment
 	// Advance notes that the decisions on all events up to a position are stored.
 	Advance(position uint64)
 }
 
-const (
-	defaultChunk = 256
-	// maxHeldCauses bounds the causes in backlogs. Past it, all triggers wait for those.
-	maxHeldCauses = 100_000
-)
-
-// Consumer turns a log's events into recorded decisions. A trigger's decisions
-// are recorded in the order of their causes. They depend on no other trigger's,
-// so one with many to record holds up no other.
+// Consumer turns a log's events into recorded decisions.
+//
+// Each trigger has a backlog of its own, which it works through in the order of
+// the causes. The backlogs take short turns on one goroutine, so a trigger with
+// much to do holds up no other, and all of them together use one processor.
 type Consumer struct {
-	// Chunk is about how many partitions are recorded together. Publishes, and
-	// other triggers, get their turn between chunks.
-	Chunk int
+	// Chunk is about how many partitions are recorded in one commit, Turn how
+	// many steps of reading make a turn, and Batch how many causes are read at once.
+	Chunk, Turn, Batch int
+	// HeldBytes bounds the events that a backlog holds. It reads the later ones from the index when it gets to them.
+	HeldBytes int
 
-	log       Log
-	evaluator Evaluator
+	head      func() index.View
+	recorder  Recorder
+	evaluator evaluator
+	// began is the head at the start. An earlier consumer may have seen the events up to it.
+	began uint64
 	// read is the position up to which each cause has been decided, or is in a backlog.
 	read     uint64
-	backlogs []*backlog
-	held     int
+	backlogs map[string]*backlog
+	// fresh holds the backlogs that have yet to have a turn, and busy those that one did not finish.
+	fresh, busy []*backlog
 
+	// pending holds the decisions that have yet to be recorded, and weight their sum.
 	pending []Decision
 	weight  int
-	// unrecorded names the triggers that have a decision pending.
+	// unrecorded names the triggers that have a pending decision.
 	unrecorded map[string]bool
 }
 
-// backlog is what one trigger has yet to do: the rest of the decisions on the
-// event at position, then the later causes.
-type backlog struct {
-	trigger  string
-	position uint64
-	rest     Decisions
-	causes   []cause
+// NewConsumer returns a consumer of the events past a position. head gives the newest view.
+func NewConsumer(head func() index.View, recorder Recorder, position uint64) *Consumer {
+	return &Consumer{
+		Chunk: 256, Turn: 2048, Batch: 512, HeldBytes: 128 << 10,
+		head: head, recorder: recorder, began: head().Position(), read: position,
+		backlogs: map[string]*backlog{}, unrecorded: map[string]bool{},
+	}
 }
 
-// cause is an event, with a trigger as it stood then.
-type cause struct {
-	trigger *events.Trigger
-	event   *events.Event
-}
-
-// NewConsumer returns a consumer of a log's events past a position.
-func NewConsumer(log Log, position uint64) *Consumer {
-	return &Consumer{Chunk: defaultChunk, log: log, read: position, unrecorded: map[string]bool{}}
-}
-
-// Run consumes events until the log returns an error.
-func (c *Consumer) Run(ctx context.Context) (err error) {
+// Run consumes events until an error comes. wait returns once the head has reached a position.
+func (c *Consumer) Run(ctx context.Context, wait func(ctx context.Context, position uint64) error) (err error) {
+	defer c.Close()
 	for err == nil {
-		err = c.Step(ctx)
+		if err = ctx.Err(); err == nil && len(c.backlogs) == 0 {
+			err = wait(ctx, c.read+1)
+		}
+		if err == nil {
+			err = c.Step(ctx)
+		}
 	}
 	return err
 }
 
-// Step consumes the next events and, once it has caught up with them, a chunk
-// of one backlog. After an error the consumer is spent.
-func (c *Consumer) Step(ctx context.Context) (err error) {
-	if len(c.backlogs) == 0 {
-		err = c.readCauses(ctx)
-	} else {
-		head := c.log.Head().Position()
-		if c.read < head && c.held < maxHeldCauses {
-			err = c.readCauses(ctx)
-		}
-		if err == nil && (c.read >= head || c.held >= maxHeldCauses) {
-			first := c.backlogs[0]
-			c.backlogs = slices.Delete(c.backlogs, 0, 1)
-			err = c.takeTurn(ctx, first)
-		}
+// Close abandons the evaluations that are under way.
+func (c *Consumer) Close() {
+	for _, b := range c.backlogs {
+		b.close()
 	}
-	if err == nil {
-		err = c.flush(ctx)
-	}
-	if err != nil {
+}
+
+// Step reads the next causes, gives turns to the backlogs, and records what they
+// have decided. It does a bounded amount of work. After an error the consumer is spent.
+func (c *Consumer) Step(ctx context.Context) error {
+	if err := c.readCauses(); err != nil {
 		return err
+	}
+	// A trigger that was idle goes first, and yet the busy ones always move on.
+	for _, line := range []*[]*backlog{&c.fresh, &c.busy} {
+		for budget := c.Turn; budget > 0 && len(*line) > 0; {
+			b := (*line)[0]
+			*line = (*line)[1:]
+			spent, err := c.takeTurn(ctx, b)
+			if err != nil {
+				return err
+			}
+			budget -= spent
+		}
+		if err := c.flush(ctx); err != nil {
+			return err
+		}
 	}
 	stored := c.read
 	for _, b := range c.backlogs {
 		stored = min(stored, b.position-1)
 	}
-	c.log.Advance(stored)
+	c.recorder.Advance(stored)
 	return nil
 }
 
-func (c *Consumer) readCauses(ctx context.Context) error {
-	causes, reached, err := c.log.Next(ctx, c.read)
-	for i := 0; i < len(causes) && err == nil; i++ {
-		err = c.consume(ctx, causes[i])
+func (c *Consumer) readCauses() error {
+	head := c.head()
+	read, reached, err := head.Causes(c.read, c.Batch, func(artifact string) bool { return head.EverReaders(artifact) != nil })
+	if err != nil {
+		return err
+	}
+	offered := 0
+	for _, event := range read {
+		causes, err := causesOf(head, event, "")
+		if err != nil {
+			return err
+		}
+		for _, next := range causes {
+			c.backlogOf(next.trigger.Name, next.position).offer(next)
+		}
+		// One artifact may have thousands of readers, so the step reads no more once they add up.
+		if offered += len(causes); offered >= 16*c.Batch {
+			reached = event.Position
+			break
+		}
 	}
 	c.read = reached
-	return err
-}
-
-func (c *Consumer) consume(ctx context.Context, event *events.Event) error {
-	for _, trigger := range Concerned(c.log.Head(), event) {
-		c.held++
-		if i := slices.IndexFunc(c.backlogs, func(b *backlog) bool { return b.trigger == trigger.Name }); i >= 0 {
-			c.backlogs[i].causes = append(c.backlogs[i].causes, cause{trigger, event})
-		} else if err := c.takeTurn(ctx, &backlog{trigger: trigger.Name, causes: []cause{{trigger, event}}}); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// takeTurn does a chunk of a backlog, and puts what is left of it last in line.
-func (c *Consumer) takeTurn(ctx context.Context, b *backlog) (err error) {
-	for spent := 0; err == nil && b.rest.Left()+len(b.causes) > 0; {
-		switch {
-		case spent >= c.Chunk:
-			c.backlogs = append(c.backlogs, b)
-			return nil
-		case b.rest.Left() > 0:
-			decision := b.rest.Next()
-			spent, err = spent+decision.weight(), c.queue(ctx, b.trigger, decision)
-		default:
-			spent, err = spent+1, c.decideNext(ctx, b)
-		}
-	}
-	return err
-}
-
-func (c *Consumer) decideNext(ctx context.Context, b *backlog) error {
-	next := b.causes[0]
-	b.causes[0], b.causes, c.held = cause{}, b.causes[1:], c.held-1
-	if next.event.Type != events.KindPublish && c.unrecorded[b.trigger] {
-		// What it means depends on the runs so far.
-		if err := c.flush(ctx); err != nil {
-			return err
-		}
-	}
-	b.position, b.rest = next.event.Position, c.evaluator.Evaluate(c.log.Head(), next.trigger, next.event)
 	return nil
 }
 
-func (d Decision) weight() int {
-	if d.Create == nil {
-		return 1
+func (c *Consumer) backlogOf(trigger string, position uint64) *backlog {
+	b := c.backlogs[trigger]
+	if b == nil {
+		b = &backlog{consumer: c, trigger: trigger, position: position}
+		c.backlogs[trigger], c.fresh = b, append(c.fresh, b)
 	}
-	return max(len(d.Create.Partitions), 1)
+	return b
 }
 
-func (c *Consumer) queue(ctx context.Context, trigger string, decision Decision) error {
-	c.pending, c.weight, c.unrecorded[trigger] = append(c.pending, decision), c.weight+decision.weight(), true
-	if c.weight < c.Chunk {
-		return nil
+// takeTurn returns the steps that the turn took. A backlog that it does not finish goes last in line.
+func (c *Consumer) takeTurn(ctx context.Context, b *backlog) (spent int, err error) {
+	finished, err := b.resume()
+	if err != nil {
+		return 0, err
 	}
-	return c.flush(ctx)
+	if spent = max(b.spent, 1); finished {
+		delete(c.backlogs, b.trigger)
+	} else {
+		c.busy = append(c.busy, b)
+	}
+	if c.weight >= c.Chunk || b.awaitsFlush {
+		return c.Turn, c.flush(ctx)
+	}
+	return spent, nil
+}
+
+func (c *Consumer) add(trigger string, decision Decision) {
+	c.pending, c.weight, c.unrecorded[trigger] = append(c.pending, decision), c.weight+decision.weight(), true
 }
 
 func (c *Consumer) flush(ctx context.Context) error {
@@ -178,5 +165,5 @@ func (c *Consumer) flush(ctx context.Context) error {
 	decisions := c.pending
 	c.pending, c.weight = nil, 0
 	clear(c.unrecorded)
-	return c.log.Record(ctx, decisions)
+	return c.recorder.Record(ctx, decisions)
 }

@@ -1,66 +1,61 @@
 package triggers
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
 )
 
-// DeletedInput is why a run that would read a deleted version is cancelled.
-func DeletedInput(artifact, version string) string {
-	return fmt.Sprintf("its input, version %s of %s, was deleted", version, artifact)
-}
-
 // deleted cancels the waiting runs that would read the deleted version, and
 // runs what is still ready without it.
-func (s *Scene) deleted(head Moment, event *events.Event) (Decisions, error) {
-	doomed, err := s.waitingOn(head, event.Removed)
+func (b *Binding) deleted(head index.View, event *events.Event) (decisions, error) {
+	waiting, err := b.waitingOn(head, event.Removed)
 	if err != nil {
-		return Decisions{}, err
+		return decisions{}, err
 	}
-	var decisions []Decision
+	var all []Decision
 	cancelled := map[uint64]bool{}
-	for _, run := range doomed {
+	for _, run := range waiting {
 		cancelled[run.Created] = true
-		decisions = append(decisions, Decision{Cancel: run.ID, Reason: DeletedInput(event.Artifact, event.Removed.ID)})
+		all = append(all, Decision{Cancel: run.ID, Reason: DeletedInput(event.Artifact, event.Removed.ID)})
 	}
 	if event.Unfixes {
-		return decided(decisions...), nil
+		return decided(all...), nil
 	}
 	served := map[string]bool{}
 	if event.WasLatest {
-		caused, err := s.landed(event)
+		caused, err := b.landed(head, event)
 		if err != nil {
-			return Decisions{}, err
+			return decisions{}, err
 		}
-		for caused.Left() > 0 {
-			decision := caused.Next()
+		for i := range caused.count {
+			decision := caused.take(i)
 			served[events.ViewKey("", decision.Create.Partitions[0])] = true
-			decisions = append(decisions, decision)
+			all = append(all, decision)
 		}
 	}
-	for _, run := range doomed {
-		left, err := s.leftWithoutRun(head, run, cancelled, served)
+	for _, run := range waiting {
+		left, err := b.leftWithoutRun(head, run, cancelled, served)
 		if err != nil {
-			return Decisions{}, err
+			return decisions{}, err
 		}
 		if left != nil {
-			successor := newRun(s.Trigger, event, run.ID, left...)
+			successor := newRun(b.Trigger, event, run.ID, left...)
 			successor.Backfill = run.Backfill
-			decisions = append(decisions, Decision{Create: successor, OnRepublish: events.RunEach})
+			all = append(all, Decision{Create: successor, OnRepublish: events.RunEach})
 		}
 	}
-	return decided(decisions...), nil
+	return decided(all...), nil
 }
 
 // waitingOn returns the waiting runs that have a version among their inputs.
-func (s *Scene) waitingOn(head Moment, version *events.Version) (runs []*events.Run, err error) {
-	outputs, err := s.Outputs(version.Artifact, version.Partitions)
+func (b *Binding) waitingOn(head index.View, version *events.Version) (runs []*events.Run, err error) {
+	outputs, err := b.outputs(version.Artifact, version.Partitions)
 	found := map[uint64]bool{}
 	for i := 0; i < len(outputs) && err == nil; i++ {
-		err = s.earlierRuns(head, outputs[i], func(past PastRun) (bool, error) {
+		err = b.earlierRuns(head, outputs[i], func(past index.RunEntry) (bool, error) {
 			// A partition's runs go in order, so none waits behind one that has started.
 			if past.Position < version.Position || past.State != events.Waiting && notWithdrawn(past) {
 				return false, nil
@@ -68,10 +63,10 @@ func (s *Scene) waitingOn(head Moment, version *events.Version) (runs []*events.
 			if past.State != events.Waiting || found[past.Created] {
 				return true, nil
 			}
-			if pinned, err := s.pins(head, past, outputs[i], version); !pinned {
+			if pinned, err := b.pins(head, past, outputs[i], version); !pinned {
 				return true, err
 			}
-			run, err := head.Run(past.Created)
+			run, err := head.RunAt(past.Created)
 			found[past.Created], runs = true, append(runs, run)
 			return true, err
 		})
@@ -81,26 +76,18 @@ func (s *Scene) waitingOn(head Moment, version *events.Version) (runs []*events.
 }
 
 // pins reports whether a run reads a version for one of its partitions.
-func (s *Scene) pins(head Moment, past PastRun, output partition.Key, version *events.Version) (pinned bool, err error) {
-	cause := head.At(past.Position, past.Time)
-	err = cause.Artifact(version.Artifact).Probe(func(live func(partition.Key) uint64) error {
-		pinned = live(version.Partitions) == version.Position
-		return nil
-	})
-	if !pinned || err != nil {
-		return false, err
-	}
-	then, err := s.compiler.SceneOf(cause, s.Name)
+func (b *Binding) pins(head index.View, past index.RunEntry, output partition.Key, version *events.Version) (bool, error) {
+	then, err := b.compiler.bindByName(head.Rewind(past.Position, past.Time), b.Name)
 	if err != nil {
 		return false, err
 	}
-	return then.Reads(output, version.Artifact, version.Partitions)
+	return then.readsVersion([]partition.Key{output}, version)
 }
 
 // leftWithoutRun returns those of a cancelled run's partitions that are ready,
 // and have no other run on their latest inputs. It adds them to served.
-func (s *Scene) leftWithoutRun(head Moment, run *events.Run, cancelled map[uint64]bool, served map[string]bool) (left []partition.Key, err error) {
-	outputs, err := s.Partitions(run)
+func (b *Binding) leftWithoutRun(head index.View, run *events.Run, cancelled map[uint64]bool, served map[string]bool) (left []partition.Key, err error) {
+	outputs, err := b.partitionsOf(run)
 	if err != nil {
 		return nil, err
 	}
@@ -110,16 +97,16 @@ func (s *Scene) leftWithoutRun(head Moment, run *events.Run, cancelled map[uint6
 			continue
 		}
 		served[name] = true
-		if ready, err := s.ready(output); err != nil {
+		if ready, err := b.ready(output); err != nil {
 			return nil, err
 		} else if !ready {
 			continue
 		}
-		last, err := s.lastRun(head, output, func(past PastRun) bool { return !cancelled[past.Created] && past.State != events.Superseded })
+		last, err := b.lastRun(head, output, func(past index.RunEntry) bool { return !cancelled[past.Created] && past.State != events.Superseded })
 		if err != nil {
 			return nil, err
 		}
-		if covered, err := s.upToDate(head, last, output); err != nil {
+		if covered, err := b.upToDate(head, last, output); err != nil {
 			return nil, err
 		} else if !covered {
 			left = append(left, output)

@@ -1,147 +1,109 @@
 package triggers
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
 )
 
-// Decisions is a list whose items are made as they are taken: it may stand for a million runs.
-type Decisions struct {
-	count, taken int
-	make         func(i int) Decision
-}
-
-func decided(all ...Decision) Decisions {
-	return Decisions{count: len(all), make: func(i int) Decision { return all[i] }}
-}
-
-// Left is how many have yet to be taken.
-func (d *Decisions) Left() int { return d.count - d.taken }
-
-// Next takes one.
-func (d *Decisions) Next() Decision {
-	d.taken++
-	return d.make(d.taken - 1)
-}
-
-// Evaluator judges events, which it must be given in order for each trigger. The zero Evaluator is ready.
-type Evaluator struct {
-	compiler Compiler
+// evaluator judges events, which it must be given in order for each trigger. The zero evaluator is ready.
+type evaluator struct {
+	compiler compiler
 	memory   memory
 }
 
-// Concerned returns the triggers for which an event may be a cause.
-func Concerned(head Moment, event *events.Event) []*events.Trigger {
-	at := head.At(event.Position, event.Time)
-	switch event.Type {
-	case events.KindPublish:
-		if !event.Flagged && !event.Quiet {
-			return at.Readers(event.Artifact)
-		}
-	case events.KindDelete:
-		if !event.Removed.Flagged {
-			return at.Readers(event.Artifact)
-		}
-	case events.KindDeclare:
-		return slices.DeleteFunc(at.Readers(event.Artifact), func(t *events.Trigger) bool { return t.Output == "" })
-	case events.KindKeysAdd, events.KindKeysRemove:
-		concerned := slices.DeleteFunc(at.Triggers(), func(t *events.Trigger) bool { return !readsSet(at, t, event.Set) })
-		slices.SortFunc(concerned, func(a, b *events.Trigger) int { return strings.Compare(a.Name, b.Name) })
-		return concerned
-	case events.KindBackfillStart:
-		if trigger := at.Trigger(event.Trigger); trigger != nil {
-			return []*events.Trigger{trigger}
-		}
-	}
-	return nil
-}
-
-// Evaluate returns what an event means for one of the triggers that it
-// concerns. Unless the event is a publish, head must show every decision
-// before it. A trigger that cannot be evaluated gets a failed run that says why.
-func (e *Evaluator) Evaluate(head Moment, trigger *events.Trigger, event *events.Event) Decisions {
-	decisions, err := e.evaluate(head, trigger, event)
-	if err == nil {
-		return decisions
+// evaluate returns what an event means for one of the triggers that it concerns.
+// Unless the event is a publish, head must show every decision before it.
+//
+// A trigger that is at fault gets a failed run that says why. The only error is
+// [index.ErrRead], after which the event must be evaluated again.
+func (e *evaluator) evaluate(head index.View, trigger *events.Trigger, event *events.Event) (decisions, error) {
+	result, err := e.decide(head, trigger, event)
+	if err == nil || errors.Is(err, index.ErrRead) {
+		return result, err
 	}
 	if event.Type == events.KindBackfillStart {
-		plan := *event.Backfill
-		plan.State, plan.Error = events.BackfillFailed, err.Error()
-		return decided(Decision{Plan: &plan})
+		return failedPlan(event, err.Error()), nil
 	}
 	run := newRun(trigger, event, "failure")
 	run.State, run.Error = events.Failed, fmt.Sprintf("the %s at position %d could not be evaluated: %v", event.Type, event.Position, err)
-	return decided(Decision{Create: run})
+	return decided(Decision{Create: run}), nil
 }
 
-func (e *Evaluator) evaluate(head Moment, trigger *events.Trigger, event *events.Event) (decisions Decisions, err error) {
+func failedPlan(start *events.Event, cause string) decisions {
+	plan := *start.Backfill
+	plan.State, plan.Error = events.BackfillFailed, cause
+	return decided(Decision{Plan: &plan})
+}
+
+func (e *evaluator) decide(head index.View, trigger *events.Trigger, event *events.Event) (result decisions, err error) {
+	// A fault in one trigger's evaluation must not stop the others at every start.
 	defer func() {
 		if value := recover(); value != nil {
-			decisions, err = Decisions{}, fmt.Errorf("internal error: %v", value)
+			result, err = decisions{}, fmt.Errorf("internal error: %v", value)
 		}
 	}()
-	position := event.Position
-	switch event.Type {
-	case events.KindBackfillStart:
+	if event.Type == events.KindBackfillStart {
 		return e.backfill(head, trigger, event)
-	case events.KindDelete:
-		if event.WasLatest && event.Restored == nil {
-			e.memory.forget(trigger)
-		}
-		if event.Unfixes {
-			position-- // the keys by which to find its runs have just gone
-		}
-	case events.KindDeclare, events.KindKeysAdd, events.KindKeysRemove:
-		// Keys that have always been expected take nothing from any space.
-		if event.Type != events.KindKeysAdd || !event.From.IsZero() {
-			e.memory.forget(trigger)
-		}
 	}
-	s, err := e.compiler.Scene(head.At(position, event.Time), trigger)
+	e.memory.observe(trigger, event)
+	position := event.Position
+	if event.Unfixes {
+		position = cmp.Or(event.Batch, position) - 1 // This delete took away the keys by which its runs are found.
+	}
+	b, err := e.compiler.bind(head.Rewind(position, event.Time), trigger)
 	if err != nil {
-		return Decisions{}, err
+		return decisions{}, err
 	}
-	s.memory, s.at = &e.memory, head.At(event.Position, event.Time)
-	err = s.probing(func() (err error) {
+	b.memory, b.at, b.before = &e.memory, head.Rewind(event.Position, event.Time), event.Position
+	err = b.probing(func() (err error) {
 		switch event.Type {
 		case events.KindPublish:
-			decisions, err = s.landed(event)
+			result, err = b.landed(head, event)
 		case events.KindDelete:
-			decisions, err = s.deleted(head, event)
+			result, err = b.deleted(head, event)
 		default:
-			decisions, err = s.keysChanged(head, event)
+			result, err = b.keysChanged(head, event)
 		}
 		return err
 	})
-	return decisions, err
+	return result, err
 }
 
 // landed runs each ready partition that reads the one that the event changed.
-func (s *Scene) landed(event *events.Event) (Decisions, error) {
+func (b *Binding) landed(head index.View, event *events.Event) (decisions, error) {
+	outputs, err := b.readyReaders(event)
+	if err != nil {
+		return decisions{}, err
+	}
+	return b.runsFor(head, event, outputs)
+}
+
+// readyReaders returns the ready partitions that read the one that an event changed.
+func (b *Binding) readyReaders(event *events.Event) (ready []partition.Key, err error) {
 	changed := event.Partitions
 	if event.Removed != nil {
 		changed = event.Removed.Partitions
 	}
-	outputs, err := s.Outputs(event.Artifact, changed)
-	if err != nil {
-		return Decisions{}, err
+	if b.Output == "" {
+		if b.passes(changed) && b.probers[0].Live(changed) != 0 {
+			ready = append(ready, changed)
+		}
+		return ready, nil
 	}
-	var chosen []partition.Key
-	for _, output := range outputs {
-		due, err := s.ready(output)
-		if due {
-			due, err = s.Reads(output, event.Artifact, changed)
-		}
-		if err != nil {
-			return Decisions{}, err
-		}
-		if due {
-			chosen = append(chosen, output)
-		}
+	spaces, err := b.readerSpaces(event.Artifact, changed)
+	for i := 0; i < len(spaces) && err == nil; i++ {
+		err = b.eachReady(spaces[i], func(output partition.Key) error {
+			reads, err := b.reads(output, event.Artifact, changed)
+			if reads && !anyContains(spaces[:i], output) {
+				ready = append(ready, output.Clone())
+			}
+			return err
+		})
 	}
-	return s.runsFor(event, chosen)
+	return ready, err
 }

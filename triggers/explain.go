@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -26,24 +27,24 @@ func (r *room) allows(listed, most int, keys ...partition.Key) bool {
 }
 
 // Explain says why the one partition that a selection names waits, or why it ran.
-func (s *Scene) Explain(selection partition.Selection) (*events.Explanation, error) {
-	output, err := s.selectOne(selection)
+func (b *Binding) Explain(selection partition.Selection) (*events.Explanation, error) {
+	output, err := b.selectOne(selection)
 	if err != nil {
 		return nil, err
 	}
-	e := &events.Explanation{Partitions: output, Inputs: make([]events.InputExplanation, len(s.Inputs))}
+	e := &events.Explanation{Partitions: output, Inputs: make([]events.InputExplanation, len(b.Inputs))}
 	left := room(events.MaxPageBytes)
-	if e.Runs, err = s.recentRuns(output, &left); err != nil {
+	if e.Runs, err = b.recentRuns(output, &left); err != nil {
 		return nil, err
 	}
 	var obstacles []string
-	err = s.probing(func() error {
-		for i := range s.Inputs {
-			obstacle, err := s.explainInput(i, output, &e.Inputs[i], &left)
+	err = b.probing(func() error {
+		for i := range b.Inputs {
+			obstacle, err := b.explainInput(i, output, &e.Inputs[i], &left)
 			if err != nil {
 				return err
 			}
-			if obstacle != "" && !s.Inputs[i].Optional {
+			if obstacle != "" && !b.Inputs[i].Optional {
 				obstacles = append(obstacles, obstacle)
 			}
 		}
@@ -53,59 +54,59 @@ func (s *Scene) Explain(selection partition.Selection) (*events.Explanation, err
 		return nil, err
 	}
 	if e.Ready = obstacles == nil; e.Ready {
-		e.Reason, err = s.explainReady(output, e.Runs)
+		e.Reason, err = b.explainReady(output, e.Runs)
 	} else {
 		e.Reason = strings.Join(obstacles, "; ")
 	}
 	return e, err
 }
 
-func (s *Scene) selectOne(selection partition.Selection) (partition.Key, error) {
-	definition := s.Definition()
+func (b *Binding) selectOne(selection partition.Selection) (partition.Key, error) {
+	definition := b.Definition()
 	filter, err := definition.Select(selection)
 	if err != nil {
-		return nil, events.Malformed("explain %s: %v", s.Name, err)
+		return nil, events.Malformed("explain %s: %v", b.Name, err)
 	}
 	values := partition.Values{}
 	for _, dim := range definition.Dims() {
 		texts := selection[dim.Name()].Values
 		if len(texts) != 1 {
-			return nil, events.Malformed("explain %s: give one value for each key of %s", s.Name, definition)
+			return nil, events.Malformed("explain %s: give one value for each key of %s", b.Name, definition)
 		}
 		values[dim.Name()] = partition.Value{Text: texts[0]}
 	}
 	output, err := definition.Resolve(values, nil)
 	if err != nil || !filter.Contains(output) {
-		return nil, events.Malformed("explain %s: that is not one partition of %s: %v", s.Name, definition, err)
+		return nil, events.Malformed("explain %s: that is not one partition of %s: %v", b.Name, definition, err)
 	}
 	return append(partition.Key{}, output...), nil
 }
 
 // explainInput fills in e, and returns how the input would hold the partition up.
-func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplanation, left *room) (obstacle string, err error) {
-	e.Artifact, e.Optional = s.Inputs[i].Artifact, s.Inputs[i].Optional
-	if s.Output == "" {
+func (b *Binding) explainInput(i int, output partition.Key, e *events.InputExplanation, left *room) (obstacle string, err error) {
+	e.Artifact, e.Optional = b.Inputs[i].Artifact, b.Inputs[i].Optional
+	if b.Output == "" {
 		switch {
-		case !s.passes(output):
+		case !b.passes(output):
 			return `the trigger's "where" leaves this partition out`, nil
-		case s.live[0](output) == 0:
+		case b.probers[0].Live(output) == 0:
 			e.Missing, e.MissingCount = []partition.Key{output}, 1
 			return "it waits for " + e.Artifact, nil
 		}
 		e.Present, e.PresentCount = []partition.Key{output}, 1
 		return "", nil
 	}
-	space, err := s.edges[i].Inputs(output, s.sources[i])
+	space, err := b.edges[i].Inputs(output, b.sources[i])
 	if err != nil {
 		return "", err
 	}
 	if space.Empty() {
-		if s.mayBeEmpty(i, output) {
+		if b.mayBeEmpty(i, output) {
 			return "", nil
 		}
 		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
 	}
-	if err := s.listInputs(i, space, e, left); err != nil || e.MissingCount == 0 {
+	if err := b.listInputs(i, space, e, left); err != nil || e.MissingCount == 0 {
 		return "", err
 	}
 	obstacle = fmt.Sprintf("it waits for %d of %d partitions of %s", e.MissingCount, space.Count(), e.Artifact)
@@ -116,15 +117,15 @@ func (s *Scene) explainInput(i int, output partition.Key, e *events.InputExplana
 }
 
 // listInputs takes time by what has landed, however large the space.
-func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplanation, left *room) error {
+func (b *Binding) listInputs(i int, space *partition.Space, e *events.InputExplanation, left *room) error {
 	for key := range space.Keys(nil) {
-		if s.live[i](key) == 0 {
+		if b.probers[i].Live(key) == 0 {
 			if e.Missing = append(e.Missing, key.Clone()); !left.allows(len(e.Missing), explainedPartitions, key) {
 				break
 			}
 		}
 	}
-	err := s.sources[i].Latest(space.Filter(), func(version *events.Version) bool {
+	err := b.sources[i].latest(space.Filter(), func(version *events.Version) bool {
 		if !space.Contains(version.Partitions) {
 			return true
 		}
@@ -134,7 +135,7 @@ func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplana
 	if err != nil {
 		return err
 	}
-	err = s.sources[i].Landed(space.Filter(), nil, func(key partition.Key, _ uint64) bool {
+	err = b.sources[i].landed(space.Filter(), nil, func(key partition.Key, _ uint64) bool {
 		if space.Contains(key) {
 			e.PresentCount++
 		}
@@ -145,10 +146,10 @@ func (s *Scene) listInputs(i int, space *partition.Space, e *events.InputExplana
 }
 
 // recentRuns returns a partition's last runs, newest first.
-func (s *Scene) recentRuns(output partition.Key, left *room) (runs []events.Run, failure error) {
-	err := s.at.Runs(s.Trigger, output, func(past PastRun) bool {
+func (b *Binding) recentRuns(output partition.Key, left *room) (runs []events.Run, failure error) {
+	err := b.runsOf(b.at, output, func(past index.RunEntry) bool {
 		var run *events.Run
-		if run, failure = s.at.Run(past.Created); failure == nil {
+		if run, failure = b.at.RunAt(past.Created); failure == nil {
 			runs = append(runs, *run)
 		}
 		return failure == nil && left.allows(len(runs), explainedRuns, run.Partitions...)
@@ -156,7 +157,7 @@ func (s *Scene) recentRuns(output partition.Key, left *room) (runs []events.Run,
 	return runs, cmp.Or(err, failure)
 }
 
-func (s *Scene) explainReady(output partition.Key, runs []events.Run) (string, error) {
+func (b *Binding) explainReady(output partition.Key, runs []events.Run) (string, error) {
 	if len(runs) == 0 {
 		return "it is ready, but has had no cause since the trigger was set; a backfill would run it", nil
 	}
@@ -169,16 +170,16 @@ func (s *Scene) explainReady(output partition.Key, runs []events.Run) (string, e
 		reason += fmt.Sprintf("is on attempt %d of %d", last.Attempt, last.Attempts)
 	case last.State != events.Waiting:
 		reason += fmt.Sprintf("ended as %s: %s", last.State, last.Error)
-	case s.Paused:
+	case b.Paused:
 		reason += "waits because the trigger is paused"
 	case len(runs) > 1 && runs[1].State.Open():
 		reason += "waits behind run " + runs[1].ID
-	case last.NotBefore.After(s.at.Now()):
+	case last.NotBefore.After(b.at.Now()):
 		reason += fmt.Sprintf("waits to try again after attempt %d failed", last.Attempt)
 	default:
-		reason += fmt.Sprintf("waits for a worker, or for one of the trigger's %d slots", s.Concurrency)
+		reason += fmt.Sprintf("waits for a worker, or for one of the trigger's %d slots", b.Concurrency)
 	}
-	current, err := s.upToDate(s.at, PastRun{State: last.State, Position: last.Position, Time: last.Time}, output)
+	current, err := b.upToDate(b.at, index.RunEntry{State: last.State, Position: last.Position, Time: last.Time}, output)
 	if !current {
 		reason += "; its inputs have changed since"
 	}

@@ -1,96 +1,95 @@
 package triggers
 
-import "github.com/partledger/partledger/partition"
+import (
+	"cmp"
 
-// Pinned visits the position of each version that a run for these partitions
-// reads from input i, once, until visit returns false. Given the position of
-// one of them as after, it continues from there.
-func (s *Scene) Pinned(i int, outputs []partition.Key, after uint64, visit func(position uint64) bool) error {
-	var resume partition.Key
-	if len(outputs) == 1 && after > 0 && s.Output != "" {
-		version, err := s.sources[i].Version(after)
-		if err != nil {
-			return err
-		}
-		resume, after = version.Partitions, 0
-	}
-	// Neighbouring outputs may share inputs, so a run of several starts over to know which it has had.
-	var seen map[uint64]bool
-	if len(outputs) > 1 {
-		seen = map[uint64]bool{}
-	}
-	more := true
-	offer := func(position uint64) bool {
-		switch {
-		case position == 0 || seen[position]:
-			return true
-		case after == 0:
-			more = visit(position)
-		case after == position:
-			after = 0
-		}
-		if seen != nil {
-			seen[position] = true
-		}
-		return more
-	}
-	if s.Output == "" {
-		return s.probing(func() error {
-			for n := 0; n < len(outputs) && more; n++ {
-				offer(s.live[0](outputs[n]))
-			}
-			return nil
-		})
-	}
-	for n := 0; n < len(outputs) && more; n++ {
-		if err := s.landedInputs(i, outputs[n], resume, offer); err != nil {
-			return err
-		}
-	}
-	return nil
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/partition"
+)
+
+// Inputs is what one run reads.
+type Inputs struct {
+	view       index.View
+	binding    *Binding
+	partitions []partition.Key
+	// created is the run's position, where these are all its inputs.
+	created uint64
 }
 
-// landedInputs reads what has landed and not the whole space, which may be far larger.
-func (s *Scene) landedInputs(i int, output, after partition.Key, visit func(position uint64) bool) error {
-	space, err := s.edges[i].Inputs(output, s.sources[i])
-	if err != nil || space.Empty() {
-		return err
+// InputsOf returns what a run reads. One that records a trigger's failure reads nothing.
+func (r *Reader) InputsOf(run *events.Run) (in *Inputs, err error) {
+	in = &Inputs{view: r.view, created: run.Created}
+	if len(run.Partitions) == 0 {
+		return in, nil
 	}
-	return s.sources[i].Landed(space.Filter(), after, func(key partition.Key, position uint64) bool {
-		return !space.Contains(key) || visit(position)
+	if in.binding, err = r.compiler.bindByName(r.view.Rewind(run.Position, run.Time), run.Trigger); err != nil {
+		return nil, err
+	}
+	in.partitions, err = in.binding.partitionsOf(run)
+	return in, err
+}
+
+// List is the run's trigger's inputs, as they were at its cause.
+func (in *Inputs) List() []events.Input {
+	if in.binding == nil {
+		return nil
+	}
+	return in.binding.Inputs
+}
+
+// Versions visits the versions of input i, from past the one at position after.
+func (in *Inputs) Versions(i int, after uint64, visit func(*events.Version) bool) (failure error) {
+	err := in.binding.pinned(i, in.partitions, after, func(position uint64) bool {
+		var version *events.Version
+		version, failure = in.view.Pinned(index.Pin{Artifact: in.List()[i].Artifact, Position: position})
+		return failure == nil && visit(version)
 	})
+	return cmp.Or(err, failure)
 }
 
-// Fingerprint stands for the versions that a run reads, whatever their order.
-type Fingerprint struct{ count, sum uint64 }
-
-// Fingerprint sums up what a run for these partitions reads.
-func (s *Scene) Fingerprint(outputs ...partition.Key) (f Fingerprint, err error) {
-	for i := 0; i < len(s.Inputs) && err == nil; i++ {
-		err = s.Pinned(i, outputs, 0, func(position uint64) bool {
-			f.count, f.sum = f.count+1, f.sum+scatter(position)
-			return true
-		})
+// inherits returns the run that a version cites, and its trigger as it then
+// was. That is nil if the run's inputs are not the version's lineage.
+func (r *Reader) inherits(version *events.Version) (*events.Trigger, index.RunEntry, error) {
+	if version.Run == "" {
+		return nil, index.RunEntry{}, nil
 	}
-	return f, err
-}
-
-// scatter is the finaliser of SplitMix64. It keeps different sets of positions from having one sum.
-func scatter(n uint64) uint64 {
-	n = (n ^ n>>30) * 0xBF58476D1CE4E5B9
-	n = (n ^ n>>27) * 0x94D049BB133111EB
-	return n ^ n>>31
-}
-
-// sameInputs reports whether a run for output reads the same versions in both scenes.
-func (s *Scene) sameInputs(other *Scene, output partition.Key) (bool, error) {
-	if len(other.Definition().Dims()) != len(output) {
-		return false, nil // the artifact has had other keys since
-	}
-	ours, err := s.Fingerprint(output)
+	entry, err := r.view.FindRun(version.Run)
 	if err != nil {
-		return false, err
+		return nil, entry, err
 	}
-	theirs, err := other.Fingerprint(output)
-	return ours == theirs, err
+	trigger := r.view.Rewind(entry.Position, entry.Time).FindTrigger(entry.Trigger)
+	if trigger.Output != "" && trigger.Output != version.Artifact {
+		return nil, entry, nil
+	}
+	return trigger, entry, nil
+}
+
+// inherited returns what a version has from its run: the inputs of its own
+// partition if that is one of the run's, and else all of them.
+func (r *Reader) inherited(version *events.Version, trigger *events.Trigger, entry index.RunEntry) (*Inputs, error) {
+	own, err := r.view.InScope(index.PartitionRuns(trigger.Name, trigger.Output, version.Partitions), entry.Created)
+	if err != nil {
+		return nil, err
+	}
+	if own {
+		binding, err := r.compiler.bind(r.view.Rewind(entry.Position, entry.Time), trigger)
+		if err != nil {
+			return nil, err
+		}
+		// Without an output, the version may be of any artifact, whose keys only look the same.
+		if key, other := binding.Definition().Parse(version.Partitions); other == nil {
+			return &Inputs{view: r.view, binding: binding, partitions: []partition.Key{key}}, nil
+		}
+	}
+	if r.whole == nil || r.whole.created != entry.Created {
+		run, err := r.view.LoadRun(entry)
+		if err != nil {
+			return nil, err
+		}
+		if r.whole, err = r.InputsOf(run); err != nil {
+			return nil, err
+		}
+	}
+	return r.whole, nil
 }

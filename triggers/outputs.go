@@ -7,35 +7,42 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-// Outputs returns the partitions whose runs may read one partition of an
-// artifact. [Scene.Reads] says whether each does.
-func (s *Scene) Outputs(artifact string, key partition.Key) (outputs []partition.Key, err error) {
-	if s.Output == "" {
-		if s.passes(key) {
+// outputs returns the partitions whose runs may read one partition of an
+// artifact. [Binding.reads] says whether each does.
+func (b *Binding) outputs(artifact string, key partition.Key) (outputs []partition.Key, err error) {
+	if b.Output == "" {
+		if b.passes(key) {
 			outputs = append(outputs, key)
 		}
 		return outputs, nil
 	}
-	var earlier []*partition.Space
-	for i, input := range s.Inputs {
-		if input.Artifact != artifact {
-			continue
-		}
-		space, err := s.edges[i].Outputs(key, outputWorld{s.output, s})
-		if err != nil {
-			return nil, err
-		}
+	spaces, err := b.readerSpaces(artifact, key)
+	for i, space := range spaces {
 		for output := range space.Keys(nil) {
-			if len(outputs) == events.MaxFanOut {
-				return nil, fanOutError(s.Trigger, artifact, space)
-			}
-			if !anyContains(earlier, output) {
+			if !anyContains(spaces[:i], output) {
 				outputs = append(outputs, output.Clone())
 			}
 		}
-		earlier = append(earlier, space)
 	}
-	return outputs, nil
+	return outputs, err
+}
+
+// readerSpaces returns, for each input that is the artifact, the outputs that may read one of its partitions.
+func (b *Binding) readerSpaces(artifact string, key partition.Key) (spaces []*partition.Space, err error) {
+	for i, input := range b.Inputs {
+		if input.Artifact != artifact {
+			continue
+		}
+		space, err := b.edges[i].Outputs(key, outputWorld{b.output, b})
+		if err != nil {
+			return nil, err
+		}
+		if space.Count() > events.MaxFanOut {
+			return nil, fanOutError(b.Trigger, artifact, space)
+		}
+		spaces = append(spaces, space)
+	}
+	return spaces, nil
 }
 
 func anyContains(spaces []*partition.Space, key partition.Key) bool {
@@ -48,20 +55,20 @@ func anyContains(spaces []*partition.Space, key partition.Key) bool {
 }
 
 func fanOutError(trigger *events.Trigger, artifact string, outputs *partition.Space) error {
-	return events.Malformed(`trigger %s: one partition of %s fans out to %d of %s, past the limit of 100,000; narrow them with "where"`,
-		trigger.Name, artifact, outputs.Count(), trigger.Output)
+	return events.Malformed(`trigger %s: one partition of %s fans out to %d of %s, past the limit of %s; narrow them with "where"`,
+		trigger.Name, artifact, outputs.Count(), trigger.Output, events.FormatCount(events.MaxFanOut))
 }
 
-// Reads reports whether a run for output reads one partition of an artifact.
-func (s *Scene) Reads(output partition.Key, artifact string, key partition.Key) (bool, error) {
-	if s.Output == "" {
-		return s.Inputs[0].Artifact == artifact && output.Equal(key), nil
+// reads reports whether a run for output reads one partition of an artifact.
+func (b *Binding) reads(output partition.Key, artifact string, key partition.Key) (bool, error) {
+	if b.Output == "" {
+		return b.Inputs[0].Artifact == artifact && output.Equal(key), nil
 	}
-	for i, input := range s.Inputs {
+	for i, input := range b.Inputs {
 		if input.Artifact != artifact {
 			continue
 		}
-		space, err := s.edges[i].Inputs(output, s.sources[i])
+		space, err := b.edges[i].Inputs(output, b.sources[i])
 		if err != nil || space.Contains(key) {
 			return err == nil, err
 		}
@@ -73,7 +80,7 @@ func (s *Scene) Reads(output partition.Key, artifact string, key partition.Key) 
 // has, since before its first run nothing has landed there.
 type outputWorld struct {
 	partition.World
-	scene *Scene
+	binding *Binding
 }
 
 func (w outputWorld) Members(dim *partition.Dimension) (*partition.Members, error) {
@@ -81,10 +88,10 @@ func (w outputWorld) Members(dim *partition.Dimension) (*partition.Members, erro
 	if err != nil || dim.Kind() != partition.String {
 		return members, err
 	}
-	for i, source := range w.scene.sources {
-		definition := w.scene.definitions[i]
+	for i, source := range w.binding.sources {
+		definition := w.binding.definitions[i]
 		n := definition.Index(dim.Name())
-		if n < 0 && len(definition.Dims()) == 1 && len(w.scene.Definition().Dims()) == 1 {
+		if n < 0 && len(definition.Dims()) == 1 && len(w.binding.Definition().Dims()) == 1 {
 			n = 0
 		}
 		if n < 0 || definition.Dims()[n].IsTime() {
@@ -115,8 +122,8 @@ func textsOf(dim *partition.Dimension, world partition.World) (values []partitio
 
 func (w outputWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, error) {
 	first, found, err := w.World.FirstLanded(dim)
-	n := w.scene.Definition().Index(dim.Name())
-	for i := 0; i < len(w.scene.sources) && err == nil; i++ {
+	n := w.binding.Definition().Index(dim.Name())
+	for i := 0; i < len(w.binding.sources) && err == nil; i++ {
 		var output partition.Key
 		if output, err = w.firstOutput(i); output != nil && (!found || output[n].Window.Start.Before(first)) {
 			first, found = output[n].Window.Start, true
@@ -127,15 +134,15 @@ func (w outputWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, err
 
 // firstOutput returns the first partition that reads the earliest landing of an input, or nil.
 func (w outputWorld) firstOutput(i int) (first partition.Key, failure error) {
-	definition := w.scene.definitions[i]
+	definition := w.binding.definitions[i]
 	if len(definition.Dims()) == 0 || !definition.Dims()[0].IsTime() {
 		return nil, nil
 	}
 	// The earliest few may be read by nothing: a weekend, say.
 	tries := 1000
-	err := w.scene.sources[i].Latest(w.scene.ownWhere(i), func(version *events.Version) bool {
+	err := w.binding.sources[i].latest(w.binding.ownWhere(i), func(version *events.Version) bool {
 		var outputs *partition.Space
-		if outputs, failure = w.scene.edges[i].Outputs(version.Partitions, w.World); failure == nil {
+		if outputs, failure = w.binding.edges[i].Outputs(version.Partitions, w.World); failure == nil {
 			first = firstKey(outputs)
 		}
 		tries--
@@ -148,14 +155,14 @@ func (w outputWorld) firstOutput(i int) (first partition.Key, failure error) {
 }
 
 // ownWhere is the part of an input's where that names its own keys.
-func (s *Scene) ownWhere(i int) partition.Filter {
+func (b *Binding) ownWhere(i int) partition.Filter {
 	own := partition.Selection{}
-	for name, constraint := range s.Inputs[i].Where {
-		if s.definitions[i].Index(name) >= 0 {
+	for name, constraint := range b.Inputs[i].Where {
+		if b.definitions[i].Index(name) >= 0 {
 			own[name] = constraint
 		}
 	}
-	filter, _ := s.definitions[i].Select(own) // its edge has compiled, so it can be read
+	filter, _ := b.definitions[i].Select(own) // its edge has compiled, so it can be read
 	return filter
 }
 

@@ -1,109 +1,92 @@
 package triggers
 
-import (
-	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/partition"
-)
+import "github.com/partledger/partledger/partition"
+
+// gap is what holds a partition up: a partition of one input that has no live
+// version. Its key is nil where the input maps to nothing.
+type gap struct {
+	input int
+	key   partition.Key
+}
 
 // ready reports whether every required input of a partition has a live
-// version. The scene must be probing.
-func (s *Scene) ready(output partition.Key) (bool, error) {
-	if s.Output == "" {
-		return s.passes(output) && s.live[0](output) != 0, nil
+// version. The binding must be probing.
+func (b *Binding) ready(output partition.Key) (bool, error) {
+	if b.Output == "" {
+		return b.passes(output) && b.probers[0].Live(output) != 0, nil
 	}
-	for i, input := range s.Inputs {
+	blocker, err := b.firstGap(output)
+	return blocker == nil && err == nil, err
+}
+
+// firstGap returns what holds up a partition of the output, or nil if it is ready.
+func (b *Binding) firstGap(output partition.Key) (*gap, error) {
+	if err := b.at.Step(); err != nil {
+		return nil, err
+	}
+	for i, input := range b.Inputs {
 		if input.Optional {
 			continue
 		}
-		space, err := s.edges[i].Inputs(output, s.sources[i])
+		space, err := b.edges[i].Inputs(output, b.sources[i])
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		if space.Empty() && !s.mayBeEmpty(i, output) || !s.complete(i, output, space) {
-			return false, nil
+		if space.Empty() && !b.mayBeEmpty(i, output) {
+			return &gap{input: i}, nil
+		}
+		if missing := b.firstMissing(i, output, space); missing != nil {
+			return &gap{i, missing}, nil
 		}
 	}
-	return true, nil
+	return nil, nil
 }
 
 // mayBeEmpty reports whether an input that maps to nothing lets a partition run.
-func (s *Scene) mayBeEmpty(i int, output partition.Key) bool {
-	return s.edges[i].MayBeEmpty(output) || s.Inputs[i].Artifact == s.Output
+func (b *Binding) mayBeEmpty(i int, output partition.Key) bool {
+	return b.edges[i].MayBeEmpty(output) || b.Inputs[i].Artifact == b.Output
 }
 
-// complete reports whether all of an input's space has landed. It goes on from
-// where the last look stopped, so filling a space in any order takes linear time.
-func (s *Scene) complete(i int, output partition.Key, space *partition.Space) bool {
-	from := s.memory.recall(s.Trigger, i, output)
-	reached, complete := s.advance(i, space, from)
-	if complete && from.found > 0 && reached.found != space.Count() {
-		// Time, or a new key, has added partitions before the place that was remembered.
-		reached, complete = s.advance(i, space, progress{})
-	}
-	s.memory.keep(s.Trigger, i, output, reached)
-	return complete
-}
-
-func (s *Scene) advance(i int, space *partition.Space, from progress) (reached progress, complete bool) {
-	reached = progress{append(partition.Key(nil), from.last...), from.found}
-	for key := range space.Keys(from.last) {
-		if s.live[i](key) == 0 {
-			return reached, false
+// eachReady visits the ready partitions of a space of outputs, in order. When a
+// gap holds one of them up, it steps over all the others that read
+// that gap, so that the future windows of a long overlap cost nothing.
+func (b *Binding) eachReady(outputs *partition.Space, visit func(partition.Key) error) error {
+	var after partition.Key
+	for {
+		var blocker *gap
+		for output := range outputs.Keys(after) {
+			found, err := b.firstGap(output)
+			if found == nil && err == nil {
+				err = visit(output)
+			}
+			if err != nil {
+				return err
+			}
+			if found != nil && found.key != nil && b.sharesGap(found, output) {
+				blocker, after = found, output.Clone()
+				break
+			}
 		}
-		reached.last, reached.found = append(reached.last[:0], key...), reached.found+1
+		if blocker == nil {
+			return nil
+		}
+		blocked, err := b.edges[blocker.input].Outputs(blocker.key, outputWorld{b.output, b})
+		if err != nil {
+			return err
+		}
+		outputs = outputs.Trim(blocked)
 	}
-	return reached, true
 }
 
-// progress says that a space has landed from its beginning to last, which makes found partitions.
-type progress struct {
-	last  partition.Key
-	found int64
-}
-
-// memory holds progress through large spaces. That stays true until a delete
-// leaves a gap or a space shrinks. A nil memory holds nothing.
-type memory struct {
-	triggers map[uint64]map[place]progress // by the position that set the trigger
-	size     int
-}
-
-type place struct {
-	input  int
-	output string
-}
-
-const (
-	// Fewer partitions than this are as quickly read again.
-	worthRemembering = 32
-	memorySize       = 200_000
-)
-
-func (m *memory) recall(trigger *events.Trigger, input int, output partition.Key) progress {
-	if m == nil || len(m.triggers[trigger.Position]) == 0 {
-		return progress{}
+// sharesGap reports whether other outputs than this one may read a gap.
+func (b *Binding) sharesGap(blocker *gap, output partition.Key) bool {
+	for n, match := range b.edges[blocker.input].Reach(blocker.key) {
+		switch {
+		case len(match.Values) == 1:
+		case len(match.Spans) == 1 && !match.Spans[0].End.After(output[n].Window.End):
+		default:
+			return true
+		}
 	}
-	return m.triggers[trigger.Position][place{input, events.ViewKey("", output)}]
-}
-
-func (m *memory) keep(trigger *events.Trigger, input int, output partition.Key, reached progress) {
-	if m == nil || reached.found < worthRemembering {
-		return
-	}
-	if m.triggers == nil || m.size >= memorySize {
-		m.triggers, m.size = map[uint64]map[place]progress{}, 0
-	}
-	places := m.triggers[trigger.Position]
-	if places == nil {
-		places = map[place]progress{}
-		m.triggers[trigger.Position] = places
-	}
-	m.size -= len(places)
-	places[place{input, events.ViewKey("", output)}] = reached
-	m.size += len(places)
-}
-
-func (m *memory) forget(trigger *events.Trigger) {
-	m.size -= len(m.triggers[trigger.Position])
-	delete(m.triggers, trigger.Position)
+	return false
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -41,34 +41,51 @@ func runID(trigger string, cause *events.Event, name string) string {
 	return id.String()
 }
 
-// runsFor decides on a run for each partition.
-func (s *Scene) runsFor(cause *events.Event, outputs []partition.Key) (Decisions, error) {
-	// A run that no event could hold would stop the consumer for good.
-	if slices.ContainsFunc(outputs, func(output partition.Key) bool { return events.KeyBytes(output) > events.MaxRunKeyBytes }) {
-		return Decisions{}, errors.New("a partition's values are past the limit of 768 KiB for one run")
+// runsFor decides on a run for each partition that the trigger's on_republish lets run.
+func (b *Binding) runsFor(head index.View, cause *events.Event, outputs []partition.Key) (decisions, error) {
+	wanted := outputs[:0]
+	for _, output := range outputs {
+		// A run that no event could hold would stop the consumer for good.
+		if events.KeyBytes(output) > events.MaxRunKeyBytes {
+			return decisions{}, fmt.Errorf("a partition's values are past the limit of %s for one run", events.FormatBytes(events.MaxRunKeyBytes))
+		}
+		if b.OnRepublish == events.IgnoreRepublish {
+			// This goes by the runs as they were at the cause, so that evaluating it again gives the same answer.
+			if last, err := b.lastRun(head, output, notWithdrawn); err != nil {
+				return decisions{}, err
+			} else if last.State != "" {
+				continue
+			}
+		}
+		wanted = append(wanted, output)
 	}
-	return Decisions{count: len(outputs), make: func(i int) Decision {
-		output := outputs[i]
-		outputs[i] = nil
-		return Decision{Create: newRun(s.Trigger, cause, events.ViewKey("", output), output), OnRepublish: s.OnRepublish}
+	return decisions{count: len(wanted), take: func(i int) Decision {
+		output := wanted[i]
+		wanted[i] = nil
+		return Decision{Create: newRun(b.Trigger, cause, events.ViewKey("", output), output), OnRepublish: b.OnRepublish}
 	}}, nil
 }
 
+// runsOf visits the trigger's runs for one partition, newest first.
+func (b *Binding) runsOf(view index.View, output partition.Key, visit func(index.RunEntry) bool) error {
+	return view.Runs(index.RunQuery{Scope: index.PartitionRuns(b.Name, b.Output, output), Descending: true}, visit)
+}
+
 // earlierRuns visits, newest first, a partition's runs whose causes came before
-// this moment, in the state that they had at it. One that was recorded later
+// this position, in the state that they had at it. One that was recorded later
 // counts as waiting, so the answer does not depend on how far the consumer lags.
-func (s *Scene) earlierRuns(head Moment, output partition.Key, visit func(PastRun) (bool, error)) error {
+func (b *Binding) earlierRuns(head index.View, output partition.Key, visit func(index.RunEntry) (bool, error)) error {
 	var failure error
-	position := s.at.Position()
-	err := head.Runs(s.Trigger, output, func(past PastRun) (more bool) {
+	position := b.at.Position()
+	err := b.runsOf(head, output, func(past index.RunEntry) (more bool) {
 		switch {
-		case past.Position >= position:
+		case past.Position >= b.before:
 			return true
 		case past.Created > position:
 			past.State = events.Waiting
 		case past.Changed > position:
 			var run *events.Run
-			if run, failure = s.at.Run(past.Created); failure != nil {
+			if run, failure = b.at.RunAt(past.Created); failure != nil {
 				return false
 			}
 			past.State = run.State
@@ -80,8 +97,8 @@ func (s *Scene) earlierRuns(head Moment, output partition.Key, visit func(PastRu
 }
 
 // lastRun returns the newest of the earlier runs that counts. Its State is empty if none does.
-func (s *Scene) lastRun(head Moment, output partition.Key, counts func(PastRun) bool) (last PastRun, err error) {
-	err = s.earlierRuns(head, output, func(past PastRun) (bool, error) {
+func (b *Binding) lastRun(head index.View, output partition.Key, counts func(index.RunEntry) bool) (last index.RunEntry, err error) {
+	err = b.earlierRuns(head, output, func(past index.RunEntry) (bool, error) {
 		if counts(past) {
 			last = past
 		}
@@ -91,18 +108,18 @@ func (s *Scene) lastRun(head Moment, output partition.Key, counts func(PastRun) 
 }
 
 // notWithdrawn takes the runs that have been, or will be, attempted.
-func notWithdrawn(past PastRun) bool {
+func notWithdrawn(past index.RunEntry) bool {
 	return past.State != events.Superseded && past.State != events.Cancelled
 }
 
 // upToDate reports whether a run, if there is one, read for output just what a new one would.
-func (s *Scene) upToDate(head Moment, past PastRun, output partition.Key) (bool, error) {
+func (b *Binding) upToDate(head index.View, past index.RunEntry, output partition.Key) (bool, error) {
 	if past.State == "" {
 		return false, nil
 	}
-	then, err := s.compiler.SceneOf(head.At(past.Position, past.Time), s.Name)
+	then, err := b.compiler.bindByName(head.Rewind(past.Position, past.Time), b.Name)
 	if err != nil {
 		return false, err
 	}
-	return s.sameInputs(then, output)
+	return b.sameInputs(then, output)
 }

@@ -7,11 +7,10 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-// Causes returns, in order, up to limit of the events after a position that
-// may concern a trigger, and the position up to which it has looked. They may be
-// shared, and must not be changed. It reads nothing of an artifact that no
-// trigger has ever had as an input.
-func (v View) Causes(after uint64, limit int) (causes []*events.Event, reached uint64, err error) {
+// Causes returns, in order, up to limit of the events after a position that may
+// concern a trigger, and the position up to which it has looked. The events may
+// be shared, and must not be changed. It reads nothing of an artifact that isInput refuses.
+func (v View) Causes(after uint64, limit int, isInput func(artifact string) bool) (causes []*events.Event, reached uint64, err error) {
 	v.ix.triggers.mutex.RLock()
 	none := len(v.ix.triggers.newest) == 0
 	v.ix.triggers.mutex.RUnlock()
@@ -19,12 +18,12 @@ func (v View) Causes(after uint64, limit int) (causes []*events.Event, reached u
 		return nil, reached, nil
 	}
 	if recent := v.ix.tip.Load().recent; len(recent) > 0 && recent[0].Events[0].Position <= after+1 {
-		causes, reached = v.recentCauses(recent, after, limit)
+		causes, reached = v.recentCauses(recent, after, limit, isInput)
 		return causes, reached, nil
 	}
 	var failure error
 	collect := func(entry *Entry) bool {
-		if !v.mayCause(entry.Type, entry.Artifact) {
+		if !mayCause(entry.Type, entry.Artifact, isInput) {
 			return true
 		}
 		var event *events.Event
@@ -37,19 +36,19 @@ func (v View) Causes(after uint64, limit int) (causes []*events.Event, reached u
 	err = v.withEntries(func(entries *entries) error {
 		return v.scanStretches(after+1, false, func(s stretch) bool {
 			isArtifact := !strings.Contains(s.owner, ":")
-			return isArtifact && v.EverReaders(s.owner) == nil || entries.scan(s, false, collect)
+			return isArtifact && !isInput(s.owner) || entries.scan(s, false, collect)
 		})
 	})
 	return causes, reached, errors.Join(err, failure)
 }
 
-func (v View) recentCauses(recent []*events.Commit, after uint64, limit int) (causes []*events.Event, reached uint64) {
+func (v View) recentCauses(recent []*events.Commit, after uint64, limit int, isInput func(string) bool) (causes []*events.Event, reached uint64) {
 	for _, commit := range recent {
 		if commit.Head.Position <= after {
 			continue
 		}
 		for _, event := range commit.Events {
-			if event.Position <= after || event.Position > v.position || !v.mayCause(event.Type, event.Artifact) {
+			if event.Position <= after || event.Position > v.position || !mayCause(event.Type, event.Artifact, isInput) {
 				continue
 			}
 			if causes = append(causes, event); len(causes) == limit {
@@ -60,9 +59,9 @@ func (v View) recentCauses(recent []*events.Commit, after uint64, limit int) (ca
 	return causes, v.position
 }
 
-func (v View) mayCause(kind events.Kind, artifact string) bool {
+func mayCause(kind events.Kind, artifact string, isInput func(string) bool) bool {
 	if artifact != "" {
-		return v.EverReaders(artifact) != nil
+		return isInput(artifact)
 	}
-	return kind == events.KindKeysAdd || kind == events.KindKeysRemove || kind == events.KindBackfillStart
+	return kind.Info().Owner == events.OwnerSet || kind == events.KindBackfillStart
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,9 +25,13 @@ const rowsPerStep = 32
 
 // WithSteps returns a view that calls step for every few microseconds of
 // reading. The function may count the work, pause it, or end it with an error,
-// which the read then returns wrapped in [ErrRead].
+// which the read then returns wrapped in [ErrRead]. The view's own step function still applies.
 func (v View) WithSteps(step func() error) View {
-	v.step = step
+	if earlier := v.step; earlier != nil {
+		v.step = func() error { return cmp.Or(earlier(), step()) }
+	} else {
+		v.step = step
+	}
 	return v
 }
 

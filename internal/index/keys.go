@@ -36,6 +36,7 @@ const (
 	tableVersion   = 'V' // artifact, version id → position
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
+	tableAtomic    = 'a' // an atomic batch's first position → its last
 	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
 	tableZone      = 'Z' // zone, position → the record of its rules
 	tableBatch     = 'Y' // space, trigger, its position, run's cause, version's position → its partition

@@ -81,7 +81,7 @@ func (tx *Tx) applyRun(run *events.Run) error {
 	}
 	queued := QueuedRunOf(run)
 	tx.value = appendRunEntry(tx.value[:0], run)
-	for _, scope := range append(scopes, queued.Lanes...) {
+	for _, scope := range append(scopes, queued.Partitions...) {
 		tx.set(tx.key(tableRunState).text(string(scope)).position(run.Created).at(tx.position), tx.value)
 	}
 	k := tx.key(tableOpenRun).position(run.Created)
@@ -239,18 +239,18 @@ type QueuedRun struct {
 	Position, Created uint64
 	Lease             time.Duration
 	NotBefore         time.Time
-	// Lanes has a scope for each partition.
-	Lanes []Scope
+	// Partitions has the scope of each.
+	Partitions []Scope
 }
 
 // QueuedRunOf reduces a run.
 func QueuedRunOf(run *events.Run) QueuedRun {
 	q := QueuedRun{
 		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created,
-		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Lanes: make([]Scope, len(run.Partitions)),
+		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Partitions: make([]Scope, len(run.Partitions)),
 	}
 	for i, k := range run.Partitions {
-		q.Lanes[i] = PartitionRuns(run.Trigger, run.Output, k)
+		q.Partitions[i] = PartitionRuns(run.Trigger, run.Output, k)
 	}
 	return q
 }
@@ -260,8 +260,8 @@ func (q *QueuedRun) encode(dst []byte) []byte {
 	for _, n := range []uint64{uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro())} {
 		dst = binary.AppendUvarint(dst, n)
 	}
-	for _, lane := range q.Lanes {
-		dst = appendField(dst, lane)
+	for _, scope := range q.Partitions {
+		dst = appendField(dst, scope)
 	}
 	return dst
 }
@@ -277,7 +277,7 @@ func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
 			q.State, q.Position = events.RunStates[stored.number()], stored.number()
 			q.Lease, q.NotBefore = time.Duration(stored.number()), time.UnixMicro(int64(stored.number())).UTC()
 			for len(stored) > 0 {
-				q.Lanes = append(q.Lanes, Scope(stored.field()))
+				q.Partitions = append(q.Partitions, Scope(stored.field()))
 			}
 			if err := visit(q); err != nil {
 				return err

@@ -61,7 +61,8 @@ func (l *triggerLinks) link(t *Trigger) {
 		l.readers, l.writers = map[string][]string{}, map[string][]string{}
 	}
 	for i, input := range d.Inputs {
-		if !reads(d.Inputs[:i], input.Artifact) && !t.previous.ever(func(e *events.Trigger) bool { return reads(e.Inputs, input.Artifact) }) {
+		earlier := events.TriggerSpec{Inputs: d.Inputs[:i]}
+		if !earlier.Reads(input.Artifact) && !t.previous.ever(func(e *events.Trigger) bool { return e.Reads(input.Artifact) }) {
 			l.readers[input.Artifact] = append(l.readers[input.Artifact], d.Name)
 		}
 	}
@@ -77,10 +78,6 @@ func (t *Trigger) ever(matches func(*events.Trigger) bool) bool {
 		}
 	}
 	return false
-}
-
-func reads(inputs []events.Input, artifact string) bool {
-	return slices.ContainsFunc(inputs, func(input events.Input) bool { return input.Artifact == artifact })
 }
 
 func (v View) findTrigger(name string) *Trigger {
@@ -157,7 +154,7 @@ func (v View) triggersAmong(names []string, wanted func(*events.Trigger) bool) (
 
 // Readers returns the triggers that have an artifact as an input.
 func (v View) Readers(artifact string) []*events.Trigger {
-	return v.triggersAmong(v.EverReaders(artifact), func(t *events.Trigger) bool { return reads(t.Inputs, artifact) })
+	return v.triggersAmong(v.EverReaders(artifact), func(t *events.Trigger) bool { return t.Reads(artifact) })
 }
 
 // Writers returns the triggers that have an artifact as their output.
@@ -201,7 +198,7 @@ func (v View) ReadersSince(artifact string, position uint64) (tenures []Tenure) 
 		for t := v.findTrigger(name); t != nil && until >= position; t = t.previous {
 			if d := t.Definition; d != nil && d.Position != t.Since {
 				continue // a pause or a resumption
-			} else if d != nil && reads(d.Inputs, artifact) {
+			} else if d != nil && d.Reads(artifact) {
 				tenures = append(tenures, Tenure{d, until})
 			}
 			until = t.Since - 1

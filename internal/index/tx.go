@@ -63,6 +63,9 @@ func (tx *Tx) Apply(event *events.Event) error {
 	if event.RequestID != "" {
 		tx.set(tx.key(tableRequest).text(senderOf(event.Actor)).text(event.RequestID), append(binary.AppendUvarint(nil, tx.position), owner...))
 	}
+	if event.Batch > 0 {
+		tx.applyBatch(event.Batch)
+	}
 	var err error
 	entry := Entry{Type: event.Type, Raw: event.Raw}
 	switch event.Type { // There is no default, so that the linter finds a missing kind.

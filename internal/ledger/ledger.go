@@ -30,12 +30,15 @@ type Config struct {
 	Index      *index.Index
 	Registerer prometheus.Registerer
 	Logger     *slog.Logger
+	// SystemClock defaults to [writer.SystemClock].
+	SystemClock func() writer.Instant
 }
 
 // Ledger serves reads and writes while [Ledger.Run] runs.
 type Ledger struct {
 	Config
 	metrics *metrics
+	clock   *writer.Clock
 	// writer is set during this server's term.
 	writer atomic.Pointer[writer.Writer]
 	// reign ends when the next writer begins, here or elsewhere.
@@ -46,7 +49,10 @@ type Ledger struct {
 
 // New returns a server that has not begun to follow the log.
 func New(config Config) *Ledger {
-	l := &Ledger{Config: config}
+	if config.SystemClock == nil {
+		config.SystemClock = writer.SystemClock
+	}
+	l := &Ledger{Config: config, clock: writer.NewClock(config.SystemClock, config.Logger)}
 	l.metrics = newMetrics(l)
 	return l
 }
@@ -74,6 +80,11 @@ func (l *Ledger) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopWatching()
+	clock, err := l.followTime()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = clock.Unsubscribe() }()
 	for {
 		err := l.followUntilChosen(ctx)
 		if err == nil {
@@ -128,7 +139,7 @@ func (l *Ledger) lead(ctx context.Context) error {
 		if err := l.sitOutRestore(ctx); err != nil {
 			return err
 		}
-		w := writer.New(writer.Config{Index: l.Index, Log: l.Log, Held: l.Lease.Held, Committed: l.metrics.committed})
+		w := writer.New(writer.Config{Index: l.Index, Log: l.Log, Held: l.Lease.Held, Clock: l.clock.Now, Committed: l.metrics.committed})
 		if err := w.RecordZones(ctx); err != nil {
 			return err
 		}
@@ -144,6 +155,7 @@ func (l *Ledger) lead(ctx context.Context) error {
 		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
 		term.Go(func() error { return unlessOver(ctx, l.consume(ctx, w)) })
 		term.Go(func() error { return unlessOver(ctx, w.Tend(ctx)) })
+		term.Go(func() error { return l.announceTime(ctx) })
 		return w.Run(ctx)
 	})
 	return term.Wait()

@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"context"
-	"net/http"
+	"errors"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -39,7 +39,7 @@ func (t TriggerLookup) OfRun(id string) (*events.Trigger, error) {
 		return nil, err
 	}
 	run, err := view.FindRun(id)
-	if events.StatusOf(err) == http.StatusNotFound {
+	if errors.Is(err, events.ErrUnknown) {
 		return nil, nil
 	}
 	if err != nil {

@@ -39,6 +39,8 @@ func newMetrics(l *Ledger) *metrics {
 		}
 		return 1
 	})
+	register.NewGaugeFunc(prometheus.GaugeOpts{Name: "ledger_clock_skew_seconds", Help: "How far this machine's clock is ahead of the ledger's time, while that does not follow it."},
+		func() float64 { return l.clock.Skew().Seconds() })
 	l.registerTriggerMetrics(register)
 	return m
 }

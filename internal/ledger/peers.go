@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -27,17 +26,22 @@ const (
 	peerTimeout = time.Second
 	// A peer sends again what has not been answered, so copies gather behind a stalled log.
 	maxForwardedBytes = 64 << 20
+	// Writes this small are bounded by the writer's own queue, so another token's batches cannot crowd them out.
+	smallForwardBytes = 4 << 10
 )
 
 var (
 	errNoWriter  = errors.New("no server is the writer")
-	errPeersFull = events.Problemf(http.StatusTooManyRequests, "the writer is at its limit of 64 MiB of writes from other servers; try again shortly")
+	errPeersFull = events.Busy("the writer is at its limit of %s of writes from other servers; try again shortly", events.FormatBytes(maxForwardedBytes))
 )
 
 type forwardedRequests struct {
 	Actor    string           `json:"actor"`
 	DryRun   bool             `json:"dry_run"`
 	Requests []jsontext.Value `json:"requests"`
+	// Atomic takes the place of Requests, so that a writer too old for it stores nothing.
+	Atomic     []jsontext.Value `json:"atomic,omitzero"`
+	RetryAfter *uint64          `json:"retry_after,omitzero"`
 }
 
 type forwardedAnswer struct {
@@ -86,13 +90,16 @@ func (l *Ledger) askPosition(ctx context.Context) (uint64, error) {
 
 // forward gives every request an identity first, since it may be sent twice.
 func (l *Ledger) forward(ctx context.Context, s writer.Submission, attempt int) ([]events.Verdict, error) {
-	message := forwardedRequests{Actor: s.Actor, DryRun: s.DryRun, Requests: make([]jsontext.Value, len(s.Requests))}
+	message := forwardedRequests{Actor: s.Actor, RetryAfter: s.RetryAfter, Requests: make([]jsontext.Value, len(s.Requests))}
 	for i, request := range s.Requests {
 		events.Identify(request)
 		var err error
 		if message.Requests[i], err = events.EncodeRequest(request); err != nil {
 			return nil, err
 		}
+	}
+	if s.Atomic {
+		message.Atomic, message.Requests = message.Requests, nil
 	}
 	body, err := json.Marshal(message)
 	if err != nil {
@@ -129,12 +136,14 @@ func (l *Ledger) servePeers(ctx context.Context, w *writer.Writer) (stop func(),
 			return
 		}
 		size := int64(len(message.Data))
-		if !room.TryAcquire(size) {
+		if size > smallForwardBytes && !room.TryAcquire(size) {
 			_ = message.Respond(encodeRefusal(errPeersFull))
 			return
 		}
 		go func() {
-			defer room.Release(size)
+			if size > smallForwardBytes {
+				defer room.Release(size)
+			}
 			_ = message.Respond(l.answerPeer(ctx, w, message.Data))
 		}()
 	})
@@ -144,7 +153,9 @@ func (l *Ledger) servePeers(ctx context.Context, w *writer.Writer) (stop func(),
 func (l *Ledger) answerPeer(ctx context.Context, w *writer.Writer, body []byte) []byte {
 	s, err := readForwarded(body)
 	var verdicts []events.Verdict
-	if err == nil {
+	if err == nil && s.DryRun {
+		verdicts, err = l.DryRun(ctx, s, nil)
+	} else if err == nil {
 		verdicts, err = w.Submit(ctx, s)
 	}
 	if err == nil {
@@ -153,12 +164,16 @@ func (l *Ledger) answerPeer(ctx context.Context, w *writer.Writer, body []byte) 
 	if errors.Is(err, writer.ErrDeposed) || ctx.Err() != nil {
 		return encodeRefusal(nil)
 	}
-	return encodeRefusal(events.Problemf(events.StatusOf(err), "%v", err))
+	return encodeRefusal(err)
 }
 
-// encodeRefusal without a problem says "ask the next writer".
-func encodeRefusal(problem *events.Problem) []byte {
-	encoded, _ := json.Marshal(forwardedAnswer{Problem: problem}, jsontext.AllowInvalidUTF8(true))
+// encodeRefusal without an error says "ask the next writer".
+func encodeRefusal(err error) []byte {
+	var answer forwardedAnswer
+	if err != nil {
+		answer.Problem = events.Problemf(events.StatusOf(err), "%v", err)
+	}
+	encoded, _ := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
 	return encoded
 }
 
@@ -167,8 +182,10 @@ func readForwarded(body []byte) (writer.Submission, error) {
 	if err := json.Unmarshal(body, &message); err != nil {
 		return writer.Submission{}, err
 	}
-	s := writer.Submission{Actor: message.Actor, DryRun: message.DryRun, Requests: make([]events.Request, len(message.Requests))}
-	for i, document := range message.Requests {
+	s := writer.Submission{Actor: message.Actor, DryRun: message.DryRun, Atomic: message.Atomic != nil, RetryAfter: message.RetryAfter}
+	documents := append(message.Requests, message.Atomic...)
+	s.Requests = make([]events.Request, len(documents))
+	for i, document := range documents {
 		var err error
 		if s.Requests[i], err = events.DecodeRequest(document); err != nil {
 			return s, err

@@ -12,11 +12,11 @@ import (
 // Read returns a view that shows every write acknowledged before the call.
 func (l *Ledger) Read(ctx context.Context) (index.View, error) {
 	if l.Replays() {
-		return l.Index.Current(), nil
+		return l.present(l.Index.Current()), nil
 	}
 	if w := l.Writer(); w != nil {
 		if position := w.Acknowledged(); l.Lease.Held() && l.Index.Head().Position >= position {
-			return l.Index.Current(), nil
+			return l.present(l.Index.Current()), nil
 		}
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
@@ -37,7 +37,7 @@ func (l *Ledger) Read(ctx context.Context) (index.View, error) {
 			l.Index.Head().Position, position)
 	}
 	// A follower may have applied what the writer has yet to, and a read there must not go back.
-	view := l.Index.Current()
+	view := l.present(l.Index.Current())
 	return view.Rewind(position, view.Now()), nil
 }
 

@@ -3,10 +3,10 @@ package ledger
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/retry"
 	"github.com/partledger/partledger/internal/writer"
 )
 
@@ -22,17 +22,31 @@ func (l *Ledger) Submit(ctx context.Context, s writer.Submission) ([]events.Verd
 	if l.Replays() {
 		return nil, ErrReplay
 	}
-	verdicts, err := l.submit(ctx, s)
-	if !s.DryRun {
-		l.metrics.count(verdicts)
+	if s.DryRun {
+		return l.DryRun(ctx, s, nil)
 	}
+	verdicts, err := l.submit(ctx, s)
+	l.metrics.count(verdicts)
 	return verdicts, err
 }
 
+// DryRun judges requests on this server, and stores nothing. inspect, if set, may look at the outcome.
+func (l *Ledger) DryRun(ctx context.Context, s writer.Submission, inspect func(*writer.Group) error) ([]events.Verdict, error) {
+	if _, err := l.Read(ctx); err != nil {
+		return nil, err
+	}
+	return writer.DryRun(ctx, l.Index, l.clock.Now(), s, inspect)
+}
+
+// submit tries again for as long as the writer is changing. The requests have
+// identities by then, so that none of them is judged twice.
 func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verdict, error) {
-	unnamed := make([]bool, len(s.Requests))
+	before, unnamed := l.Index.Head().Position, make([]bool, len(s.Requests))
 	for i, request := range s.Requests {
-		unnamed[i] = *request.Identity() == ""
+		// The writer names a publish as it judges it, which spares it a search for the id.
+		if unnamed[i] = *request.Identity() == ""; request.Kind() != events.KindPublish {
+			events.Identify(request)
+		}
 	}
 	for started, attempt := time.Now(), 0; ; attempt++ {
 		var verdicts []events.Verdict
@@ -43,10 +57,10 @@ func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verd
 			verdicts, err = l.forward(ctx, s, attempt)
 		}
 		// "Busy" says that nothing was done, which an earlier attempt may yet make untrue.
-		busyAgain := attempt > 0 && err != nil && events.StatusOf(err) == http.StatusTooManyRequests
+		busyAgain := attempt > 0 && errors.Is(err, events.ErrBusy)
 		if !errors.Is(err, writer.ErrDeposed) && !errors.Is(err, errNoWriter) && !busyAgain {
 			if attempt > 0 {
-				claimRepeats(s.Requests, verdicts, unnamed)
+				hideRetry(s, verdicts, unnamed)
 			}
 			return verdicts, err
 		}
@@ -56,18 +70,24 @@ func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verd
 		if time.Since(started) > patience || ctx.Err() != nil {
 			return nil, l.unavailable(ctx)
 		}
-		pause(ctx, retryPause)
+		s.RetryAfter = &before
+		_ = retry.Sleep(ctx, retryPause)
 	}
 }
 
-// claimRepeats hides this server's own retry: a publish whose id was chosen
-// here is not a repeat to its sender.
-func claimRepeats(requests []events.Request, verdicts []events.Verdict, unnamed []bool) {
+// hideRetry gives a request whose id was chosen here the verdict of its first
+// try, since it is not a repeat to its sender.
+func hideRetry(s writer.Submission, verdicts []events.Verdict, unnamed []bool) {
 	for i := range verdicts {
-		if v := &verdicts[i]; v.Status == events.Unchanged && unnamed[i] && requests[i].Kind() == events.KindPublish {
-			if v.Status = events.Landed; v.Flagged {
-				v.Status = events.Flagged
-			}
+		switch v := &verdicts[i]; {
+		case !unnamed[i] || v.Status != events.Unchanged || v.Position <= *s.RetryAfter || v.Time.IsZero():
+		case s.Requests[i].Kind() == events.KindRunClaim && v.Run == "":
+		case s.Requests[i].Kind() != events.KindPublish:
+			v.Status = events.Applied
+		case v.Flagged:
+			v.Status = events.Flagged
+		default:
+			v.Status = events.Landed
 		}
 	}
 }
@@ -100,10 +120,13 @@ type Sender struct {
 	Parse func(i int, document []byte) (events.Request, error)
 }
 
+// Options say how the requests of one submission are taken; see [writer.Submission].
+type Options struct{ DryRun, Atomic bool }
+
 // SubmitJSON parses and submits requests. One that is malformed or not
-// permitted is rejected, and the others go ahead.
-func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte, dryRun bool) ([]events.Verdict, error) {
-	s := writer.Submission{Actor: from.Actor, Requests: make([]events.Request, 0, len(documents)), DryRun: dryRun}
+// permitted is rejected, and the others go ahead unless they are atomic.
+func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte, options Options) ([]events.Verdict, error) {
+	s := writer.Submission{Actor: from.Actor, Requests: make([]events.Request, 0, len(documents)), DryRun: options.DryRun, Atomic: options.Atomic}
 	if from.Parse == nil {
 		from.Parse = func(_ int, document []byte) (events.Request, error) { return events.ParseRequest(document) }
 	}
@@ -124,7 +147,9 @@ func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte
 		l.metrics.verdicts[events.Rejected].Inc()
 	}
 	var judged []events.Verdict
-	if len(s.Requests) > 0 {
+	if s.Atomic && rejected != nil {
+		judged = make([]events.Verdict, len(s.Requests))
+	} else if len(s.Requests) > 0 {
 		var err error
 		if judged, err = l.Submit(ctx, s); err != nil || rejected == nil {
 			return judged, err
@@ -136,6 +161,9 @@ func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte
 		if verdicts[i], refused = rejected[i]; !refused {
 			verdicts[i], judged = judged[0], judged[1:]
 		}
+	}
+	if s.Atomic {
+		writer.Undo(verdicts)
 	}
 	return verdicts, nil
 }

@@ -6,64 +6,51 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/internal/writer"
 	"github.com/partledger/partledger/triggers"
 )
 
-// causesAtOnce is how many events the consumer reads in one go.
-const causesAtOnce = 512
-
-// triggerLog is the ledger as the trigger consumer needs it, for one term.
-type triggerLog struct {
+// recorder takes the trigger consumer's decisions to the writer.
+type recorder struct {
 	index  *index.Index
 	writer *writer.Writer
 }
 
-func (t triggerLog) Next(ctx context.Context, after uint64) ([]*events.Event, uint64, error) {
-	if err := t.index.WaitFor(ctx, after+1); err != nil {
-		return nil, after, err
-	}
-	return t.index.Current().Causes(after, causesAtOnce)
-}
-
-func (t triggerLog) Record(ctx context.Context, decisions []triggers.Decision) error {
-	if err := t.writer.Insist(ctx, func(g *writer.Group) error { return g.Record(decisions) }); err != nil {
+func (r recorder) Record(ctx context.Context, decisions []triggers.Decision) error {
+	if err := r.writer.Do(ctx, func(g *writer.Group) error { return g.Record(decisions) }); err != nil {
 		return err
 	}
-	return t.index.WaitFor(ctx, t.writer.Acknowledged())
+	return r.index.WaitFor(ctx, r.writer.Acknowledged())
 }
 
-func (t triggerLog) Head() triggers.Moment { return pipeline.At(t.index.Current()) }
-
-func (t triggerLog) Advance(position uint64) { t.writer.SetCursor(position) }
+func (r recorder) Advance(position uint64) { r.writer.SetCursor(position) }
 
 // consume makes runs during a term. The cursor travels in commits that are made
 // anyway, so it may trail: the events after it are judged again, to the same end.
 func (l *Ledger) consume(ctx context.Context, w *writer.Writer) error {
-	return triggers.NewConsumer(triggerLog{l.Index, w}, w.Cursor()).Run(ctx)
+	return triggers.NewConsumer(l.Index.Current, recorder{l.Index, w}, w.Cursor()).Run(ctx, l.Index.WaitFor)
 }
 
-// Claim starts a trigger's next run, waiting for one until patience ends. Its
+// Claim starts a trigger's next run, waiting for one until wait ends. Its
 // verdict names no run if none came. Waiting costs nothing: the writer is asked
 // again only when something has happened to the trigger, or a backoff has ended.
-func (l *Ledger) Claim(ctx, patience context.Context, actor string, claim events.RunClaim) (events.Verdict, error) {
+func (l *Ledger) Claim(ctx, wait context.Context, actor string, claim events.RunClaim) (events.Verdict, error) {
 	events.Identify(&claim)
 	for {
 		verdict, err := l.SubmitOne(ctx, actor, &claim, false)
-		if err != nil || verdict.Status == events.Rejected || verdict.Run != "" || !l.awaitWork(patience, claim.Trigger, verdict) {
+		if err != nil || verdict.Status == events.Rejected || verdict.Run != "" || !l.awaitWork(wait, claim.Trigger, verdict) {
 			return verdict, err
 		}
 	}
 }
 
 // awaitWork reports whether it is worth claiming again after a claim that found nothing.
-func (l *Ledger) awaitWork(patience context.Context, trigger string, nothing events.Verdict) bool {
-	waiting := patience
+func (l *Ledger) awaitWork(wait context.Context, trigger string, nothing events.Verdict) bool {
+	waiting := wait
 	if !nothing.Time.IsZero() {
 		var cancel context.CancelFunc
-		// At least a moment, in case this clock is ahead of the writer's.
-		waiting, cancel = context.WithTimeout(patience, max(time.Until(nothing.Time), time.Millisecond))
+		// The wait is at least a moment, in case this clock is ahead of the writer's.
+		waiting, cancel = context.WithTimeout(wait, max(nothing.Time.Sub(l.Now()), time.Millisecond))
 		defer cancel()
 	}
 	for seen := nothing.Position; l.Index.WaitForTrigger(waiting, trigger, seen) == nil; {
@@ -74,16 +61,16 @@ func (l *Ledger) awaitWork(patience context.Context, trigger string, nothing eve
 		}
 		seen = view.Position()
 	}
-	return patience.Err() == nil
+	return wait.Err() == nil
 }
 
 // AwaitPlan returns a backfill that the index holds once it has been planned,
-// or as it stands when patience ends.
-func (l *Ledger) AwaitPlan(patience context.Context, id string) (*events.Backfill, error) {
+// or as it stands when wait ends.
+func (l *Ledger) AwaitPlan(wait context.Context, id string) (*events.Backfill, error) {
 	for {
 		view := l.Index.Current()
 		backfill, err := view.BackfillProgress(id)
-		if err != nil || backfill.State != events.BackfillPlanning || l.Index.WaitForTrigger(patience, backfill.Trigger, view.Position()) != nil {
+		if err != nil || backfill.State != events.BackfillPlanning || l.Index.WaitForTrigger(wait, backfill.Trigger, view.Position()) != nil {
 			return backfill, err
 		}
 	}

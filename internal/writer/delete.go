@@ -1,6 +1,9 @@
 package writer
 
-import "github.com/partledger/partledger/events"
+import (
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
+)
 
 func (g *Group) delete(d *events.Delete) (events.Verdict, error) {
 	view := g.View()
@@ -28,11 +31,30 @@ func (g *Group) delete(d *events.Delete) (events.Verdict, error) {
 	if !version.Flagged {
 		latest, err := view.LivePosition(artifact, version.Partitions)
 		if event.WasLatest = latest == version.Position; event.WasLatest {
-			event.Restored, err = view.Fallback(artifact, version)
+			event.Restored, err = g.fallback(artifact, version)
 		}
 		if err != nil {
 			return events.Verdict{}, err
 		}
 	}
 	return g.accept(event)
+}
+
+// fallback returns the version that a partition would have without its latest, or nil.
+func (g *Group) fallback(artifact *index.Artifact, latest *events.Version) (*events.Version, error) {
+	if g.batch > 0 && latest.Position >= g.batch {
+		return g.View().Fallback(artifact, latest) // No view outside this turn has the version.
+	}
+	return search(g, latest.Position, func(view index.View, earlier **events.Version) (*events.Version, error) {
+		if earlier == nil {
+			return view.Fallback(artifact, latest)
+		}
+		if *earlier == nil {
+			return nil, nil
+		}
+		if deletion, err := view.Deletion(artifact, (*earlier).Position); deletion == nil {
+			return *earlier, err
+		}
+		return view.Fallback(artifact, *earlier)
+	})
 }

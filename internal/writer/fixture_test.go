@@ -19,7 +19,9 @@ type paperLedger struct {
 	t     fataler
 	index *index.Index
 	log   [][]byte
+	// clock passes, and skew is how far the machine's clock has been set from it.
 	clock time.Time
+	skew  time.Duration
 }
 
 func newPaperLedger(t fataler) *paperLedger {
@@ -39,7 +41,7 @@ func (l *paperLedger) check(err error) {
 func (l *paperLedger) commit(requests ...events.Request) []events.Verdict {
 	l.t.Helper()
 	l.clock = l.clock.Add(time.Second)
-	g := NewGroup(l.index, l.clock)
+	g := l.newGroup()
 	g.Actor = "http:anonymous"
 	var verdicts []events.Verdict
 	for _, request := range requests {
@@ -63,3 +65,9 @@ func (l *paperLedger) replay(dir string, commits int) *index.Index {
 	}
 	return ix
 }
+
+func (l *paperLedger) now() Instant {
+	return Instant{l.clock.Add(l.skew), l.clock.Sub(time.Unix(0, 0))}
+}
+
+func (l *paperLedger) newGroup() *Group { return newGroup(l.index.Begin(), l.now()) }

@@ -1,8 +1,6 @@
 package writer
 
 import (
-	"slices"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/triggers"
@@ -34,7 +32,7 @@ func (g *Group) Record(decisions []triggers.Decision) error {
 					cancelled[d.Create.Backfill], err = g.isCancelled(d.Create.Backfill)
 				}
 				if err == nil && !cancelled[d.Create.Backfill] {
-					err = g.createRun(*d.Create, d.OnRepublish)
+					err = g.createRun(d)
 				}
 			case d.Plan != nil:
 				err = g.recordPlan(*d.Plan)
@@ -46,23 +44,24 @@ func (g *Group) Record(decisions []triggers.Decision) error {
 	})
 }
 
-func (g *Group) createRun(run events.Run, policy events.OnRepublish) error {
-	// Only an earlier term can have judged the same cause.
-	if run.Position <= g.queue.loadedAt {
+func (g *Group) createRun(d triggers.Decision) error {
+	run, policy := *d.Create, d.OnRepublish
+	// Only an earlier term, or another event of an atomic batch, can have had the same cause.
+	if run.Position <= g.termStart || d.MayRepeat {
 		if created, err := g.View().RunCreation(run.ID); created > 0 || err != nil {
 			return err
 		}
 	}
 	switch {
 	case run.State != events.Waiting:
-	case orphaned(g.View(), run.Trigger, run.Position):
-		run.State, run.Error = events.Cancelled, triggerRemoved
+	case triggers.Removed(g.View(), run.Trigger, run.Position):
+		run.State, run.Error = events.Cancelled, triggers.TriggerRemoved
 	case policy == events.IgnoreRepublish:
-		if ran, err := g.hasRun(laneOf(&run)); ran || err != nil {
+		if ran, err := g.hasRunSince(&run); ran || err != nil {
 			return err
 		}
 	case policy == events.RunLatest:
-		if err := g.supersede(laneOf(&run), run.ID); err != nil {
+		if err := g.supersede(&run); err != nil {
 			return err
 		}
 	}
@@ -71,31 +70,27 @@ func (g *Group) createRun(run events.Run, policy events.OnRepublish) error {
 	return err
 }
 
-func laneOf(run *events.Run) index.Scope {
+func partitionOf(run *events.Run) index.Scope {
 	return index.PartitionRuns(run.Trigger, run.Output, run.Partitions[0])
 }
 
-func (g *Group) hasRun(lane index.Scope) (ran bool, err error) {
-	err = g.View().Runs(index.RunQuery{Scope: lane, Descending: true}, func(entry index.RunEntry) bool {
-		ran = entry.State != events.Cancelled && entry.State != events.Superseded
-		return !ran
+// hasRunSince reports whether a new run's partition has had a run recorded
+// since its cause. The evaluation has taken the earlier ones into account.
+func (g *Group) hasRunSince(run *events.Run) (ran bool, err error) {
+	err = g.View().Runs(index.RunQuery{Scope: partitionOf(run), After: run.Position}, func(index.RunEntry) bool {
+		ran = true
+		return false
 	})
 	return ran, err
 }
 
-// supersede ends the waiting runs that have this partition and no other.
-func (g *Group) supersede(scope index.Scope, successor string) error {
-	l := g.queue.lanes[scope]
-	if l == nil {
-		return nil
-	}
-	for _, r := range slices.Clone(l.runs) {
-		if r.state != events.Waiting || len(r.lanes) != 1 {
-			continue
-		}
-		run, err := g.View().RunAt(r.created)
+// supersede ends the waiting runs that have a new run's partition and no other.
+func (g *Group) supersede(successor *events.Run) error {
+	// There is more than one only where the trigger has just stopped running every cause.
+	for _, created := range g.queue.Supersedable(partitionOf(successor), chunkRuns) {
+		run, err := g.View().RunAt(created)
 		if err == nil {
-			_, err = g.end(events.KindRunSupersede, run, events.Superseded, "run "+successor+" has newer inputs")
+			_, err = g.end(events.KindRunSupersede, run, events.Superseded, "run "+successor.ID+" has newer inputs")
 		}
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/writer/queue"
 )
 
 // Group is the events that will be committed together. Each request is judged
@@ -19,26 +20,38 @@ type Group struct {
 	Now time.Time
 	// Actor is who the events being emitted are from.
 	Actor string
-	// DryRun is set for a group that will be thrown away.
-	DryRun bool
 
+	// clock is the reading that began the group. It is behind Now where the log is ahead of the clock.
+	clock  Instant
 	tx     *index.Tx
 	events []*events.Event
 	size   int
-	// queue follows the events, unless this is a dry run.
-	queue *queue
-	// requestID and requestHash go on the first event of the request being judged.
+	buffer []byte
+	// queue is the writer's or, in a group that is on its own, loaded when it is first needed.
+	queue *queue.Queue
+	// termStart is the position at which the writer's term began.
+	termStart uint64
+	// overdue reports whether the group has taken as long as a turn should.
+	overdue func() bool
+	// tentative is set for a group that may yet be thrown away, and so must leave the queue alone.
+	tentative bool
+
+	// The rest concerns the request being judged. Its id and hash go on its first event.
 	requestID, requestHash string
-	buffer                 []byte
+	findings               findings
+	// batch is the first position of the atomic batch that it belongs to.
+	batch uint64
+	// settled is set where an earlier try has judged it, so that it may only be a repeat.
+	settled bool
 }
 
-// NewGroup starts a group at the index's head. Time never goes backwards.
-func NewGroup(ix *index.Index, now time.Time) *Group {
-	now = now.UTC().Truncate(time.Microsecond)
-	if last := ix.Head().Time; now.Before(last) {
-		now = last
+// newGroup starts a group in a new Tx. The time of events never goes backwards.
+func newGroup(tx *index.Tx, clock Instant) *Group {
+	now, head := clock.Time.UTC().Truncate(time.Microsecond), tx.View()
+	if now.Before(head.Now()) {
+		now = head.Now()
 	}
-	return &Group{Now: now, tx: ix.Begin()}
+	return &Group{Now: now, clock: clock, tx: tx, termStart: head.Position()}
 }
 
 // View is the ledger with the group's events so far.
@@ -47,11 +60,17 @@ func (g *Group) View() index.View {
 	return view.Rewind(view.Position(), g.Now)
 }
 
+// Events returns the events so far, which must not be changed.
+func (g *Group) Events() []*events.Event { return g.events }
+
 // Emit gives an event its position, time and actor, and applies it. A rule
 // emits only once nothing can refuse its request any more.
 func (g *Group) Emit(event *events.Event) error {
+	if g.settled {
+		return events.Conflict("%s: it had no effect when its batch was stored, as the writer changed; send it again to have it judged now", event.Type)
+	}
 	event.Position, event.Time, event.Actor = g.tx.View().Position()+1, g.Now, g.Actor
-	event.RequestID, event.RequestHash = g.requestID, g.requestHash
+	event.RequestID, event.RequestHash, event.Batch = g.requestID, g.requestHash, g.batch
 	if cap(g.buffer)-len(g.buffer) < 512 {
 		g.buffer = make([]byte, 0, min(1024+g.size, 64<<10))
 	}
@@ -61,43 +80,33 @@ func (g *Group) Emit(event *events.Event) error {
 	}
 	event.Raw = encoded[len(g.buffer):len(encoded):len(encoded)]
 	if len(event.Raw) > events.MaxCommitBytes {
-		return events.TooLarge("%s: its event would be past the limit of %d bytes", event.Type, events.MaxCommitBytes)
+		return events.TooLarge("%s: its event would be past the limit of %s", event.Type, events.FormatBytes(events.MaxCommitBytes))
 	}
 	if err := g.tx.Apply(event); err != nil {
-		// Not a refusal, whatever its type: the index may hold half the event.
+		// This is no refusal, whatever its type, since the index may hold half the event.
 		return errors.New(err.Error())
 	}
-	if g.queue != nil && !g.DryRun {
-		g.queue.apply(event)
+	if g.queue != nil && !g.tentative {
+		g.queue.Apply(event, g.clock.Elapsed)
 	}
 	g.buffer, g.requestID, g.requestHash = encoded, "", ""
 	g.events, g.size = append(g.events, event), g.size+len(event.Raw)
 	return nil
 }
 
-// Judge decides one validated request. A refusal is a verdict; after an error
-// the group must be thrown away.
+// Judge decides one validated request. A refusal is a verdict. After any error
+// but a [postponed] one, the group must be thrown away.
 func (g *Group) Judge(request events.Request) (events.Verdict, error) {
-	if err := g.loadQueue(); err != nil {
-		return events.Verdict{}, err
-	}
 	verdict, err := g.judgeOnce(request)
 	g.requestID, g.requestHash = "", ""
-	if _, refused := errors.AsType[*events.Problem](err); refused {
+	if events.IsProblem(err) {
 		return events.Reject(err), nil
-	}
-	if g.DryRun && verdict.Status != events.Unchanged {
-		verdict.Position, verdict.Time = 0, time.Time{}
 	}
 	return verdict, err
 }
 
 // judgeOnce answers a repeated id as it was answered before.
 func (g *Group) judgeOnce(request events.Request) (events.Verdict, error) {
-	if request.Kind() == events.KindBackfillStart {
-		// Judged again after a commit whose answer was lost, it must not start a second backfill.
-		events.Identify(request)
-	}
 	id := *request.Identity()
 	if id == "" || request.Kind() == events.KindPublish {
 		return g.decide(request)
@@ -107,7 +116,7 @@ func (g *Group) judgeOnce(request events.Request) (events.Verdict, error) {
 		return events.Verdict{}, err
 	}
 	g.requestID, g.requestHash = id, events.Hash(encoded)[:16]
-	first, err := g.View().EventOfRequest(g.Actor, id)
+	first, err := g.eventOf(request)
 	switch {
 	case err != nil:
 		return events.Verdict{}, err
@@ -119,6 +128,14 @@ func (g *Group) judgeOnce(request events.Request) (events.Verdict, error) {
 	default:
 		return repeat(first), nil
 	}
+}
+
+// eventOf returns the event that has a request's identity, or nil.
+func (g *Group) eventOf(request events.Request) (*events.Event, error) {
+	if publish, ok := request.(*events.Publish); ok {
+		return g.View().Published(publish.Artifact, publish.Version)
+	}
+	return g.View().EventOfRequest(g.Actor, *request.Identity())
 }
 
 // decide applies the rule of a request's kind. Its switch has no default, so that the linter finds a missing kind.

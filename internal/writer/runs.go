@@ -8,7 +8,6 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/triggers"
 )
 
@@ -35,59 +34,72 @@ func (g *Group) claim(name string) (events.Verdict, error) {
 	if err != nil {
 		return events.Verdict{}, err
 	}
+	if err := g.loadQueue(); err != nil {
+		return events.Verdict{}, err
+	}
+	nothing := events.Verdict{Status: events.Unchanged, Time: g.clock.Time}
 	for range chunkRuns {
-		run, due, err := g.nextRun(trigger)
-		if run == nil {
-			return events.Verdict{Status: events.Unchanged, Position: g.View().Position(), Time: due}, err
-		}
-		deleted, err := pipeline.At(g.View()).DeletedInput(run)
+		run, wait, err := g.nextRun(trigger)
 		if err != nil {
 			return events.Verdict{}, err
 		}
-		if deleted == nil {
+		if run == nil {
+			if nothing.Time = g.clock.Time.Add(wait); wait == 0 {
+				nothing.Time = time.Time{}
+			}
+			break
+		}
+		obstacle, err := g.deletedInput(run)
+		if err != nil {
+			return events.Verdict{}, err
+		}
+		if obstacle == "" {
 			run.State, run.Attempt, run.LeaseSeconds, run.NotBefore = events.Running, run.Attempt+1, trigger.LeaseSeconds, time.Time{}
 			return g.change(events.KindRunClaim, run)
 		}
 		err = g.asLedger(func() error {
-			_, err := g.end(events.KindRunCancel, run, events.Cancelled, triggers.DeletedInput(deleted.Artifact, deleted.ID))
+			_, err := g.end(events.KindRunCancel, run, events.Cancelled, obstacle)
 			return err
 		})
 		if err != nil {
 			return events.Verdict{}, err
 		}
+		if g.size >= groupBytes {
+			break
+		}
 	}
-	return events.Verdict{Status: events.Unchanged, Position: g.View().Position(), Time: g.Now}, nil
+	nothing.Position = g.View().Position()
+	return nothing, nil
 }
 
-// nextRun returns the run that may start now, or else when a backoff next ends.
-func (g *Group) nextRun(trigger *events.Trigger) (run *events.Run, due time.Time, err error) {
-	t := g.queue.triggers[trigger.Name]
-	if t == nil || trigger.Paused || t.running >= trigger.Concurrency {
-		return nil, due, nil
-	}
-	due = t.endBackoffs(g.Now)
-	next := t.live.ready.first()
-	for i := 0; next == nil && i < len(t.backfills); i++ {
-		s := t.backfills[i]
-		if len(s.ready) == 0 {
-			continue
+// nextRun returns the run that may start now, or else how long it is until a backoff ends.
+func (g *Group) nextRun(trigger *events.Trigger) (run *events.Run, wait time.Duration, err error) {
+	created, wait, err := g.queue.Next(trigger, g.clock.Elapsed, func(id string) (int, error) {
+		backfill, err := g.View().Backfill(id)
+		if err != nil || backfill.State == events.BackfillCancelled {
+			return 0, err
 		}
-		backfill, err := g.View().Backfill(s.backfill)
-		if err != nil {
-			return nil, due, err
-		}
-		if s.running < cmp.Or(backfill.Concurrency, trigger.Concurrency) {
-			next = s.ready.first()
-		}
+		return cmp.Or(backfill.Concurrency, trigger.Concurrency), nil
+	})
+	if created == 0 {
+		return nil, wait, err
 	}
-	if next == nil {
-		return nil, due, nil
+	// The queue does not follow an atomic batch, which may have started or ended this run already.
+	if run, err = g.View().RunAt(created); err != nil || run.State != events.Waiting || triggers.Removed(g.View(), run.Trigger, run.Position) {
+		return nil, 0, err
 	}
-	// The queue does not follow a dry run, which may have started this one already.
-	if run, err = g.View().RunAt(next.created); err != nil || run.State != events.Waiting {
-		return nil, due, err
+	return run, 0, nil
+}
+
+// deletedInput says which of a run's inputs has been deleted, or returns "".
+func (g *Group) deletedInput(run *events.Run) (string, error) {
+	check, err := search(g, run.Created, func(view index.View, earlier *triggers.InputCheck) (triggers.InputCheck, error) {
+		return triggers.At(view).CheckInputs(run, earlier)
+	})
+	if err != nil || check.Deleted == nil {
+		return "", err
 	}
-	return run, due, nil
+	return triggers.DeletedInput(check.Deleted.Artifact, check.Deleted.ID), nil
 }
 
 // held returns a run's entry, with a 409 unless the attempt holds its lease.
@@ -112,8 +124,8 @@ func (g *Group) heartbeat(request *events.RunHeartbeat) (events.Verdict, error) 
 	if err != nil {
 		return events.Verdict{}, err
 	}
-	if !g.DryRun {
-		g.queue.renew(g.queue.runs[entry.Created], g.Now)
+	if g.queue != nil {
+		g.queue.Renew(entry.Created, g.clock.Elapsed)
 	}
 	return standing(request.Run, entry.Attempt), nil
 }
@@ -186,29 +198,24 @@ func (g *Group) retryRun(id string) (events.Verdict, error) {
 }
 
 func (g *Group) obstacleToRetry(run *events.Run) (string, error) {
-	moment := pipeline.At(g.View())
 	switch {
 	case run.State != events.Failed && run.State != events.Cancelled:
 		return "its state is " + string(run.State), nil
 	case len(run.Partitions) == 0:
 		return "it only records that its trigger could not be evaluated", nil
-	case orphaned(g.View(), run.Trigger, run.Position):
-		return triggerRemoved, nil
+	case triggers.Removed(g.View(), run.Trigger, run.Position):
+		return triggers.TriggerRemoved, nil
 	}
 	if cancelled, err := g.isCancelled(run.Backfill); cancelled || err != nil {
-		return backfillCancelled, err
+		return triggers.BackfillCancelled, err
 	}
 	// Its result would replace a newer one. Without an output, there is none to replace.
 	for i := 0; i < len(run.Partitions) && run.Output != ""; i++ {
-		if followed, err := moment.Followed(run, run.Partitions[i]); followed || err != nil {
+		if followed, err := triggers.At(g.View()).Followed(run, run.Partitions[i]); followed || err != nil {
 			return "its partition has had a later run", err
 		}
 	}
-	deleted, err := moment.DeletedInput(run)
-	if deleted == nil {
-		return "", err
-	}
-	return triggers.DeletedInput(deleted.Artifact, deleted.ID), nil
+	return g.deletedInput(run)
 }
 
 func (g *Group) isCancelled(backfill string) (bool, error) {

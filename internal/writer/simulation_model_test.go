@@ -44,6 +44,8 @@ type stage struct {
 	table
 	sources []source
 	policy  events.OnRepublish
+	// disturbed is set where an operator cancels and retries runs, and removes the trigger.
+	disturbed bool
 }
 
 func randomPipeline(random *rand.Rand) (roots []table, stages []stage) {
@@ -53,7 +55,8 @@ func randomPipeline(random *rand.Rand) (roots []table, stages []stage) {
 	}
 	tables := slices.Clone(roots)
 	for i := range 2 + random.IntN(3) {
-		s := stage{table: randomTable(fmt.Sprint("stage", i)), policy: []events.OnRepublish{events.RunLatest, events.RunEach}[random.IntN(2)]}
+		s := stage{table: randomTable(fmt.Sprint("stage", i)), disturbed: random.IntN(2) == 0}
+		s.policy = pick(random, []events.OnRepublish{events.RunLatest, events.RunEach, events.IgnoreRepublish})
 		for n := range 1 + random.IntN(3) {
 			input := source{table: tables[random.IntN(len(tables))], optional: n > 0 && random.IntN(3) == 0}
 			if input.span > 0 && s.span > 0 && !input.perTenant && !s.perTenant {

@@ -3,15 +3,14 @@ package writer
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
+	"github.com/partledger/partledger/triggers"
 )
 
 // TestStaleByChanges holds the search from changes equal to judging every
@@ -20,8 +19,8 @@ func TestStaleByChanges(t *testing.T) {
 	stale := 0
 	for seed := range *simulations / 2 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := &simulation{paperLedger: newPaperLedger(t), random: rand.New(rand.NewPCG(uint64(seed), 5)), tenantsChange: seed%3 == 0}
-			defer s.close()
+			s := newSimulation(t, uint64(1000+seed))
+			s.tenantsChange = seed%3 == 0
 			s.begin()
 			for n := range 300 {
 				if s.step(); n%75 == 74 {
@@ -97,7 +96,7 @@ func (s *simulation) compareStale(view index.View, a *index.Artifact) int {
 	}
 	var want, got []string
 	s.check(view.Partitions(a, filter, nil, false, func(_ []byte, version *events.Version) bool {
-		if must.Get(pipeline.At(view).Stale(version)) {
+		if must.Get(triggers.At(view).Stale(version)) {
 			want = append(want, version.ID)
 		}
 		return true
@@ -106,7 +105,7 @@ func (s *simulation) compareStale(view index.View, a *index.Artifact) int {
 	var after []byte
 	for more := true; more && len(got) <= len(want); {
 		more = false
-		s.check(pipeline.At(view).StaleByChanges(context.Background(), a, filter, after, func(mark []byte, version *events.Version) bool {
+		s.check(triggers.At(view).StaleByChanges(context.Background(), a, filter, after, func(mark []byte, version *events.Version) bool {
 			got, after = append(got, version.ID), append([]byte{}, mark...)
 			more = len(got)%2 == 0
 			return !more

@@ -12,33 +12,44 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/writer/queue"
 	"github.com/partledger/partledger/triggers"
 )
 
 var simulations = goflag.Int("simulations", 40, "how many random pipelines to simulate")
 
 // TestRandomPipelines drives the rules, the queue and the consumer through
-// republishes, deletes, crashes and dying workers, then checks the log against
-// a naive model.
+// republishes, deletes, cancels, retries, removed triggers, crashes, failed
+// reads, dying workers and a clock that is set both ways. It then checks the
+// log against a naive model.
 func TestRandomPipelines(t *testing.T) {
-	succeeded := 0
+	seen := map[string]int{}
 	for seed := range *simulations {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := &simulation{paperLedger: newPaperLedger(t), random: rand.New(rand.NewPCG(uint64(seed), 4)), tenantsChange: seed%3 == 0}
-			defer s.close()
+			s := newSimulation(t, uint64(seed))
+			s.tenantsChange, s.seen = seed%3 == 0, seen
 			s.begin()
 			for range 250 {
 				s.step()
 			}
 			s.drain()
-			succeeded += s.checkLog()
+			s.checkLog()
 		})
 	}
-	t.Logf("%d runs succeeded", succeeded)
+	// A simulation in which little happens would pass whatever the code did.
+	for _, what := range []string{
+		"run.finish", "run.expire", "run.supersede", "run.cancel", "run.retry", "trigger.remove", "backfill.plan",
+		"crash", "failed read", "ignored cause", "clock set",
+	} {
+		if seen[what] < *simulations/4 {
+			t.Errorf("%q came up only %d times in %d pipelines", what, seen[what], *simulations)
+		}
+	}
 }
 
+// simulation is a ledger in which the test decides when the consumer moves and when the writer changes.
 type simulation struct {
 	*paperLedger
 	random        *rand.Rand
@@ -46,15 +57,33 @@ type simulation struct {
 	roots         []table
 	stages        []stage
 
-	// What a crash loses.
-	queue    *queue
-	consumer *triggers.Consumer
-	cursor   uint64
-	crashing bool
+	// A crash loses these.
+	queue     *queue.Queue
+	consumer  *triggers.Consumer
+	cursor    uint64
+	termStart uint64
+	crashing  bool
+
+	// reads counts the consumer's steps of reading. The one that brings it to failingRead fails.
+	reads, failingRead int
+	// tidy keeps the consumer's turns at their usual size.
+	tidy bool
 
 	history   []*events.Event
 	published []events.Verdict
 	attempts  []*events.Run
+	// seen counts what has happened, by event type or by name.
+	seen map[string]int
+}
+
+func newSimulation(t *testing.T, seed uint64) *simulation {
+	s := &simulation{paperLedger: newPaperLedger(t), random: rand.New(rand.NewPCG(seed, 4)), seen: map[string]int{}}
+	s.crash()
+	t.Cleanup(func() {
+		s.consumer.Close()
+		s.close()
+	})
+	return s
 }
 
 var errCrash = errors.New("crash")
@@ -63,10 +92,13 @@ func pick[T any](random *rand.Rand, items []T) T { return items[random.IntN(len(
 
 func (s *simulation) turn(work func(*Group) error) {
 	s.clock = s.clock.Add(time.Millisecond)
-	g := NewGroup(s.index, s.clock)
-	g.Actor, g.queue = "http:anonymous", s.queue
+	g := s.newGroup()
+	g.Actor, g.queue, g.termStart = "http:anonymous", s.queue, s.termStart
 	s.check(g.loadQueue())
 	s.check(work(g))
+	for _, event := range g.events {
+		s.seen[string(event.Type)]++
+	}
 	s.queue, s.history = g.queue, append(s.history, g.events...)
 	s.check(g.tx.Commit(s.index.Head().Seal(g.events, s.cursor)))
 }
@@ -80,19 +112,34 @@ func (s *simulation) send(request events.Request) (verdict events.Verdict) {
 	return verdict
 }
 
-func (s *simulation) require(request events.Request) {
+func (s *simulation) require(request events.Request) events.Verdict {
 	verdict := s.send(request)
 	s.check(verdict.Err())
+	return verdict
 }
 
+// crash begins a new term.
 func (s *simulation) crash() {
-	s.queue, s.cursor, s.crashing = nil, s.index.Head().Cursor, false
-	s.consumer = triggers.NewConsumer(s, s.cursor)
-	s.consumer.Chunk = pick(s.random, []int{1, 2, 4, s.consumer.Chunk}) // small ones leave backlogs
+	if s.consumer != nil {
+		s.consumer.Close()
+	}
+	head := s.index.Head()
+	s.queue, s.cursor, s.termStart, s.crashing, s.failingRead = nil, head.Cursor, head.Position, false, 0
+	s.consumer = triggers.NewConsumer(s.head, s, s.cursor)
+	if c := s.consumer; !s.tidy {
+		// Small turns leave backlogs, and evaluations that are paused halfway.
+		c.Chunk, c.Turn, c.Batch = pick(s.random, []int{1, 2, 4, c.Chunk}), pick(s.random, []int{7, 40, c.Turn}), 1+s.random.IntN(8)
+		c.HeldBytes = pick(s.random, []int{1, c.HeldBytes})
+	}
 }
 
-func (s *simulation) Next(_ context.Context, after uint64) ([]*events.Event, uint64, error) {
-	return s.index.Current().Causes(after, 1+s.random.IntN(8))
+func (s *simulation) head() index.View {
+	return s.index.Current().WithSteps(func() error {
+		if s.reads++; s.reads == s.failingRead {
+			return errors.New("the disk failed")
+		}
+		return nil
+	})
 }
 
 func (s *simulation) Record(_ context.Context, decisions []triggers.Decision) (err error) {
@@ -103,18 +150,26 @@ func (s *simulation) Record(_ context.Context, decisions []triggers.Decision) (e
 	return err
 }
 
-func (s *simulation) Head() triggers.Moment   { return pipeline.At(s.index.Current()) }
 func (s *simulation) Advance(position uint64) { s.cursor = position }
 
 func (s *simulation) consume() {
-	if err := s.consumer.Step(context.Background()); !errors.Is(err, errCrash) {
+	switch err := s.consumer.Step(context.Background()); {
+	case errors.Is(err, index.ErrRead):
+		s.seen["failed read"]++
+		s.crash()
+	case !errors.Is(err, errCrash):
 		s.check(err)
+	}
+}
+
+func (s *simulation) catchUp() {
+	for s.cursor < s.index.Head().Position {
+		s.consume()
 	}
 }
 
 func (s *simulation) begin() {
 	s.roots, s.stages = randomPipeline(s.random)
-	s.crash()
 	s.require(&events.KeysAdd{Set: "tenants", Keys: simulatedTenants[:2]})
 	for _, root := range s.roots {
 		s.require(root.declaration())
@@ -126,8 +181,9 @@ func (s *simulation) begin() {
 }
 
 func (s *simulation) step() {
-	trigger := events.TriggerRef{Trigger: pick(s.random, s.stages).name}
-	switch n := s.random.IntN(100); {
+	stage := pick(s.random, s.stages)
+	trigger := events.TriggerRef{Trigger: stage.name}
+	switch n := s.random.IntN(114); {
 	case n < 25:
 		root := pick(s.random, s.roots)
 		c := pick(s.random, (&facts{tenants: map[string]bool{"a": true, "b": true, "c": s.tenantsChange}}).cells(root))
@@ -136,32 +192,71 @@ func (s *simulation) step() {
 		recent := pick(s.random, s.published[max(0, len(s.published)-12):])
 		s.send(&events.Delete{Artifact: recent.Artifact, Version: recent.Version})
 	case n < 52:
-		s.consume()
+		for range 1 + s.random.IntN(4) {
+			s.consume()
+		}
 	case n < 55:
 		s.crashing = true
 		s.consume()
 		s.crash()
+		s.seen["crash"]++
 	case n < 72:
-		s.claim(trigger.Trigger)
+		s.claim(stage.name)
 	case n < 88 && len(s.attempts) == 0:
 	case n < 88:
 		s.endAttempt(s.random.IntN(5) > 0)
 	case n < 91:
-		// Every worker stalls past its lease. Some wake later, and publish.
-		s.clock = s.clock.Add(time.Minute)
-		s.turn((*Group).Tend)
+		s.outwaitLeases()
 	case n < 92:
 		s.send(&events.TriggerPause{TriggerRef: trigger})
 	case n < 95:
 		s.send(&events.TriggerResume{TriggerRef: trigger})
 	case n < 97:
 		only, strategy := pick(s.random, []string{"all", "stale", "missing"}), pick(s.random, []events.Strategy{events.PerPartition, events.SingleRun})
-		s.require(&events.BackfillStart{BackfillSpec: events.BackfillSpec{Trigger: trigger.Trigger, Only: only, Strategy: strategy}})
-	case s.tenantsChange && n < 99:
+		s.require(&events.BackfillStart{BackfillSpec: events.BackfillSpec{Trigger: stage.name, Only: only, Strategy: strategy}})
+	case n < 100 && !s.tenantsChange:
+	case n < 99:
 		s.send(&events.KeysAdd{Set: "tenants", Keys: []string{pick(s.random, simulatedTenants)}})
-	case s.tenantsChange:
+	case n < 100:
 		s.send(&events.KeysRemove{Set: "tenants", Keys: []string{pick(s.random, simulatedTenants)}})
+	case n < 103:
+		s.failingRead = s.reads + 1 + s.random.IntN(12)
+	case n < 105:
+		s.skew = pick(s.random, []time.Duration{-24 * time.Hour, 0, 24 * time.Hour})
+		s.seen["clock set"]++
+	case !stage.disturbed:
+	case n < 109:
+		run := s.someRun(stage, events.KindRunCreate)
+		if s.send(&events.RunCancel{RunRef: run}); s.random.IntN(2) == 0 {
+			s.send(&events.RunRetry{RunRef: run})
+		}
+	case n < 113:
+		s.send(&events.RunRetry{RunRef: s.someRun(stage, events.KindRunCancel)})
+	default:
+		s.require(&events.TriggerRemove{TriggerRef: trigger})
+		s.require(stage.trigger())
 	}
+}
+
+// outwaitLeases stalls every worker past its lease, whatever the clock says. Some wake later, and publish.
+func (s *simulation) outwaitLeases() {
+	s.turn((*Group).Tend)
+	s.clock = s.clock.Add(time.Minute)
+	s.turn((*Group).Tend)
+	if running := must.Get(s.index.Current().RunCounts(index.AllRuns)).Of(events.Running); running > 0 {
+		s.t.Fatalf("%d runs have outlived their leases, with the clock set by %s", running, s.skew)
+	}
+}
+
+// someRun names the run of one of a stage's last few events of a kind.
+func (s *simulation) someRun(stage stage, kind events.Kind) events.RunRef {
+	ref, skip := events.RunRef{Run: "none"}, s.random.IntN(3)
+	for _, event := range slices.Backward(s.history) {
+		if event.Type == kind && event.Trigger == stage.name && skip >= 0 {
+			ref.Run, skip = event.Run, skip-1
+		}
+	}
+	return ref
 }
 
 func (s *simulation) claim(trigger string) bool {
@@ -180,7 +275,7 @@ func (s *simulation) endAttempt(ok bool) {
 	for n := 0; n < len(run.Partitions) && ok; n++ {
 		one := *run
 		one.Partitions = run.Partitions[n : n+1]
-		inputs := must.Get(pipeline.At(s.index.Current()).InputsOf(&one))
+		inputs := must.Get(triggers.At(s.index.Current()).InputsOf(&one))
 		var ids []string
 		for i := range inputs.List() {
 			s.check(inputs.Versions(i, 0, func(version *events.Version) bool {
@@ -198,14 +293,14 @@ func (s *simulation) endAttempt(ok bool) {
 
 // drain lets healthy workers finish everything.
 func (s *simulation) drain() {
-	s.attempts = s.attempts[:len(s.attempts)/2] // the others have died
+	s.attempts = s.attempts[:len(s.attempts)/2] // The others have died.
 	for _, stage := range s.stages {
 		s.send(&events.TriggerResume{TriggerRef: events.TriggerRef{Trigger: stage.name}})
 	}
 	s.work()
 	for _, stage := range s.stages {
-		// A new tenant, or the loss of one, asks for no run by itself.
-		for i := 0; i < 2 && s.tenantsChange; i++ {
+		// A new tenant, or the loss of one, asks for no run by itself. Nor does an ignored or cancelled cause.
+		for i := 0; i < 2 && (s.tenantsChange || stage.disturbed || stage.policy == events.IgnoreRepublish); i++ {
 			s.send(&events.BackfillStart{BackfillSpec: events.BackfillSpec{Trigger: stage.name, Only: []string{"missing", "stale"}[i]}})
 			s.work()
 		}
@@ -213,109 +308,19 @@ func (s *simulation) drain() {
 }
 
 func (s *simulation) work() {
-	for round := 0; round == 0 || len(s.queue.runs) > 0 || s.cursor < s.index.Head().Position; round++ {
+	for round := 0; round == 0 || s.queue == nil || s.queue.Len() > 0 || s.cursor < s.index.Head().Position; round++ {
 		if round > 5000 {
-			s.t.Fatalf("%d runs never end", len(s.queue.runs))
+			s.t.Fatalf("some runs never end")
 		}
 		s.clock = s.clock.Add(2 * time.Hour)
 		s.turn((*Group).Tend)
-		for s.cursor < s.index.Head().Position {
-			s.consume()
-		}
+		s.catchUp()
 		for _, stage := range s.stages {
 			for s.claim(stage.name) {
 			}
 		}
 		for len(s.attempts) > 0 {
 			s.endAttempt(true)
-		}
-	}
-}
-
-// outputRun names the run that one cause gives one partition.
-type outputRun struct {
-	stage    string
-	position uint64
-	cell
-}
-
-// checkLog reads the whole history against the model, and returns how many runs succeeded.
-func (s *simulation) checkLog() (succeeded int) {
-	f := newFacts()
-	due, made := map[outputRun]bool{}, map[outputRun]bool{}
-	recipes := map[outputRun]string{}
-	running, started := map[outputRun]string{}, map[outputRun]uint64{} // by lane, with no position
-	for _, event := range s.history {
-		changed := f.apply(event)
-		for _, stage := range s.stages {
-			for _, output := range f.cells(stage.table) {
-				if recipe, ready := f.recipe(stage, output); ready && event.State == nil {
-					recipes[outputRun{stage.name, event.Position, output}] = recipe
-				}
-			}
-			for _, output := range f.caused(stage, event.Artifact, cellOf(event.Partitions)) {
-				due[outputRun{stage.name, event.Position, output}] = changed
-			}
-		}
-		run := event.State
-		if run == nil {
-			continue
-		}
-		if run.State == events.Failed {
-			s.t.Fatalf("run %s failed: %s", run.ID, run.Error)
-		}
-		if run.State == events.Succeeded {
-			succeeded++
-		}
-		for _, key := range run.Partitions {
-			cause, lane := outputRun{run.Trigger, run.Position, cellOf(key)}, outputRun{stage: run.Trigger, cell: cellOf(key)}
-			switch recipe, ready := recipes[cause]; {
-			case !ready || run.Cause == events.KindPublish && !due[cause]:
-				s.t.Fatalf("%+v has a run without a cause, or without its inputs", cause)
-			case event.Type == events.KindRunCreate && made[cause]:
-				s.t.Fatalf("%+v has two runs", cause)
-			case event.Type == events.KindRunCreate:
-				made[cause] = true
-			case event.Type == events.KindRunClaim && (running[lane] != "" || run.Position < started[lane]):
-				s.t.Fatalf("%+v started out of turn", cause)
-			case event.Type == events.KindRunClaim && slices.ContainsFunc(strings.Fields(recipe), func(id string) bool { return f.deleted[id] }):
-				s.t.Fatalf("%+v started on a deleted input", cause)
-			case event.Type == events.KindRunClaim:
-				running[lane], started[lane] = run.ID, run.Position
-			case running[lane] == run.ID:
-				running[lane] = ""
-			}
-		}
-	}
-	for cause, isDue := range due {
-		if isDue && !made[cause] {
-			s.t.Fatalf("%+v never got its run", cause)
-		}
-	}
-	s.checkOutputs(f)
-	return succeeded
-}
-
-// checkOutputs wants every ready output built from the latest inputs, and none of them stale.
-func (s *simulation) checkOutputs(f *facts) {
-	moment := pipeline.At(s.index.Current())
-	for _, stage := range s.stages {
-		for _, output := range f.cells(stage.table) {
-			recipe, ready := f.recipe(stage, output)
-			versions := f.live[stage.name][output]
-			if len(versions) == 0 {
-				if ready {
-					s.t.Fatalf("%s %+v is ready and was never built", stage.name, output)
-				}
-				continue
-			}
-			latest := versions[len(versions)-1]
-			if ready && latest.Description != recipe {
-				s.t.Fatalf("%s %+v is %s\nand should be %s", stage.name, output, latest.Description, recipe)
-			}
-			if stale := must.Get(moment.Stale(latest)); ready && stale || !ready && !stale && !s.tenantsChange {
-				s.t.Fatalf("%s %+v: ready is %t, and stale is %t", stage.name, output, ready, stale)
-			}
 		}
 	}
 }

@@ -3,10 +3,10 @@ package writer
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/writer/queue"
 )
 
 // chunkRuns is how many runs the ledger ends in one turn, so that no publish waits for them all.
@@ -17,9 +17,13 @@ const chunkRuns = 256
 func (w *Writer) Tend(ctx context.Context) error {
 	for {
 		var wait time.Duration
-		err := w.Insist(ctx, func(g *Group) error {
+		err := w.Do(ctx, func(g *Group) error {
 			err := g.Tend()
-			wait = g.queue.alarm.Sub(g.Now)
+			var ever bool
+			if w.alarm, ever = g.queue.Due(); !ever {
+				w.alarm = g.clock.Elapsed + 24*time.Hour
+			}
+			wait = w.alarm - g.clock.Elapsed
 			return err
 		})
 		if err != nil {
@@ -34,69 +38,43 @@ func (w *Writer) Tend(ctx context.Context) error {
 	}
 }
 
-// Insist is [Writer.Do] for the ledger's own work, which waits where others are told that the writer is busy.
-func (w *Writer) Insist(ctx context.Context, work func(*Group) error) error {
-	for {
-		if err := w.Do(ctx, work); err == nil || events.StatusOf(err) != http.StatusTooManyRequests {
-			return err
-		}
-		select {
-		case <-time.After(time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
 // Tend does one turn's share of what is due.
 func (g *Group) Tend() error {
 	if err := g.loadQueue(); err != nil {
 		return err
 	}
-	if err := g.cancelDoomed(); err != nil {
+	if err := g.cancelWithdrawn(); err != nil {
 		return err
 	}
-	err := g.asLedger(g.expireLeases)
-	switch q := g.queue; {
-	case len(q.doomed) > 0:
-		q.alarm = g.Now
-	case len(q.leases) > 0:
-		q.alarm = time.UnixMicro(q.leases.first().rank)
-	default:
-		q.alarm = g.Now.AddDate(1, 0, 0)
-	}
-	return err
+	return g.endRuns(func() uint64 { return g.queue.Expired(g.clock.Elapsed) }, func(run *events.Run) (events.Verdict, error) {
+		failure := fmt.Sprintf("attempt %d lost its lease: no heartbeat came for %s", run.Attempt, seconds(run.LeaseSeconds))
+		return g.failAttempt(events.KindRunExpire, run, failure)
+	})
 }
 
-func (g *Group) expireLeases() error {
-	for count := 0; count < chunkRuns && g.size < groupBytes; count++ {
-		r := g.queue.leases.first()
-		if r == nil || r.rank > g.Now.UnixMicro() {
-			break
-		}
-		run, err := g.View().RunAt(r.created)
-		if err == nil {
-			failure := fmt.Sprintf("attempt %d lost its lease: no heartbeat came for %s", run.Attempt, seconds(run.LeaseSeconds))
-			_, err = g.failAttempt(events.KindRunExpire, run, failure)
-		}
-		if err != nil {
-			return err
-		}
+// cancelWithdrawn cancels some of the runs of removed triggers and cancelled backfills.
+func (g *Group) cancelWithdrawn() error {
+	var reason string
+	next := func() (run uint64) {
+		run, reason = g.queue.Cancelled()
+		return run
 	}
-	return nil
+	return g.endRuns(next, func(run *events.Run) (events.Verdict, error) {
+		return g.end(events.KindRunCancel, run, events.Cancelled, reason)
+	})
 }
 
-func (g *Group) cancelDoomed() error {
+// endRuns has the ledger end one turn's share of the runs that next gives, until it gives 0.
+func (g *Group) endRuns(next func() uint64, end func(*events.Run) (events.Verdict, error)) error {
 	return g.asLedger(func() error {
-		q := g.queue
-		for count := 0; count < chunkRuns && g.size < groupBytes && len(q.doomed) > 0; count++ {
-			r := q.doomed[0]
-			if q.doomed[0], q.doomed = nil, q.doomed[1:]; !r.state.Open() {
-				continue
+		for count := 0; count < chunkRuns && g.size < groupBytes; count++ {
+			created := next()
+			if created == 0 {
+				break
 			}
-			run, err := g.View().RunAt(r.created)
+			run, err := g.View().RunAt(created)
 			if err == nil {
-				_, err = g.end(events.KindRunCancel, run, events.Cancelled, r.doomedBy)
+				_, err = end(run)
 			}
 			if err != nil {
 				return err
@@ -106,18 +84,21 @@ func (g *Group) cancelDoomed() error {
 	})
 }
 
-// loadQueue begins a term, in which every running attempt gets a whole lease.
-func (w *Writer) loadQueue() (err error) {
-	g := NewGroup(w.config.Index, w.config.Clock())
-	defer g.tx.Abort()
-	w.queue, err = loadQueue(g.tx, g.Now, w.wake)
+// loadQueue gives a group the queue of open runs, unless it has one.
+func (g *Group) loadQueue() (err error) {
+	if g.queue == nil {
+		g.queue, err = queue.Load(g.tx, g.Now, g.clock.Elapsed)
+	}
 	return err
 }
 
-// loadQueue gives a group that is on its own the queue that a writer would have.
-func (g *Group) loadQueue() (err error) {
-	if g.queue == nil {
-		g.queue, err = loadQueue(g.tx, g.Now, nil)
+// advanceAlarm wakes Tend if the last group has made something due before it would look.
+func (w *Writer) advanceAlarm() {
+	if w.queue == nil {
+		return
 	}
-	return err
+	if due, ever := w.queue.Due(); ever && due < w.alarm {
+		w.alarm = due
+		signal(w.wake)
+	}
 }

@@ -4,14 +4,8 @@ import (
 	"bytes"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/triggers"
-)
-
-// Why the ledger cancels runs by itself.
-const (
-	triggerRemoved    = "its trigger was removed"
-	backfillCancelled = "its backfill was cancelled"
 )
 
 // setTrigger leaves a replaced trigger paused if it was, and its open runs as they are.
@@ -24,7 +18,11 @@ func (g *Group) setTrigger(request *events.TriggerSet) (events.Verdict, error) {
 		}
 		trigger.Paused, trigger.Created = old.Paused, old.Created
 	}
-	if err := triggers.Check(pipeline.At(view), trigger); err != nil {
+	err := triggers.Check(view, trigger)
+	if err == nil {
+		err = checkOnce(g, request, func(view index.View) error { return triggers.CheckFanOut(view, trigger) })
+	}
+	if err != nil {
 		return events.Verdict{}, err
 	}
 	return g.accept(triggerEvent(events.KindTriggerSet, trigger))
@@ -48,7 +46,7 @@ func (g *Group) removeTrigger(name string) (events.Verdict, error) {
 	if err != nil {
 		return events.Verdict{}, err
 	}
-	return g.acceptAndSweep(triggerEvent(events.KindTriggerRemove, trigger))
+	return g.acceptAndCancel(triggerEvent(events.KindTriggerRemove, trigger))
 }
 
 // pauseTrigger pauses or resumes.
@@ -71,9 +69,15 @@ func (g *Group) startBackfill(request *events.BackfillStart) (events.Verdict, er
 	}
 	view := g.View()
 	backfill := &events.Backfill{ID: events.NewID(), BackfillSpec: request.WithDefaults(), State: events.BackfillPlanning, Position: view.Position() + 1}
-	scene, err := pipeline.At(view).Scene(request.Trigger)
+	err := checkOnce(g, request, func(view index.View) error {
+		binding, err := triggers.At(view).Bind(request.Trigger)
+		if err != nil {
+			return err
+		}
+		return binding.CheckBackfill(backfill.BackfillSpec)
+	})
 	if err == nil {
-		err = scene.CheckBackfill(backfill.BackfillSpec)
+		_, err = view.Trigger(request.Trigger)
 	}
 	if err != nil {
 		return events.Verdict{}, err
@@ -93,19 +97,19 @@ func (g *Group) cancelBackfill(id string) (events.Verdict, error) {
 		return events.Verdict{}, events.Conflict("backfill %s has ended already, as %s", id, backfill.State)
 	}
 	backfill.State, backfill.Progress = events.BackfillCancelled, nil
-	return g.acceptAndSweep(backfillEvent(events.KindBackfillCancel, backfill))
+	return g.acceptAndCancel(backfillEvent(events.KindBackfillCancel, backfill))
 }
 
 func backfillEvent(kind events.Kind, backfill *events.Backfill) *events.Event {
 	return &events.Event{Type: kind, Detail: events.Detail{Trigger: backfill.Trigger, Backfill: backfill}}
 }
 
-// acceptAndSweep accepts an event that dooms runs, and cancels the first of
+// acceptAndCancel accepts an event that withdraws runs, and cancels the first of
 // them with it. None of the others can start, and [Writer.Tend] cancels them.
-func (g *Group) acceptAndSweep(event *events.Event) (events.Verdict, error) {
+func (g *Group) acceptAndCancel(event *events.Event) (events.Verdict, error) {
 	verdict, err := g.accept(event)
-	if err == nil && !g.DryRun {
-		err = g.cancelDoomed()
+	if err == nil && g.queue != nil && !g.tentative {
+		err = g.cancelWithdrawn()
 	}
 	return verdict, err
 }

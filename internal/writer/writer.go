@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"hash/maphash"
 	"runtime"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/writer/queue"
 )
 
 // ErrDeposed means that this writer's term ended before it could answer. The
@@ -20,12 +23,11 @@ var ErrDeposed = errors.New("this server is no longer the writer")
 // ErrIndex marks a failure to apply what the log holds. The process must restart.
 var ErrIndex = errors.New("the index has failed")
 
-// MaxWaitingJobs bounds the requests and batches that wait for the writer.
-const MaxWaitingJobs = 4096
-
 const (
 	// A group closes once it is this large, so that it usually fits one commit.
 	groupBytes = 400 << 10
+	// A group also closes once it has taken this long, since every other write waits for it.
+	turnTime = 10 * time.Millisecond
 	// regroupWait is about what a commit takes, so waiting can at most double it.
 	regroupWait = 500 * time.Microsecond
 )
@@ -45,44 +47,48 @@ type Config struct {
 	Held func() bool
 	// Committed, if set, hears of each append.
 	Committed func(events, bytes int, took time.Duration)
-	// Clock defaults to [time.Now].
-	Clock func() time.Time
+	// Clock defaults to [SystemClock].
+	Clock func() Instant
 }
 
 // Writer decides and commits for one term of the lease. Whatever waits while
 // one group is being stored goes into the next, and shares its fsync.
 type Writer struct {
 	config       Config
-	jobs         chan *job
+	jobs         *jobQueue
 	stopped      chan struct{}
+	termStart    uint64
 	acknowledged atomic.Uint64
 	cursor       atomic.Uint64
-	// queue belongs to Run. It tells Tend through wake of a lease that ends sooner.
-	queue *queue
-	wake  chan struct{}
+	// searching has a slot for each hash of an actor.
+	searching [16]*semaphore.Weighted
+	seed      maphash.Seed
 
+	// Only Run uses the rest.
+	queue *queue.Queue
+	// alarm is when [Writer.Tend] will next look, unless a signal on wake has it look sooner.
+	alarm time.Duration
+	wake  chan struct{}
 	// crowd is how many jobs were in or behind the last group when it was answered.
 	crowd    int
 	answered time.Time
 }
 
-type job struct {
-	ctx    context.Context
-	work   func(*Group) error
-	dryRun bool
-	// refusal is the work's own answer, held back until its group is stored.
-	refusal error
-	done    chan error
-}
-
 // New returns a writer that starts work when [Writer.Run] is called.
 func New(config Config) *Writer {
 	if config.Clock == nil {
-		config.Clock = time.Now
+		config.Clock = SystemClock
 	}
-	w := &Writer{config: config, jobs: make(chan *job, MaxWaitingJobs), stopped: make(chan struct{}), wake: make(chan struct{}, 1)}
-	w.cursor.Store(config.Index.Head().Cursor)
-	w.acknowledged.Store(config.Index.Head().Position)
+	head := config.Index.Head()
+	w := &Writer{
+		config: config, jobs: newJobQueue(), stopped: make(chan struct{}), termStart: head.Position,
+		seed: maphash.MakeSeed(), wake: make(chan struct{}, 1),
+	}
+	for i := range w.searching {
+		w.searching[i] = semaphore.NewWeighted(1)
+	}
+	w.cursor.Store(head.Cursor)
+	w.acknowledged.Store(head.Position)
 	return w
 }
 
@@ -97,44 +103,20 @@ func (w *Writer) SetCursor(position uint64) { w.cursor.Store(position) }
 // Cursor is the position up to which triggers have made their runs.
 func (w *Writer) Cursor() uint64 { return w.cursor.Load() }
 
-// Submission is validated requests from one actor: judged one by one, stored together.
-type Submission struct {
-	Actor    string
-	Requests []events.Request
-	DryRun   bool
-}
-
-// Submit returns a verdict for each request, once their events are durable.
-func (w *Writer) Submit(ctx context.Context, s Submission) ([]events.Verdict, error) {
-	verdicts := make([]events.Verdict, len(s.Requests))
-	err := w.do(ctx, s.DryRun, func(g *Group) (err error) {
-		g.Actor = s.Actor
-		for i, request := range s.Requests {
-			if verdicts[i], err = g.Judge(request); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return verdicts, nil
-}
-
-// Do runs work in the writer's turn, and returns once what it emitted is
-// durable. Every write waits for it, so it must be short. An [events.Problem]
-// from it is passed back; any other error ends the term.
+// Do runs the ledger's own work in the writer's turn, and returns once what it
+// emitted is durable. Every write waits for the work, so it must be short. An
+// [events.Problem] from it is passed back; any other error ends the term.
 func (w *Writer) Do(ctx context.Context, work func(*Group) error) error {
-	return w.do(ctx, false, work)
+	return w.do(&job{ctx: ctx, actor: ledgerActor, admitted: true, work: func(g *Group) error {
+		g.Actor = ledgerActor
+		return work(g)
+	}})
 }
 
-func (w *Writer) do(ctx context.Context, dryRun bool, work func(*Group) error) error {
-	j := &job{ctx: ctx, work: work, dryRun: dryRun, done: make(chan error, 1)}
-	select {
-	case w.jobs <- j:
-	default:
-		return events.Problemf(http.StatusTooManyRequests, "the writer is at its limit of 4,096 waiting writes; try again shortly")
+func (w *Writer) do(j *job) error {
+	j.done = make(chan error, 1)
+	if err := w.jobs.push(j); err != nil {
+		return err
 	}
 	select {
 	case err := <-j.done:
@@ -152,33 +134,53 @@ func (w *Writer) do(ctx context.Context, dryRun bool, work func(*Group) error) e
 // Run commits groups until ctx ends or one fails. The writer is then spent.
 func (w *Writer) Run(ctx context.Context) error {
 	defer close(w.stopped)
-	if err := w.loadQueue(); err != nil {
-		return fmt.Errorf("%w: %w", ErrIndex, err)
-	}
+	g := w.newGroup()
+	err := g.loadQueue()
+	g.tx.Abort()
+	w.queue = g.queue
 	var next *job
-	for {
+	for err == nil {
 		if next == nil {
-			select {
-			case next = <-w.jobs:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+			next = w.nextJob(ctx.Done(), nil)
 		}
-		var err error
-		if next, err = w.runGroup(ctx, next); err != nil {
-			return err
+		if err = ctx.Err(); err == nil {
+			next, err = w.runGroup(ctx, next)
+		}
+	}
+	return err
+}
+
+// nextJob waits for a job, and returns nil once either channel yields.
+func (w *Writer) nextJob(done <-chan struct{}, timeout <-chan time.Time) *job {
+	for {
+		if j := w.jobs.pop(); j != nil {
+			return j
+		}
+		select {
+		case <-w.jobs.arrived:
+		case <-done:
+			return nil
+		case <-timeout:
+			return nil
 		}
 	}
 }
 
-// runGroup commits one group. A dry run has a group to itself, so one that
+func (w *Writer) newGroup() *Group {
+	g := newGroup(w.config.Index.Begin(), w.config.Clock())
+	g.queue, g.termStart = w.queue, w.termStart
+	g.overdue = func() bool { return w.config.Clock().Elapsed-g.clock.Elapsed >= turnTime }
+	return g
+}
+
+// runGroup commits one group. An atomic job has a group to itself, so one that
 // comes up is returned for the next.
 func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err error) {
-	g := NewGroup(w.config.Index, w.config.Clock())
-	g.DryRun, g.queue = first.dryRun, w.queue
+	g := w.newGroup()
+	g.tentative = first.atomic
 	var jobs []*job
 	for j := first; j != nil; j = w.waiting(g, len(jobs)) {
-		if j != first && j.dryRun {
+		if j != first && j.atomic {
 			leftOver = j
 			break
 		}
@@ -189,17 +191,21 @@ func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err e
 			return nil, err
 		}
 	}
-	if g.DryRun {
+	if g.tentative && first.refusal != nil {
 		g.tx.Abort()
 		return nil, w.answer(jobs)
 	}
+	for i := 0; g.tentative && i < len(g.events); i++ {
+		w.queue.Apply(g.events[i], g.clock.Elapsed)
+	}
+	w.advanceAlarm()
 	commits, err := w.store(ctx, g)
 	if err != nil {
 		g.tx.Abort()
 		return nil, err
 	}
 	// The events are durable, so their senders need not wait for the index.
-	w.crowd, w.answered = len(jobs)+len(w.jobs), time.Now()
+	w.crowd, w.answered = len(jobs)+w.jobs.len(), time.Now()
 	err = w.answer(jobs)
 	if failure := g.tx.Commit(commits); failure != nil {
 		return nil, fmt.Errorf("%w: %w", ErrIndex, failure)
@@ -212,7 +218,7 @@ func (j *job) run(g *Group) error {
 		return nil
 	}
 	err := j.work(g)
-	if _, refused := errors.AsType[*events.Problem](err); refused {
+	if events.IsProblem(err) {
 		j.refusal, err = err, nil
 	}
 	return err
@@ -220,28 +226,18 @@ func (j *job) run(g *Group) error {
 
 // waiting returns another job for the group, or nil once it should close.
 func (w *Writer) waiting(g *Group, taken int) *job {
-	if g.DryRun || g.size >= groupBytes || taken >= MaxWaitingJobs {
+	if g.tentative || g.size >= groupBytes || taken >= MaxWaitingJobs || g.overdue() {
 		return nil
 	}
-	if len(w.jobs) == 0 && w.crowd > 1 {
+	if w.jobs.len() == 0 && w.crowd > 1 {
 		// Joining this group costs a request less than an fsync of its own. So
 		// those just answered get a moment to return, and those half read to finish.
 		if left := regroupWait - time.Since(w.answered); left > 0 && taken < w.crowd {
-			select {
-			case j := <-w.jobs:
-				return j
-			case <-time.After(left):
-				return nil
-			}
+			return w.nextJob(nil, time.After(left))
 		}
 		runtime.Gosched()
 	}
-	select {
-	case j := <-w.jobs:
-		return j
-	default:
-		return nil
-	}
+	return w.jobs.pop()
 }
 
 func (w *Writer) store(ctx context.Context, g *Group) ([]*events.Commit, error) {

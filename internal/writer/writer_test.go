@@ -35,13 +35,13 @@ func startWriter(t *testing.T, config Config) *Writer {
 	return w
 }
 
-func publishing(version string, dryRun bool) Submission {
-	return Submission{Actor: "http:anonymous", DryRun: dryRun, Requests: []events.Request{&events.Publish{Artifact: "a", Version: version}}}
+func publishing(version string) Submission {
+	return Submission{Actor: "http:anonymous", Requests: []events.Request{&events.Publish{Artifact: "a", Version: version}}}
 }
 
 func TestAFailedAppendLeavesNothing(t *testing.T) {
 	w := startWriter(t, Config{Log: logFunc(func([]*events.Commit) error { return errors.New("fenced") })})
-	if _, err := w.Submit(t.Context(), publishing("v1", false)); !errors.Is(err, ErrDeposed) {
+	if _, err := w.Submit(t.Context(), publishing("v1")); !errors.Is(err, ErrDeposed) {
 		t.Fatalf("got %v, want ErrDeposed", err)
 	}
 	if ix := w.config.Index; ix.Head().Position != 0 || ix.At(1, time.Now()).FindArtifact("a") != nil {
@@ -55,7 +55,7 @@ func TestNoAnswerAfterTheLeaseLapses(t *testing.T) {
 		Log:  logFunc(func([]*events.Commit) error { lapsed.Store(true); return nil }),
 		Held: func() bool { return !lapsed.Load() },
 	})
-	if _, err := w.Submit(t.Context(), publishing("v1", false)); !errors.Is(err, ErrDeposed) {
+	if _, err := w.Submit(t.Context(), publishing("v1")); !errors.Is(err, ErrDeposed) {
 		t.Fatalf("got %v, want ErrDeposed", err)
 	}
 	if position := w.config.Index.Head().Position; position != 1 {
@@ -66,7 +66,10 @@ func TestNoAnswerAfterTheLeaseLapses(t *testing.T) {
 func TestADryRunOnlyJudges(t *testing.T) {
 	w := startWriter(t, Config{Log: logFunc(func([]*events.Commit) error { return nil })})
 	for i, dryRun := range []bool{true, true, false} {
-		verdict := must.Get(w.Submit(t.Context(), publishing("v1", dryRun)))[0]
+		verdict := must.Get(DryRun(t.Context(), w.config.Index, SystemClock(), publishing("v1"), nil))[0]
+		if !dryRun {
+			verdict = must.Get(w.Submit(t.Context(), publishing("v1")))[0]
+		}
 		if verdict.Status != events.Landed || verdict.Position != uint64(i/2) {
 			t.Errorf("submission %d: got %+v", i, verdict)
 		}
@@ -77,10 +80,10 @@ func TestTimeNeverGoesBackwards(t *testing.T) {
 	clock := time.Now()
 	w := startWriter(t, Config{
 		Log:   logFunc(func([]*events.Commit) error { return nil }),
-		Clock: func() time.Time { clock = clock.Add(-time.Hour); return clock },
+		Clock: func() Instant { clock = clock.Add(-time.Hour); return Instant{Time: clock} },
 	})
-	first := must.Get(w.Submit(t.Context(), publishing("v1", false)))[0]
-	if second := must.Get(w.Submit(t.Context(), publishing("v2", false)))[0]; second.Time.Before(first.Time) {
+	first := must.Get(w.Submit(t.Context(), publishing("v1")))[0]
+	if second := must.Get(w.Submit(t.Context(), publishing("v2")))[0]; second.Time.Before(first.Time) {
 		t.Errorf("%v came after %v", second.Time, first.Time)
 	}
 }

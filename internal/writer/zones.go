@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -55,7 +54,7 @@ func (w *Writer) RecordZones(ctx context.Context) error {
 // AssumeZones gives an index that has no writer, such as that of a replayed
 // backup, the rules that a writer would record for the zones that have none.
 func AssumeZones(ix *index.Index) error {
-	g := NewGroup(ix, time.Now())
+	g := newGroup(ix.Begin(), SystemClock())
 	defer g.tx.Abort()
 	err := g.recordZones()
 	g.tx.BackdateZones()

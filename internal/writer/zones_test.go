@@ -46,7 +46,7 @@ func (l *paperLedger) Append(_ context.Context, _ events.Head, commits []*events
 // beginTerm returns the format of the commit that a new writer makes, or 0 if it makes none.
 func (l *paperLedger) beginTerm() int {
 	before := len(l.log)
-	w := New(Config{Index: l.index, Log: l, Held: func() bool { return true }, Clock: func() time.Time { return l.clock }})
+	w := New(Config{Index: l.index, Log: l, Held: func() bool { return true }, Clock: l.now})
 	l.check(w.RecordZones(context.Background()))
 	if len(l.log) == before {
 		return 0
@@ -111,7 +111,7 @@ func TestZoneUpdates(t *testing.T) {
 
 // commitAsReleased stores an event as the release before zone records would have.
 func (l *paperLedger) commitAsReleased(event *events.Event) {
-	g := NewGroup(l.index, l.clock)
+	g := l.newGroup()
 	l.check(g.Emit(event))
 	commits := l.index.Head().Seal(g.events, 0)
 	l.check(l.Append(context.Background(), events.Head{}, commits))

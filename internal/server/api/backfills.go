@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/triggers"
 )
 
 func (s *Server) backfillRoutes() []Route {
@@ -63,11 +63,11 @@ func (c *call) replyPlan(spec events.BackfillSpec) error {
 	if err != nil {
 		return err
 	}
-	scene, err := pipeline.At(view).Scene(spec.Trigger)
+	binding, err := triggers.At(view).Bind(spec.Trigger)
 	if err != nil {
 		return err
 	}
-	plan, err := scene.DryRun(spec)
+	plan, err := binding.DryRun(spec)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/triggers"
 )
 
 const maxLineageDepth = 1000
@@ -24,7 +24,7 @@ func listStale(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	return pipeline.At(r.view).StaleVersions(r.ctx(), artifact, filter, r.after, p.addVersion)
+	return triggers.At(r.view).StaleVersions(r.ctx(), artifact, filter, r.after, p.addVersion)
 }
 
 // getLineage pages by count: its bookmark is how many versions have been sent.
@@ -46,7 +46,7 @@ func getLineage(r *reading) error {
 	var failure error
 	sent, count := r.afterPosition(), uint64(0)
 	left := room{bytes: r.pageBytes()}
-	err = pipeline.At(r.view).Lineage(r.ctx(), start, int(depth), func(pin index.Pin, downstream bool) bool {
+	err = triggers.At(r.view).Lineage(r.ctx(), start, int(depth), func(pin index.Pin, downstream bool) bool {
 		if !r.caller.Covers(pin.Artifact) {
 			return true
 		}

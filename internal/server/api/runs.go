@@ -8,7 +8,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/triggers"
 )
 
 func (s *Server) runRoutes() []Route {
@@ -78,7 +78,7 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 	if !c.coversRun(view, run.Trigger, run.Position) {
 		return c.caller.Outside("run " + run.ID)
 	}
-	inputs, err := pipeline.At(view).InputsOf(run)
+	inputs, err := triggers.At(view).InputsOf(run)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func listRunInputs(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := pipeline.At(r.view).InputsOf(run)
+	inputs, err := triggers.At(r.view).InputsOf(run)
 	if err != nil {
 		return err
 	}

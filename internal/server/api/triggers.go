@@ -9,7 +9,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
+	"github.com/partledger/partledger/triggers"
 )
 
 // maxClaimWait bounds a long poll.
@@ -33,11 +33,11 @@ func getTrigger(r *reading) error {
 }
 
 func getExplanation(r *reading) error {
-	scene, err := pipeline.At(r.view).Scene(r.path("name"))
+	binding, err := triggers.At(r.view).Bind(r.path("name"))
 	if err = cmp.Or(r.reachTrigger(r.path("name")), err); err != nil {
 		return err
 	}
-	explanation, err := scene.Explain(r.selection)
+	explanation, err := binding.Explain(r.selection)
 	if err != nil {
 		return err
 	}

@@ -8,13 +8,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/ledger"
 )
 
 func (s *Server) writeRoutes() []Route {
 	dryRun := []string{"dry_run"}
 	return []Route{
 		{Pattern: "POST /v1/events", Role: events.RoleWrite, Params: dryRun, confine: byHandler, handle: postEvent},
-		{Pattern: "POST /v1/events/batch", Role: events.RoleWrite, Params: dryRun, confine: byHandler, handle: postBatch},
+		{Pattern: "POST /v1/events/batch", Role: events.RoleWrite, Params: append(dryRun, "atomic"), confine: byHandler, handle: postBatch},
 	}
 }
 
@@ -61,6 +62,10 @@ func (c *call) submit(documents [][]byte, mode contentMode) ([]events.Verdict, e
 	if err != nil {
 		return nil, err
 	}
+	atomic, err := c.flag("atomic")
+	if err != nil {
+		return nil, err
+	}
 	key, err := c.idempotencyKey()
 	if err != nil {
 		return nil, err
@@ -73,7 +78,7 @@ func (c *call) submit(documents [][]byte, mode contentMode) ([]events.Verdict, e
 		}
 		return request, err
 	}
-	return c.server.Ledger.SubmitJSON(c.ctx(), sender, documents, dryRun)
+	return c.server.Ledger.SubmitJSON(c.ctx(), sender, documents, ledger.Options{DryRun: dryRun, Atomic: atomic})
 }
 
 // readRequest fills in a request from the body, which may be empty.

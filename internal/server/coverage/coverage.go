@@ -8,8 +8,8 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
-	"github.com/partledger/partledger/internal/pipeline"
 	"github.com/partledger/partledger/partition"
+	"github.com/partledger/partledger/triggers"
 )
 
 // Question is an artifact's defined partitions, as far as a selection takes
@@ -94,7 +94,7 @@ func (q *Question) TallyWork(ctx context.Context, t *Tally) error {
 		}
 		return &outside
 	}
-	moment := pipeline.At(q.view)
+	moment := triggers.At(q.view)
 	return errors.Join(
 		moment.StaleVersions(ctx, q.artifact, q.defined.Filter(), nil, func(_ []byte, version *events.Version) bool {
 			cell(version.Partitions).Stale++

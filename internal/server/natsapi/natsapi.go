@@ -190,7 +190,7 @@ func (s *Service) submit(producer string, documents [][]byte) ([]events.Verdict,
 		}
 		return s.Files.Permit(s.ctx, s.Ledger.Read, caller, request)
 	}
-	verdicts, err := s.Ledger.SubmitJSON(s.ctx, ledger.Sender{Actor: "nats:" + producer, Permit: permit}, documents, false)
+	verdicts, err := s.Ledger.SubmitJSON(s.ctx, ledger.Sender{Actor: "nats:" + producer, Permit: permit}, documents, ledger.Options{})
 	if errors.Is(err, context.Canceled) {
 		err = events.Unavailable("this server is stopping; try again, with the same version or id")
 	}

@@ -52,6 +52,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/idempotency_key"
         - $ref: "#/components/parameters/dry_run"
+        - {name: atomic, in: query, description: Store all of the requests or none, schema: {type: boolean}}
       requestBody: {$ref: "#/components/requestBodies/Batch"}
       responses:
         "200": {$ref: "#/components/responses/VerdictPage"}

@@ -1,4 +1,4 @@
-package pipeline_test
+package triggers_test
 
 import (
 	"fmt"

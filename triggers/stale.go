@@ -1,9 +1,8 @@
-package pipeline
+package triggers
 
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -15,12 +14,12 @@ import (
 const fewPartitions = 1000
 
 // StaleVersions visits the latest versions that are stale, in key order from past a mark.
-func (m *Moment) StaleVersions(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
-	if derived, err := m.view.Derived(a); !derived {
+func (r *Reader) StaleVersions(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
+	if derived, err := r.view.Derived(a); !derived {
 		return err
 	}
 	selected := 0
-	err := m.view.Landed(a, filter, func(partition.Key, uint64) bool {
+	err := r.view.Landed(a, filter, func(partition.Key, uint64) bool {
 		selected++
 		return selected <= fewPartitions
 	})
@@ -28,23 +27,23 @@ func (m *Moment) StaleVersions(ctx context.Context, a *index.Artifact, filter pa
 	case err != nil:
 		return err
 	case selected <= fewPartitions:
-		return m.judgeEach(ctx, a, filter, after, visit)
+		return r.judgeEach(ctx, a, filter, after, visit)
 	}
-	return m.StaleByChanges(ctx, a, filter, after, visit)
+	return r.StaleByChanges(ctx, a, filter, after, visit)
 }
 
-func (m *Moment) judgeEach(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func([]byte, *events.Version) bool) error {
-	return m.judge(ctx, visit, func(each index.VisitVersion) error { return m.view.Partitions(a, filter, after, false, each) })
+func (r *Reader) judgeEach(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func([]byte, *events.Version) bool) error {
+	return r.judge(ctx, visit, func(each index.VisitVersion) error { return r.view.Partitions(a, filter, after, false, each) })
 }
 
 // judge visits those of a list of versions that are stale.
-func (m *Moment) judge(ctx context.Context, visit func([]byte, *events.Version) bool, list func(index.VisitVersion) error) (failure error) {
+func (r *Reader) judge(ctx context.Context, visit func([]byte, *events.Version) bool, list func(index.VisitVersion) error) (failure error) {
 	err := list(func(mark []byte, version *events.Version) bool {
 		if version.Run == "" && len(version.Parents) == 0 {
 			return true
 		}
 		version = version.Clone()
-		stale, err := m.Stale(version)
+		stale, err := r.Stale(version)
 		failure = cmp.Or(err, ctx.Err())
 		return failure == nil && (!stale || visit(mark, version))
 	})
@@ -53,54 +52,54 @@ func (m *Moment) judge(ctx context.Context, visit func([]byte, *events.Version) 
 
 // Stale reports whether a parent of a version is no longer the latest, or its
 // run would now read something else for its partition.
-func (m *Moment) Stale(version *events.Version) (bool, error) {
+func (r *Reader) Stale(version *events.Version) (bool, error) {
 	for _, ref := range version.Parents {
-		if replaced, err := m.parentReplaced(version, ref); replaced || err != nil {
+		if replaced, err := r.parentReplaced(version, ref); replaced || err != nil {
 			return replaced, err
 		}
 	}
-	then, entry, err := m.inherits(version)
+	then, entry, err := r.inherits(version)
 	if then == nil {
 		return false, err
 	}
-	now := m.successor(then)
-	if changed, err := m.mayHaveChanged(now, entry.Position); !changed {
+	now := r.successor(then)
+	if changed, err := r.mayHaveChanged(now, entry.Position); !changed {
 		return false, err
 	}
-	inputs, err := m.inherited(version, then, entry)
-	if err != nil || inputs.scene == nil {
+	inputs, err := r.inherited(version, then, entry)
+	if err != nil || inputs.binding == nil {
 		return false, err
 	}
-	stale, known := m.stale[inputs.created]
+	stale, known := r.stale[inputs.created]
 	if !known {
-		stale, err = m.differs(inputs, now)
+		stale, err = r.differs(inputs, now)
 	}
 	if len(inputs.partitions) > 1 && err == nil {
-		if m.stale == nil {
-			m.stale = map[uint64]bool{}
+		if r.stale == nil {
+			r.stale = map[uint64]bool{}
 		}
-		m.stale[inputs.created] = stale
+		r.stale[inputs.created] = stale
 	}
 	return stale, err
 }
 
 // successor is the definition by which the runs of an earlier one are judged.
-func (m *Moment) successor(then *events.Trigger) *events.Trigger {
-	if now := m.Trigger(then.Name); now != nil && now.Output == then.Output && now.Output != "" {
+func (r *Reader) successor(then *events.Trigger) *events.Trigger {
+	if now := r.view.FindTrigger(then.Name); now != nil && now.Output == then.Output && now.Output != "" {
 		return now
 	}
 	return then
 }
 
-func (m *Moment) parentReplaced(child *events.Version, ref events.Ref) (bool, error) {
-	pin, err := m.view.PinOf(ref)
+func (r *Reader) parentReplaced(child *events.Version, ref events.Ref) (bool, error) {
+	pin, err := r.view.PinOf(ref)
 	if err != nil {
 		return false, err
 	}
-	if changed, err := m.lastChange(ref.Artifact); changed <= pin.Position || err != nil {
+	if changed, err := r.lastChange(ref.Artifact); changed <= pin.Position || err != nil {
 		return false, err
 	}
-	parent, err := m.view.Pinned(pin)
+	parent, err := r.view.Pinned(pin)
 	if err != nil {
 		return false, err
 	}
@@ -108,14 +107,14 @@ func (m *Moment) parentReplaced(child *events.Version, ref events.Ref) (bool, er
 	if parent.Deleted != nil || parent.Flagged || parent.Artifact == child.Artifact && parent.Partitions.Equal(child.Partitions) {
 		return parent.Deleted != nil, nil
 	}
-	latest, err := m.view.LivePosition(m.view.FindArtifact(ref.Artifact), parent.Partitions)
+	latest, err := r.view.LivePosition(r.view.FindArtifact(ref.Artifact), parent.Partitions)
 	return latest != parent.Position, err
 }
 
 // mayHaveChanged spares reading the inputs of a trigger whose artifacts have had no event since a position.
-func (m *Moment) mayHaveChanged(trigger *events.Trigger, since uint64) (bool, error) {
+func (r *Reader) mayHaveChanged(trigger *events.Trigger, since uint64) (bool, error) {
 	for _, input := range trigger.Inputs {
-		changed, err := m.lastChange(input.Artifact)
+		changed, err := r.lastChange(input.Artifact)
 		if err != nil {
 			return false, err
 		}
@@ -127,46 +126,46 @@ func (m *Moment) mayHaveChanged(trigger *events.Trigger, since uint64) (bool, er
 	return trigger.Position > since, nil
 }
 
-func (m *Moment) lastChange(artifact string) (uint64, error) {
-	if changed, known := m.changes[artifact]; known {
+func (r *Reader) lastChange(artifact string) (uint64, error) {
+	if changed, known := r.changes[artifact]; known {
 		return changed, nil
 	}
-	changed, err := m.view.LastChange(m.view.FindArtifact(artifact))
-	if m.changes == nil {
-		m.changes = map[string]uint64{}
+	changed, err := r.view.LastChange(r.view.FindArtifact(artifact))
+	if r.changes == nil {
+		r.changes = map[string]uint64{}
 	}
-	m.changes[artifact] = changed
+	r.changes[artifact] = changed
 	return changed, err
 }
 
-func (m *Moment) differs(inputs *Inputs, trigger *events.Trigger) (bool, error) {
-	now, err := m.compiler.Scene(m, trigger)
-	if err != nil && events.StatusOf(err) == http.StatusInternalServerError {
+func (r *Reader) differs(inputs *Inputs, trigger *events.Trigger) (bool, error) {
+	now, err := r.compiler.bind(r.view, trigger)
+	if err != nil && !events.IsProblem(err) {
 		return false, err
 	}
-	if err != nil || !slices.Equal(now.Definition().Schema().Names(), inputs.scene.Definition().Schema().Names()) {
+	if err != nil || !slices.Equal(now.Definition().Schema().Names(), inputs.binding.Definition().Schema().Names()) {
 		return true, nil // keys have changed so that the same inputs cannot even be named
 	}
-	before, err := inputs.scene.Fingerprint(inputs.partitions...)
+	before, err := inputs.binding.fingerprint(inputs.partitions...)
 	if err != nil {
 		return false, err
 	}
-	after, err := now.Fingerprint(inputs.partitions...)
+	after, err := now.fingerprint(inputs.partitions...)
 	return before != after, err
 }
 
 // LastRuns visits the partitions of an artifact whose last run, of any trigger
 // that builds it, is in a state. Withdrawn and waiting runs do not hide a running one.
-func (m *Moment) LastRuns(a *index.Artifact, state events.RunState, visit func(partition.Key)) (failure error) {
+func (r *Reader) LastRuns(a *index.Artifact, state events.RunState, visit func(partition.Key)) (failure error) {
 	definition, err := a.Definition()
 	if err != nil {
 		return err
 	}
 	visited := map[string]bool{}
-	for _, name := range m.view.EverWriters(a.Name) {
-		err := m.view.Runs(index.RunQuery{Scope: index.TriggerRuns(name), State: state, Descending: true}, func(entry index.RunEntry) bool {
+	for _, name := range r.view.EverWriters(a.Name) {
+		err := r.view.Runs(index.RunQuery{Scope: index.TriggerRuns(name), State: state, Descending: true}, func(entry index.RunEntry) bool {
 			var keys []partition.Key
-			keys, failure = m.partitionsLastRunBy(entry, a.Name)
+			keys, failure = r.partitionsLastRunBy(entry, a.Name)
 			for _, text := range keys {
 				key, unreadable := definition.Parse(text)
 				if name := events.ViewKey("", text); unreadable == nil && !visited[name] {
@@ -183,13 +182,13 @@ func (m *Moment) LastRuns(a *index.Artifact, state events.RunState, visit func(p
 	return nil
 }
 
-func (m *Moment) partitionsLastRunBy(entry index.RunEntry, output string) (keys []partition.Key, err error) {
-	run, err := m.view.LoadRun(entry)
+func (r *Reader) partitionsLastRunBy(entry index.RunEntry, output string) (keys []partition.Key, err error) {
+	run, err := r.view.LoadRun(entry)
 	if err != nil || run.Output != output {
 		return nil, err
 	}
 	for _, key := range run.Partitions {
-		if followed, err := m.Followed(run, key); err != nil {
+		if followed, err := r.Followed(run, key); err != nil {
 			return nil, err
 		} else if !followed || run.State == events.Running {
 			keys = append(keys, key)
@@ -199,9 +198,9 @@ func (m *Moment) partitionsLastRunBy(entry index.RunEntry, output string) (keys 
 }
 
 // Followed reports whether one of a run's partitions has a later run that was not withdrawn.
-func (m *Moment) Followed(run *events.Run, key partition.Key) (followed bool, err error) {
+func (r *Reader) Followed(run *events.Run, key partition.Key) (followed bool, err error) {
 	later := index.RunQuery{Scope: index.PartitionRuns(run.Trigger, run.Output, key), After: run.Created}
-	err = m.view.Runs(later, func(entry index.RunEntry) bool {
+	err = r.view.Runs(later, func(entry index.RunEntry) bool {
 		followed = entry.State != events.Superseded && entry.State != events.Cancelled
 		return !followed
 	})

@@ -1,4 +1,4 @@
-package writer
+package queue
 
 import "container/heap"
 
@@ -10,12 +10,12 @@ func (h runHeap) Less(i, j int) bool { return h[i].rank < h[j].rank }
 
 func (h runHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i, j
+	h[i].heapIndex, h[j].heapIndex = i, j
 }
 
 func (h *runHeap) Push(item any) {
 	r := item.(*openRun)
-	r.heap, r.place = h, len(*h)
+	r.heap, r.heapIndex = h, len(*h)
 	*h = append(*h, r)
 }
 
@@ -36,7 +36,7 @@ func (h runHeap) first() *openRun {
 // moveTo takes the run out of its heap, and puts it into another unless that is nil.
 func (r *openRun) moveTo(h *runHeap, rank int64) {
 	if r.heap != nil {
-		heap.Remove(r.heap, r.place)
+		heap.Remove(r.heap, r.heapIndex)
 	}
 	if r.rank = rank; h != nil {
 		heap.Push(h, r)

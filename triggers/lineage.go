@@ -1,27 +1,25 @@
-package pipeline
+package triggers
 
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
-	"github.com/partledger/partledger/triggers"
 )
 
 // Lineage visits the versions within depth steps of one: those upstream, then
 // those downstream, each nearest first and once. It stops when visit returns false.
-func (m *Moment) Lineage(ctx context.Context, start *events.Version, depth int, visit func(pin index.Pin, downstream bool) bool) error {
-	for i, step := range []func(*events.Version) ([]index.Pin, error){m.upstream, m.downstream} {
+func (r *Reader) Lineage(ctx context.Context, start *events.Version, depth int, visit func(pin index.Pin, downstream bool) bool) error {
+	for i, step := range []func(*events.Version) ([]index.Pin, error){r.upstream, r.downstream} {
 		level := []index.Pin{{Artifact: start.Artifact, Position: start.Position}}
 		seen := map[uint64]bool{start.Position: true}
 		for distance := 0; distance < depth && level != nil; distance++ {
 			var next []index.Pin
 			for _, pin := range level {
-				neighbours, err := m.neighbours(pin, step)
+				neighbours, err := r.neighbours(pin, step)
 				if err = cmp.Or(err, ctx.Err()); err != nil {
 					return err
 				}
@@ -41,8 +39,8 @@ func (m *Moment) Lineage(ctx context.Context, start *events.Version, depth int, 
 	return nil
 }
 
-func (m *Moment) neighbours(pin index.Pin, step func(*events.Version) ([]index.Pin, error)) ([]index.Pin, error) {
-	version, err := m.view.Pinned(pin)
+func (r *Reader) neighbours(pin index.Pin, step func(*events.Version) ([]index.Pin, error)) ([]index.Pin, error) {
+	version, err := r.view.Pinned(pin)
 	if err != nil {
 		return nil, err
 	}
@@ -50,24 +48,24 @@ func (m *Moment) neighbours(pin index.Pin, step func(*events.Version) ([]index.P
 }
 
 // upstream returns a version's parents, then what its run read for it.
-func (m *Moment) upstream(version *events.Version) (pins []index.Pin, err error) {
+func (r *Reader) upstream(version *events.Version) (pins []index.Pin, err error) {
 	for _, ref := range version.Parents {
-		pin, err := m.view.PinOf(ref)
+		pin, err := r.view.PinOf(ref)
 		if err != nil {
 			return nil, err
 		}
 		pins = append(pins, pin)
 	}
-	trigger, entry, err := m.inherits(version)
+	trigger, entry, err := r.inherits(version)
 	if trigger == nil {
 		return pins, err
 	}
-	inputs, err := m.inherited(version, trigger, entry)
+	inputs, err := r.inherited(version, trigger, entry)
 	if err != nil {
 		return nil, err
 	}
 	for i, input := range inputs.List() {
-		err := inputs.scene.Pinned(i, inputs.partitions, 0, func(position uint64) bool {
+		err := inputs.binding.pinned(i, inputs.partitions, 0, func(position uint64) bool {
 			pins = append(pins, index.Pin{Artifact: input.Artifact, Position: position})
 			return true
 		})
@@ -79,17 +77,17 @@ func (m *Moment) upstream(version *events.Version) (pins []index.Pin, err error)
 }
 
 // downstream returns, oldest first, the versions that have this one upstream.
-func (m *Moment) downstream(version *events.Version) ([]index.Pin, error) {
-	pins, err := m.view.Children(version.Position)
+func (r *Reader) downstream(version *events.Version) ([]index.Pin, error) {
+	pins, err := r.view.Children(version.Position)
 	if err != nil || version.Flagged && len(version.Partitions) > 0 {
 		return pins, err
 	}
-	runs, err := m.runsReading(version)
+	runs, err := r.runsReading(version)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range runs {
-		heirs, err := m.heirs(entry, version)
+		heirs, err := r.heirs(entry, version)
 		if err != nil {
 			return nil, err
 		}
@@ -101,14 +99,14 @@ func (m *Moment) downstream(version *events.Version) ([]index.Pin, error) {
 
 // runsReading returns the runs that may read a version: those of the
 // partitions that it maps to, caused while it was the latest.
-func (m *Moment) runsReading(version *events.Version) (map[uint64]index.RunEntry, error) {
+func (r *Reader) runsReading(version *events.Version) (map[uint64]index.RunEntry, error) {
 	runs := map[uint64]index.RunEntry{}
-	for _, tenure := range m.view.ReadersSince(version.Artifact, version.Position) {
+	for _, tenure := range r.view.ReadersSince(version.Artifact, version.Position) {
 		// Keys may have come or gone in between, so both ends are asked.
 		for _, position := range slices.Compact([]uint64{max(tenure.Position, version.Position), tenure.Until}) {
-			outputs, err := m.outputsAt(position, tenure.Trigger, version)
+			outputs, err := r.outputsAt(position, tenure.Trigger, version)
 			for i := 0; i < len(outputs) && err == nil; i++ {
-				err = m.collectRuns(tenure.Trigger, outputs[i], version, runs)
+				err = r.collectRuns(tenure.Trigger, outputs[i], version, runs)
 			}
 			if err != nil {
 				return nil, err
@@ -118,30 +116,24 @@ func (m *Moment) runsReading(version *events.Version) (map[uint64]index.RunEntry
 	return runs, nil
 }
 
-func (m *Moment) outputsAt(position uint64, trigger *events.Trigger, version *events.Version) (outputs []partition.Key, err error) {
-	var scene *triggers.Scene
-	if scene, err = m.compiler.Scene(m.At(position, m.Now()), trigger); err == nil && m.fits(position, version) {
-		outputs, err = scene.Outputs(version.Artifact, version.Partitions)
+func (r *Reader) outputsAt(position uint64, trigger *events.Trigger, version *events.Version) (outputs []partition.Key, err error) {
+	var binding *Binding
+	if binding, err = r.compiler.bind(r.view.Rewind(position, r.view.Now()), trigger); err == nil && fits(binding.at, version) {
+		outputs, err = binding.outputs(version.Artifact, version.Partitions)
 	}
-	if err != nil && events.StatusOf(err) != http.StatusInternalServerError {
-		return nil, nil // a trigger that could not be evaluated made no run
+	if events.IsProblem(err) {
+		return nil, nil // A trigger that could not be evaluated made no run.
 	}
 	return outputs, err
 }
 
-// fits reports whether a version has the keys that its artifact had at a position.
-func (m *Moment) fits(position uint64, version *events.Version) bool {
-	names := m.view.Rewind(position, m.Now()).FindArtifact(version.Artifact).Keys.Names()
-	return slices.EqualFunc(names, version.Partitions, func(name string, c partition.Coord) bool { return name == c.Name })
-}
-
-func (m *Moment) collectRuns(trigger *events.Trigger, output partition.Key, version *events.Version, runs map[uint64]index.RunEntry) (failure error) {
+func (r *Reader) collectRuns(trigger *events.Trigger, output partition.Key, version *events.Version, runs map[uint64]index.RunEntry) (failure error) {
 	since := index.RunQuery{Scope: index.PartitionRuns(trigger.Name, trigger.Output, output), After: version.Position}
-	err := m.view.Runs(since, func(entry index.RunEntry) bool {
-		if entry.Position < version.Position || !m.fits(entry.Position, version) {
+	err := r.view.Runs(since, func(entry index.RunEntry) bool {
+		if entry.Position < version.Position || !fits(r.view.Rewind(entry.Position, entry.Time), version) {
 			return true
 		}
-		then := m.view.Rewind(entry.Position, m.Now())
+		then := r.view.Rewind(entry.Position, r.view.Now())
 		a := then.FindArtifact(version.Artifact)
 		var latest uint64
 		if latest, failure = then.LivePosition(a, version.Partitions); latest == version.Position {
@@ -154,17 +146,17 @@ func (m *Moment) collectRuns(trigger *events.Trigger, output partition.Key, vers
 }
 
 // heirs returns the versions that cite a run and inherit one of its inputs.
-func (m *Moment) heirs(entry index.RunEntry, input *events.Version) (heirs []index.Pin, err error) {
-	run, err := m.view.LoadRun(entry)
+func (r *Reader) heirs(entry index.RunEntry, input *events.Version) (heirs []index.Pin, err error) {
+	run, err := r.view.LoadRun(entry)
 	if err != nil {
 		return nil, err
 	}
-	citations, err := m.view.Citations(run.ID)
+	citations, err := r.view.Citations(run.ID)
 	if err != nil {
 		return nil, err
 	}
 	for _, pin := range citations {
-		if inherits, err := m.inheritsInput(pin, input); err != nil {
+		if inherits, err := r.inheritsInput(pin, input); err != nil {
 			return nil, err
 		} else if inherits {
 			heirs = append(heirs, pin)
@@ -173,18 +165,18 @@ func (m *Moment) heirs(entry index.RunEntry, input *events.Version) (heirs []ind
 	return heirs, nil
 }
 
-func (m *Moment) inheritsInput(heir index.Pin, input *events.Version) (reads bool, err error) {
-	version, err := m.view.Pinned(heir)
+func (r *Reader) inheritsInput(heir index.Pin, input *events.Version) (reads bool, err error) {
+	version, err := r.view.Pinned(heir)
 	if err != nil {
 		return false, err
 	}
-	trigger, entry, err := m.inherits(version)
+	trigger, entry, err := r.inherits(version)
 	if trigger == nil {
 		return false, err
 	}
-	inputs, err := m.inherited(version, trigger, entry)
+	inputs, err := r.inherited(version, trigger, entry)
 	for n := 0; err == nil && !reads && n < len(inputs.partitions); n++ {
-		reads, err = inputs.scene.Reads(inputs.partitions[n], input.Artifact, input.Partitions)
+		reads, err = inputs.binding.reads(inputs.partitions[n], input.Artifact, input.Partitions)
 	}
 	return reads, err
 }

@@ -1,4 +1,4 @@
-package pipeline
+package triggers
 
 import (
 	"cmp"
@@ -11,7 +11,6 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/partition"
-	"github.com/partledger/partledger/triggers"
 )
 
 // Past either bound, the search gives way to judging every partition.
@@ -30,7 +29,7 @@ var errTooManySuspects = errors.New("too many suspects")
 // delete, a change to a set or the landing of an optional one. Versions of
 // which that cannot be said are all suspects.
 type suspects struct {
-	*Moment
+	*Reader
 	ctx      context.Context
 	artifact *index.Artifact
 	wanted   func(mark []byte) bool
@@ -40,26 +39,26 @@ type suspects struct {
 	failure error
 }
 
-// StaleByChanges is [Moment.StaleVersions] that judges only the partitions
+// StaleByChanges is [Reader.StaleVersions] that judges only the partitions
 // which a change may have reached. It first reads the inputs' presence rows,
 // however little the filter takes.
-func (m *Moment) StaleByChanges(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
+func (r *Reader) StaleByChanges(ctx context.Context, a *index.Artifact, filter partition.Filter, after []byte, visit func(mark []byte, version *events.Version) bool) error {
 	takes := a.Takes(filter)
-	s := suspects{Moment: m, ctx: ctx, artifact: a, marks: map[string]struct{}{}, wanted: func(mark []byte) bool {
+	s := suspects{Reader: r, ctx: ctx, artifact: a, marks: map[string]struct{}{}, wanted: func(mark []byte) bool {
 		return (after == nil || a.CompareMarks(mark, after) > 0) && takes(mark)
 	}}
 	if err := s.gather(); errors.Is(err, errTooManySuspects) {
-		return m.judgeEach(ctx, a, filter, after, visit)
+		return r.judgeEach(ctx, a, filter, after, visit)
 	} else if err != nil {
 		return err
 	}
-	return m.judge(ctx, visit, func(each index.VisitVersion) error {
+	return r.judge(ctx, visit, func(each index.VisitVersion) error {
 		marks := make([][]byte, 0, len(s.marks))
 		for mark := range s.marks {
 			marks = append(marks, []byte(mark))
 		}
 		slices.SortFunc(marks, a.CompareMarks)
-		return m.view.MarkedPartitions(a, marks, each)
+		return r.view.MarkedPartitions(a, marks, each)
 	})
 }
 
@@ -96,9 +95,9 @@ func (s *suspects) gather() error {
 		}
 	}
 	for trigger, since := range earliest {
-		scene, err := s.compiler.Scene(s.Moment, trigger)
+		binding, err := s.compiler.bind(s.view, trigger)
 		for i := 0; i < len(trigger.Inputs) && err == nil; i++ {
-			err = s.followChanges(scene, i, since)
+			err = s.followChanges(binding, i, since)
 		}
 		if err != nil {
 			return err
@@ -115,13 +114,13 @@ func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since
 		return nil, never
 	}
 	now = s.successor(then)
-	scene, err := s.compiler.Scene(s.Moment, now)
+	binding, err := s.compiler.bind(s.view, now)
 	if err != nil || !reflect.DeepEqual(now.Inputs, then.Inputs) {
 		return nil, never // judging its versions reports an error that matters
 	}
 	since = s.artifact.Since
 	for i, input := range now.Inputs {
-		if scene.Edge(i).FollowsClock() {
+		if binding.edges[i].FollowsClock() {
 			return nil, never
 		}
 		since = max(since, s.view.FindArtifact(input.Artifact).Since)
@@ -130,17 +129,17 @@ func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since
 }
 
 // followChanges suspects the readers of each partition of input i that changed after their run's cause.
-func (s *suspects) followChanges(scene *triggers.Scene, i int, since uint64) error {
-	input := s.view.FindArtifact(scene.Inputs[i].Artifact)
+func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
+	input := s.view.FindArtifact(binding.Inputs[i].Artifact)
 	earlier, err := s.beginsEarlier(input, since)
 	if err != nil {
 		return err
 	}
-	err = s.view.Disturbed(input, since, earlier || scene.Inputs[i].Optional, func(key partition.Key, changed uint64) bool {
-		if !scene.Edge(i).Takes(key) {
+	err = s.view.Disturbed(input, since, earlier || binding.Inputs[i].Optional, func(key partition.Key, changed uint64) bool {
+		if !binding.edges[i].Takes(key) {
 			return s.step(nil, false)
 		}
-		err := s.view.LatestCauses(s.artifact, scene.Edge(i).Reach(key), func(mark []byte, cause uint64) bool {
+		err := s.view.LatestCauses(s.artifact, binding.edges[i].Reach(key), func(mark []byte, cause uint64) bool {
 			return s.step(mark, cause > 0 && cause < changed)
 		})
 		s.failure = cmp.Or(err, s.failure)
@@ -159,7 +158,7 @@ func (s *suspects) beginsEarlier(a *index.Artifact, since uint64) (bool, error) 
 		if !dim.IsTime() || dim.Spec().Start != "" {
 			continue
 		}
-		then, had, errThen := s.view.Rewind(since, s.Now()).World(a).FirstLanded(dim)
+		then, had, errThen := s.view.Rewind(since, s.view.Now()).World(a).FirstLanded(dim)
 		now, _, errNow := s.view.World(a).FirstLanded(dim)
 		if err := cmp.Or(errThen, errNow); err != nil || !had || !now.Equal(then) {
 			return true, err

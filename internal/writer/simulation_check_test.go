@@ -1,0 +1,129 @@
+package writer
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/partition"
+	"github.com/partledger/partledger/triggers"
+)
+
+// outputRun names the run that one cause gives one partition.
+type outputRun struct {
+	stage    string
+	position uint64
+	cell
+}
+
+// checkLog reads the whole history against the model.
+func (s *simulation) checkLog() {
+	f := newFacts()
+	due, made := map[outputRun]bool{}, map[outputRun]bool{}
+	recipes := map[outputRun]string{}
+	running, started := map[outputRun]string{}, map[outputRun]uint64{} // by line, with no position
+	removed := map[string]uint64{}
+	for _, event := range s.history {
+		if event.Type == events.KindTriggerRemove {
+			removed[event.Trigger] = event.Position
+		}
+		changed := f.apply(event)
+		for _, stage := range s.stages {
+			for _, output := range f.cells(stage.table) {
+				if recipe, ready := f.recipe(stage, output); ready && event.State == nil {
+					recipes[outputRun{stage.name, event.Position, output}] = recipe
+				}
+			}
+			for _, output := range f.caused(stage, event.Artifact, cellOf(event.Partitions)) {
+				due[outputRun{stage.name, event.Position, output}] = changed
+			}
+		}
+		run := event.State
+		if run == nil {
+			continue
+		}
+		if run.State == events.Failed {
+			s.t.Fatalf("run %s failed: %s", run.ID, run.Error)
+		}
+		for _, key := range run.Partitions {
+			cause, line := outputRun{run.Trigger, run.Position, cellOf(key)}, outputRun{stage: run.Trigger, cell: cellOf(key)}
+			switch recipe, ready := recipes[cause]; {
+			case !ready || run.Cause == events.KindPublish && !due[cause]:
+				s.t.Fatalf("%+v has a run without a cause, or without its inputs", cause)
+			case event.Type == events.KindRunCreate && made[cause]:
+				s.t.Fatalf("%+v has two runs", cause)
+			case event.Type == events.KindRunCreate:
+				made[cause] = true
+			case event.Type == events.KindRunClaim && (running[line] != "" || run.Position < started[line] || run.Position < removed[run.Trigger]):
+				s.t.Fatalf("%+v started out of turn", cause)
+			case event.Type == events.KindRunClaim && slices.ContainsFunc(strings.Fields(recipe), func(id string) bool { return f.deleted[id] }):
+				s.t.Fatalf("%+v started on a deleted input", cause)
+			case event.Type == events.KindRunClaim:
+				running[line], started[line] = run.ID, run.Position
+			case running[line] == run.ID:
+				running[line] = ""
+			}
+		}
+	}
+	for cause, isDue := range due {
+		switch ignored := s.ignores(cause); {
+		case !isDue, s.history[cause.position-1].Type == events.KindDelete && s.policyOf(cause.stage) == events.IgnoreRepublish:
+		case ignored && made[cause]:
+			s.t.Fatalf("%+v ran, and should have been ignored", cause)
+		case ignored:
+			s.seen["ignored cause"]++
+		case !made[cause] && cause.position > removed[cause.stage]:
+			s.t.Fatalf("%+v never got its run", cause)
+		}
+	}
+	s.checkOutputs(f)
+}
+
+// checkOutputs wants every ready output built from the latest inputs, and none of them stale.
+func (s *simulation) checkOutputs(f *facts) {
+	moment := triggers.At(s.index.Current())
+	for _, stage := range s.stages {
+		for _, output := range f.cells(stage.table) {
+			recipe, ready := f.recipe(stage, output)
+			versions := f.live[stage.name][output]
+			if len(versions) == 0 {
+				if ready {
+					s.t.Fatalf("%s %+v is ready and was never built", stage.name, output)
+				}
+				continue
+			}
+			latest := versions[len(versions)-1]
+			if ready && latest.Description != recipe {
+				s.t.Fatalf("%s %+v is %s\nand should be %s", stage.name, output, latest.Description, recipe)
+			}
+			if stale := must.Get(moment.Stale(latest)); ready && stale || !ready && !stale && !s.tenantsChange {
+				s.t.Fatalf("%s %+v: ready is %t, and stale is %t", stage.name, output, ready, stale)
+			}
+		}
+	}
+}
+
+// ignores reports whether a trigger's policy is to ignore a landing: an earlier
+// cause has given the partition a run that had not been withdrawn by then.
+func (s *simulation) ignores(cause outputRun) bool {
+	if s.policyOf(cause.stage) != events.IgnoreRepublish {
+		return false
+	}
+	counts := map[string]bool{}
+	for _, event := range s.history {
+		run := event.State
+		if run == nil || run.Trigger != cause.stage || run.Position >= cause.position || event.Position > cause.position && event.Type != events.KindRunCreate {
+			continue
+		}
+		if slices.ContainsFunc(run.Partitions, func(key partition.Key) bool { return cellOf(key) == cause.cell }) {
+			counts[run.ID] = event.Position > cause.position || run.State != events.Cancelled && run.State != events.Superseded
+		}
+	}
+	return slices.Contains(slices.Collect(maps.Values(counts)), true)
+}
+
+func (s *simulation) policyOf(name string) events.OnRepublish {
+	return s.stages[slices.IndexFunc(s.stages, func(stage stage) bool { return stage.name == name })].policy
+}
