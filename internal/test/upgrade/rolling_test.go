@@ -3,13 +3,21 @@
 package upgrade
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	natsserver "github.com/nats-io/nats-server/v2/server"
@@ -162,5 +170,39 @@ func TestRollingUpgrade(t *testing.T) {
 		for _, server := range []*service{c.a, c.b} {
 			run(t, release.command(nil, "ledgerctl", "audit", "verify", "--url", server.url()))
 		}
+	}
+
+	// A writer whose host has other rules for a zone records them in format 2.
+	// The released server is paused meanwhile, so that it does not become the writer.
+	must.Do(c.a.process.Process.Signal(syscall.SIGSTOP))
+	c.b.env = []string{"ZONEINFO=" + movedNewYork(t)}
+	c.b.replace(current)
+	must.Do(c.a.process.Process.Signal(syscall.SIGCONT))
+	for _, old := range []*service{c.a, c.projector} {
+		old.expectToStop("it has format 2, and this program reads up to 1; upgrade it")
+		old.start(current)
+	}
+	c.expectEachOnce()
+	run(t, current.command(nil, "ledgerctl", "audit", "verify", "--url", c.a.url()))
+}
+
+// movedNewYork returns a folder of zone data in which New York has Chicago's time.
+func movedNewYork(t *testing.T) string {
+	zones := must.Get(zip.OpenReader(filepath.Join(strings.TrimSpace(run(t, exec.Command("go", "env", "GOROOT"))), "lib/time/zoneinfo.zip")))
+	defer func() { _ = zones.Close() }()
+	dir := t.TempDir()
+	must.Do(os.CopyFS(dir, fstest.MapFS{"America/New_York": {Data: must.Get(fs.ReadFile(zones, "America/Chicago"))}}))
+	return dir
+}
+
+func (s *service) expectToStop(message string) {
+	s.t.Helper()
+	select {
+	case <-s.exited:
+	case <-time.After(time.Minute):
+		s.t.Fatalf("%s is still running", s.process)
+	}
+	if said := string(must.Get(os.ReadFile(s.log))); s.process.ProcessState.Success() || !strings.Contains(said, message) {
+		s.t.Errorf("%s ended with %s, and did not say %q", s.process, s.process.ProcessState, message)
 	}
 }
