@@ -7,14 +7,15 @@ CUTS      ?= 100
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/program/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-TAGS = slow,e2e,integration,upgrade
+TAGS       = slow,e2e,integration,upgrade
+CONCURRENT = ./client ./projections ./internal/index ./internal/ledger ./internal/nats/... ./internal/server/... ./internal/writer/...
 
 # $(call test-tag,TAG) runs the tests that a build tag adds. It names them, so that their packages' other tests do not run again.
 tagged   = $(shell grep -rlE --include='*_test.go' '^//go:build $(1)( |$$)' .)
 names    = $(shell grep -hoE '^func Test\w+' $(1) | cut -c6- | paste -sd '|' -)
 test-tag = $(if $(call tagged,$(1)),go test -tags $(1) -timeout 30m -run '^($(call names,$(call tagged,$(1))))$$' $(sort $(dir $(call tagged,$(1)))))
 
-.PHONY: help build test test-slow test-e2e test-integrations faults disk-faults lint release
+.PHONY: help build test test-slow test-e2e test-integrations test-upgrade test-race faults disk-faults lint release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +36,12 @@ test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 
 test-integrations: ## Run only the tests against large outside tools
 	$(call test-tag,integration)
+
+test-upgrade: ## Replace the last release's programs by today's under load (needs the git history)
+	go test -count 1 -tags upgrade ./internal/test/upgrade -v -run TestRollingUpgrade
+
+test-race: ## Run the tests of the concurrent packages under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -vet=off -timeout 15m $(CONCURRENT)
 
 faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test -tags slow ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,12 +21,12 @@ import (
 	"testing/fstest"
 	"time"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/test/brokertest"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
@@ -42,10 +43,7 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
-	outside := must.Get(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))
-	outside.Start()
-	t.Cleanup(outside.Shutdown)
-	ledgertest.Eventually(t, "NATS", func() bool { return outside.ReadyForConnections(time.Second) })
+	outside := brokertest.Outside(t, "")
 	conn := must.Get(nats.Connect(outside.ClientURL()))
 	t.Cleanup(conn.Close)
 
@@ -89,7 +87,7 @@ func (c *cluster) startLoad() (stop func()) {
 			_, err := c.client.Publish(ctx, client.Cite(run, publish("report", run.Partitions[0].Get("n"))))
 			c.worked.Add(1)
 			return err
-		}, client.WorkOptions{Parallel: 4, Logger: slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}))
+		}, client.WorkOptions{Parallel: 4, Grace: time.Second, Logger: slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}))
 	})
 	c.t.Cleanup(func() { producer.Wait(); worker.Wait() })
 	return func() {
@@ -117,6 +115,15 @@ func (s *service) replace(release programs) {
 	s.t.Helper()
 	s.stop()
 	s.start(release)
+}
+
+// handOver stops the writer, and starts it again from a release once the standby has taken over.
+func (c *cluster) handOver(writer, standby *service, release programs, stage string) {
+	c.t.Helper()
+	writer.stop()
+	c.expectWriter(standby, "one server")
+	writer.start(release)
+	c.expectWriter(standby, stage)
 }
 
 // expectEachOnce checks the log and the feed against what was acknowledged.
@@ -155,14 +162,11 @@ func TestRollingUpgrade(t *testing.T) {
 	c.projector.replace(current)
 	c.b.replace(current)
 	c.expectWriter(c.a, "a released writer beside the current programs")
-	c.a.replace(released)
 	c.projector.replace(released)
-	c.expectWriter(c.b, "a current writer beside the released programs")
-	c.b.replace(released)
-	c.expectWriter(c.a, "the released programs again")
+	c.handOver(c.a, c.b, released, "a current writer beside the released programs")
+	c.handOver(c.b, c.a, released, "the released programs again")
 	c.b.replace(current)
-	c.a.replace(released)
-	c.expectWriter(c.b, "a current writer again")
+	c.handOver(c.a, c.b, released, "a current writer again")
 
 	stopLoad()
 	c.expectEachOnce()
@@ -178,9 +182,18 @@ func TestRollingUpgrade(t *testing.T) {
 	c.b.env = []string{"ZONEINFO=" + movedNewYork(t)}
 	c.b.replace(current)
 	must.Do(c.a.process.Process.Signal(syscall.SIGCONT))
-	for _, old := range []*service{c.a, c.projector} {
-		old.expectToStop("it has format 2, and this program reads up to 1; upgrade it")
-		old.start(current)
+	const tooNew = "it has format 2, and this program reads up to 1; upgrade it"
+	c.a.expectToExit(tooNew)
+	c.a.start(current)
+	ledgertest.Eventually(t, "the released projector to refuse format 2", func() bool {
+		status, body := c.projector.get("/readyz", "")
+		return status == http.StatusServiceUnavailable && bytes.Contains(body, []byte(tooNew))
+	})
+	c.projector.replace(current)
+	landed := must.Get(c.client.Publish(t.Context(), events.Publish{Artifact: "afterwards"})).Position
+	feed := must.Get(c.js.CreateConsumer(t.Context(), "LEDGER_FEED", jetstream.ConsumerConfig{FilterSubject: "ledger.feed.landed.afterwards"}))
+	if entry, position := nextEntry(t, feed); position != landed {
+		t.Errorf("the landing at position %d is in the feed as %s", landed, entry)
 	}
 	c.expectEachOnce()
 	run(t, current.command(nil, "ledgerctl", "audit", "verify", "--url", c.a.url()))
@@ -195,7 +208,7 @@ func movedNewYork(t *testing.T) string {
 	return dir
 }
 
-func (s *service) expectToStop(message string) {
+func (s *service) expectToExit(message string) {
 	s.t.Helper()
 	select {
 	case <-s.exited:
