@@ -18,7 +18,7 @@ import (
 func checkDemoFlags(flags *flag.FlagSet) (err error) {
 	flags.Visit(func(f *flag.Flag) {
 		switch f.Name {
-		case "data", "nats", "replay", "tls-cert", "admin-token-file":
+		case "data", "nats", "replay", "repair-from", "salvage", "tls-cert", "admin-token-file":
 			err = fmt.Errorf("--demo runs a throwaway ledger of its own; leave out --%s and unset $%s", f.Name, envflag.Name(f.Name))
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/ledger/repair"
 	"github.com/partledger/partledger/internal/program/buildinfo"
 	"github.com/partledger/partledger/internal/program/envflag"
 	"github.com/partledger/partledger/internal/server/daemon"
@@ -57,6 +58,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		config.Replay = append(config.Replay, path)
 		return nil
 	})
+	flags.Func("repair-from", "take commits that the log and the index have both lost from this backup `file` (repeat it for incremental backups)", func(path string) error {
+		config.RepairFrom = append(config.RepairFrom, path)
+		return nil
+	})
+	salvageTo := flags.String("salvage", "", "write a backup of all the events that the data folder still holds to this new `file`, and exit")
+	flags.DurationVar(&config.ScrubRest, "scrub-rest", repair.DefaultRest, "least `time` between two checks of the data folder for damage")
 	var level slog.Level
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	flags.Func("pprof-port", "serve Go profiles on this loopback `port`", serveProfiles)
@@ -70,6 +77,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case flags.NArg() > 0:
 		_, _ = fmt.Fprintf(stderr, "ledgerd takes only flags, not %q; see ledgerd --help\n", flags.Arg(0))
 		return 2
+	case config.ScrubRest <= 0:
+		_, _ = fmt.Fprintf(stderr, "ledgerd: --scrub-rest must be more than 0, not %v\n", config.ScrubRest)
+		return 2
 	case *version:
 		_, _ = fmt.Fprintln(stdout, "ledgerd", buildinfo.Version())
 		return 0
@@ -81,6 +91,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			return 2
 		}
 		serve = serveDemo
+	}
+	if *salvageTo != "" {
+		serve = func(ctx context.Context, config daemon.Config, stdout io.Writer) error {
+			return salvage(ctx, config, *salvageTo, stdout)
+		}
 	}
 	config.Logger = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: level}))
 	slog.SetDefault(config.Logger)

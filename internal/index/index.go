@@ -159,6 +159,10 @@ func waitForTip(ctx context.Context, latest *atomic.Pointer[tip], position uint6
 
 // Apply applies commits that follow the head.
 func (ix *Index) Apply(commits []*events.Commit) error {
+	// Damage stops compactions, and without those a long catch-up would stall for good.
+	if err := context.Cause(ix.saving.damage); err != nil {
+		return err
+	}
 	// Only a batch that is read back needs the cost of being searchable.
 	newBatch := ix.db.NewBatch
 	if slices.ContainsFunc(commits, func(c *events.Commit) bool { return slices.ContainsFunc(c.Events, readsRows) }) {

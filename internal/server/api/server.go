@@ -111,7 +111,8 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status := events.StatusOf(err)
-	if errors.Is(err, context.Canceled) {
+	// After a failed read the index is mended or read again, so the caller should try again too.
+	if errors.Is(err, context.Canceled) || errors.Is(err, index.ErrRead) {
 		status = http.StatusServiceUnavailable
 	}
 	if status == http.StatusInternalServerError {

@@ -6,9 +6,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -19,6 +19,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/ledger/repair"
 	"github.com/partledger/partledger/internal/nats/broker"
 	"github.com/partledger/partledger/internal/nats/eventlog"
 	"github.com/partledger/partledger/internal/server/access"
@@ -47,7 +48,11 @@ type Config struct {
 	TLSCert, TLSKey string
 	// Replay, if set, names backups to serve read-only, with no NATS and no data folder.
 	Replay []string
-	Logger *slog.Logger
+	// RepairFrom names backups that may supply commits which the log and the index have both lost.
+	RepairFrom []string
+	// ScrubRest is the least time between two checks of the data folder. The default is [repair.DefaultRest].
+	ScrubRest time.Duration
+	Logger    *slog.Logger
 }
 
 // Daemon is a running ledgerd.
@@ -70,22 +75,36 @@ type Daemon struct {
 	tls          *tls.Config
 	natsListener net.Listener
 	// wide is the flag, if any, whose address other machines can reach.
-	wide     string
+	wide    string
+	startup *startup
+	// repaired holds the parts that were checked and mended after an earlier try to start.
+	repaired map[repair.Part]bool
 	registry *prometheus.Registry
 	closers  []func() error // run last to first
 	failed   chan error
 }
 
+// ErrStartAgain marks an error of [Daemon.Failed] whose remedy is to close the server and start another.
+var ErrStartAgain = errors.New("the server has to start again")
+
 // Start returns once the index has caught up with the log and requests are
-// being taken. ctx bounds only the start.
+// being taken. ctx bounds only the start. It mends a damaged data folder.
 func Start(ctx context.Context, config Config) (*Daemon, error) {
 	config.Namespace = cmp.Or(config.Namespace, events.DefaultNamespace)
-	d := &Daemon{config: config, registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
-	d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	if err := d.start(ctx); err != nil {
-		return nil, errors.Join(err, d.Close())
+	for repaired := map[repair.Part]bool{}; ; {
+		d := &Daemon{config: config, repaired: repaired, startup: newStartup(), registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
+		d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		err := d.start(ctx)
+		if err == nil {
+			return d, nil
+		}
+		mend, mayHelp := errors.AsType[*mendError](err)
+		if err = errors.Join(err, d.Close()); !mayHelp || repaired[mend.part] {
+			return nil, err
+		}
+		config.Logger.Warn("the ledger did not open; checking the data folder", "cause", err)
+		repaired[mend.part] = true
 	}
-	return d, nil
 }
 
 // Failed yields the error of a part that has stopped for good.
@@ -120,14 +139,26 @@ func (d *Daemon) background(run func(context.Context) error) {
 }
 
 func (d *Daemon) start(ctx context.Context) error {
-	steps := []func(context.Context) error{
-		d.loadCertificate, d.startBroker, d.startLedger, d.startAccess, d.startFiles, d.startProjector, d.startNATSAPI, d.openGate,
+	type step struct {
+		waitsFor string
+		run      func(context.Context) error
+	}
+	steps := []step{
+		{"a check of the data folder, and any repair", d.repairFolder},
+		{"the embedded NATS to read its store", d.startBroker},
+		{"NATS to open the log", d.startLedger},
+		{"the tokens", d.startAccess},
+		{"the store of files", d.startFiles},
+		{"NATS to open the views", d.startProjector},
+		{"NATS to take requests", d.startNATSAPI},
+		{"the port of the embedded NATS", d.openGate},
+		{"the scrubber", d.startScrubber},
 	}
 	if len(d.config.Replay) > 0 {
 		if err := d.useTemporaryFolder(); err != nil {
 			return err
 		}
-		steps = []func(context.Context) error{d.loadCertificate, d.startReplayAccess, d.startReplay}
+		steps = []step{{"the admin's token", d.startReplayAccess}, {"the backups to be verified and indexed", d.startReplay}}
 	}
 	lock, err := lockFolder(d.config.Data)
 	if err != nil {
@@ -141,12 +172,20 @@ func (d *Daemon) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := d.loadCertificate(); err != nil {
+		return err
+	}
+	openAPI := d.serveHTTP(listener)
+	reporting, stopReporting := context.WithCancel(ctx)
+	defer stopReporting()
+	go d.startup.report(reporting, d.config.Logger)
 	for _, step := range steps {
-		if err := step(ctx); err != nil {
+		d.startup.await(step.waitsFor)
+		if err := step.run(ctx); err != nil {
 			return err
 		}
 	}
-	d.serveHTTP(listener)
+	openAPI()
 	return nil
 }
 
@@ -157,7 +196,7 @@ func (d *Daemon) startBroker(context.Context) (err error) {
 	if d.natsListener, err = d.listen("--nats-listen", d.config.NATSListen); err != nil {
 		return err
 	}
-	d.broker, err = broker.Start(broker.Config{Dir: filepath.Join(d.config.Data, "nats"), Logger: d.config.Logger})
+	d.broker, err = broker.Start(broker.Config{Dir: d.config.natsStore(), Logger: d.config.Logger})
 	if err != nil {
 		return err
 	}
@@ -187,6 +226,19 @@ func (d *Daemon) connect(part string) (conn *nats.Conn, err error) {
 }
 
 func (d *Daemon) startLedger(ctx context.Context) error {
+	if err := d.diagnose(ctx, d.openLedger(ctx)); err != nil {
+		return err
+	}
+	d.background(d.runLedger)
+	// Usually this server or another is the writer at once; if not, /readyz says so.
+	settling, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, _ = d.Ledger.Read(settling)
+	return nil
+}
+
+// openLedger returns once the index has applied the whole log.
+func (d *Daemon) openLedger(ctx context.Context) error {
 	conn, err := d.connect("ledgerd")
 	if err != nil {
 		return err
@@ -206,7 +258,8 @@ func (d *Daemon) startLedger(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ix, err := index.Open(filepath.Join(d.config.Data, "index", string(d.config.Namespace)), d.config.Logger)
+	folder := d.config.folder()
+	ix, err := index.Open(folder.Index, d.config.Logger)
 	if err != nil {
 		return err
 	}
@@ -214,15 +267,14 @@ func (d *Daemon) startLedger(ctx context.Context) error {
 	d.Ledger = ledger.New(ledger.Config{
 		Conn: conn, Namespace: d.config.Namespace, Log: log, Lease: lease, Index: ix, Registerer: d.registry, Logger: d.config.Logger,
 	})
+	end, _ := log.End(ctx) // It only gives the progress a scale.
+	d.startup.awaitProgress(func() string {
+		return fmt.Sprintf("the index to catch up with the log: it is at position %d of %d", ix.Head().Position, max(end.Position, ix.Head().Position))
+	})
 	if err := d.Ledger.CatchUp(ctx); err != nil {
 		return err
 	}
-	d.background(d.Ledger.Run)
-	// Usually this server or another is the writer at once; if not, /readyz says so.
-	settling, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	_, _ = d.Ledger.Read(settling)
-	return nil
+	return folder.CaughtUp(ix)
 }
 
 func (d *Daemon) startProjector(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -35,7 +36,7 @@ func (d *Daemon) listen(flag, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-func (d *Daemon) loadCertificate(context.Context) error {
+func (d *Daemon) loadCertificate() error {
 	if d.config.TLSCert == "" && d.config.TLSKey == "" {
 		return nil
 	}
@@ -58,19 +59,16 @@ func (d *Daemon) url(plain, secure string, listener net.Listener) string {
 	return plain + "://" + listener.Addr().String()
 }
 
-func (d *Daemon) serveHTTP(listener net.Listener) {
+// serveHTTP tells callers what the start waits for, until openAPI is called.
+func (d *Daemon) serveHTTP(listener net.Listener) (openAPI func()) {
 	closing, beginClosing := context.WithCancel(context.Background())
 	requests, cancelRequests := context.WithCancel(context.Background())
 	d.URL, listener = d.url("http", "https", listener), api.Listener(listener)
 	if d.tls != nil {
 		listener = tls.NewListener(listener, d.tls)
 	}
-	d.API = api.New(api.Config{
-		Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
-		Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
-	})
 	server := &http.Server{
-		Handler:           d.API,
+		Handler:           d.startup,
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ConnContext:       api.ConnContext,
 		MaxHeaderBytes:    MaxHeaderBytes - 4096, // net/http adds as much
@@ -85,7 +83,7 @@ func (d *Daemon) serveHTTP(listener net.Listener) {
 		}
 		return nil
 	})
-	d.onClose(func() (err error) {
+	stop := sync.OnceValue(func() (err error) {
 		beginClosing()
 		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
@@ -93,7 +91,18 @@ func (d *Daemon) serveHTTP(listener net.Listener) {
 			err = server.Close()
 		}
 		cancelRequests()
-		d.API.Stop() // The index must outlive every read of it.
 		return err
 	})
+	d.onClose(func() error { cancelRequests(); return stop() })
+	return func() {
+		d.API = api.New(api.Config{
+			Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+			Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
+		})
+		d.onClose(func() error {
+			defer d.API.Stop() // The index must outlive every read of it.
+			return stop()
+		})
+		d.startup.finish(d.API)
+	}
 }

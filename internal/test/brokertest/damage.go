@@ -2,9 +2,12 @@ package brokertest
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // Damage flips a bit of the stored message that holds text, as a failing disk
@@ -27,4 +30,16 @@ func Damage(t testing.TB, dir, stream, text string) bool {
 		}
 	}
 	return false
+}
+
+// FlipBit flips one bit of a file in place, at this share of its length. A server may have the file open.
+func FlipBit(t testing.TB, path string, share float64) {
+	t.Helper()
+	content := must.Get(os.ReadFile(path))
+	at := int(share * float64(len(content)))
+	file := must.Get(os.OpenFile(path, os.O_WRONLY, 0))
+	_, err := file.WriteAt([]byte{content[at] ^ 0x10}, int64(at))
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -45,6 +45,11 @@ func StartWith(t testing.TB, config daemon.Config) *Server {
 	if err != nil {
 		t.Fatalf("start ledgerd: %v", err)
 	}
+	return Adopt(t, d, config)
+}
+
+// Adopt makes a Server of one that the test has started itself.
+func Adopt(t testing.TB, d *daemon.Daemon, config daemon.Config) *Server {
 	t.Cleanup(func() {
 		if err := d.Close(); err != nil {
 			t.Errorf("close ledgerd: %v", err)
