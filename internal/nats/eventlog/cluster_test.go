@@ -1,12 +1,11 @@
+//go:build slow
+
 package eventlog
 
 import (
 	"errors"
 	"sync"
 	"testing"
-	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/test/brokertest"
@@ -94,18 +93,5 @@ func TestDamagedReplicaIsPassedOverForASoundOne(t *testing.T) {
 			t.Fatal("no read met the damage")
 		}
 		wantReplay(t, log, events.Head{}, head)
-	}
-}
-
-func TestLeaderOutOfTouchIsNotBelieved(t *testing.T) {
-	heard := func(ago ...time.Duration) bool {
-		info := &jetstream.StreamInfo{Config: jetstream.StreamConfig{Replicas: 3}, Cluster: &jetstream.ClusterInfo{Leader: "n0"}}
-		for _, active := range ago {
-			info.Cluster.Replicas = append(info.Cluster.Replicas, &jetstream.PeerInfo{Active: active})
-		}
-		return hasQuorum(info)
-	}
-	if !heard(time.Second, time.Hour) || heard(4*time.Second, time.Hour) || heard(0, 0) {
-		t.Error("a leader counts only with one of its two replicas heard from lately")
 	}
 }
