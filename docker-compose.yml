@@ -53,6 +53,7 @@ x-ledgerd: &ledgerd
   command: [ledgerd, --data, /data, --listen, "0.0.0.0:7420", --replicas, "3", --no-projector]
   environment:
     <<: *nats-client
+    LEDGER_NATS_MONITOR: "http://nats-1:8222,http://nats-2:8222,http://nats-3:8222"
     LEDGER_ADMIN_TOKEN: "${LEDGER_ADMIN_TOKEN:?make .env first; see docs/operations.md}"
   depends_on: *after-nats
   healthcheck:

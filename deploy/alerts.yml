@@ -28,6 +28,13 @@ groups:
         annotations:
           summary: A copy of the log has lost commits. The log of {{ $labels.instance }} names the server.
 
+      - alert: LedgerNATSSyncUnverified
+        expr: ledger_nats_sync_verified == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot tell whether NATS syncs each write. Check its --nats-monitor."
+
       - alert: LedgerCommitsSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(ledger_commit_seconds_bucket[5m]))) > 0.5
         for: 5m

@@ -66,3 +66,17 @@ tests:
         exp_samples:
           - {labels: '{alertname="LedgerLogDamaged"}', value: 2}
           - {labels: '{alertname="LedgerRunsFailing"}', value: 1}
+
+  - name: nobody can tell whether NATS syncs
+    interval: 1m
+    input_series:
+      - *writer
+      - *projector
+      - {series: 'ledger_nats_sync_verified{instance="a"}', values: 0x20}
+      - {series: 'ledger_nats_sync_verified{instance="b"}', values: 1x5 0x5 1x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m, exp_samples: []}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="LedgerNATSSyncUnverified"}', value: 1}

@@ -43,6 +43,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7420", "`address` for HTTP")
 	flags.StringVar(&config.NATSListen, "nats-listen", "127.0.0.1:4222", "`address` for the embedded NATS server")
 	config.NATS.Flags(flags)
+	flags.StringVar(&config.NATSMonitor, "nats-monitor", "", "`URLs` of the NATS servers' monitoring ports (http://) or system account (nats://), to check that they sync")
 	flags.Func("ledger", "`name` of the ledger, where several share a NATS cluster (default ledger)", func(name string) (err error) {
 		config.Namespace, err = events.ParseNamespace(name)
 		return err

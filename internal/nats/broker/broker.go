@@ -17,13 +17,15 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
+const serverName = "ledgerd"
+
 // Config describes the embedded server.
 type Config struct {
 	// Dir holds the streams. The store has no lock of its own, and two servers
 	// on one folder lose writes: the caller must lock it.
 	Dir string
 	// Listen is host:port, where anyone may do anything; port 0 takes any free
-	// one. Without it, other processes get in only through a [Gate].
+	// one. Without it, other processes get in only through the gate.
 	Listen string
 	// MaxStoreBytes is where writes start to be refused. The default is 75% of the free disk.
 	MaxStoreBytes int64
@@ -94,10 +96,14 @@ func startServer(config Config) (*Broker, error) {
 
 func (c Config) options() (*server.Options, error) {
 	options := &server.Options{
-		ServerName: "ledgerd", DontListen: c.Listen == "", NoSigs: true,
+		ServerName: serverName, DontListen: c.Listen == "", NoSigs: true,
 		JetStream: true, StoreDir: c.Dir, SyncAlways: true, JetStreamMaxStore: c.MaxStoreBytes,
-		// Larger batches let a busy projector spread their fixed cost.
-		JetStreamLimits: server.JSLimitOpts{MaxBatchSize: 10_000},
+		JetStreamLimits: server.JSLimitOpts{
+			// Larger batches let a busy projector spread their fixed cost.
+			MaxBatchSize: 10_000,
+			// The gate stops clients far below this, so the ledger's own consumers always fit.
+			DefaultMaxConsumers: 10_000,
+		},
 	}
 	if options.DontListen {
 		return options, nil

@@ -35,13 +35,13 @@ func (o *Outside) Flags(flags *flag.FlagSet) {
 	flags.StringVar(&o.Key, "nats-key", "", "PEM `file` of that certificate's key")
 }
 
-// dialedPrefix marks the connections of the ledger's own processes.
-const dialedPrefix = "partledger/"
+// DialedPrefix marks the connections of the ledger's own processes.
+const DialedPrefix = "partledger/"
 
 // Dial connects under the given client name. The first attempt must succeed;
 // after that the connection mends itself for ever.
 func Dial(outside Outside, name string) (*nats.Conn, error) {
-	options := append(resilient(), nats.Name(dialedPrefix+name), nats.Token(outside.Token),
+	options := append(resilient(), nats.Name(DialedPrefix+name), nats.Token(outside.Token),
 		// A frozen server closes nothing, so only unanswered pings reveal it.
 		nats.PingInterval(750*time.Millisecond), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(3*time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
@@ -73,6 +73,9 @@ func Dial(outside Outside, name string) (*nats.Conn, error) {
 	}
 	return nc, nil
 }
+
+// IsEmbedded reports whether a connection leads to the server that a ledgerd embeds, in this process or another.
+func IsEmbedded(nc *nats.Conn) bool { return nc.ConnectedServerName() == serverName }
 
 func resilient() []nats.Option {
 	return []nats.Option{

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/server/consumers"
 )
 
 // Caller is the holder of a token or, while there are no tokens, anyone.
@@ -20,7 +21,7 @@ type Caller struct {
 	revoke context.CancelFunc
 }
 
-const anonymous = "anonymous"
+const anonymous = consumers.Anonymous
 
 func newCaller(token events.AccessToken) *Caller {
 	c := &Caller{AccessToken: token, Actor: "http:" + token.Name}

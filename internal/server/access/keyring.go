@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/retry"
 )
 
 const (
@@ -30,6 +31,8 @@ type Config struct {
 	Namespace events.Namespace
 	// Stream was made with [StreamSettings].
 	Stream jetstream.Stream
+	// Embedded is set if a gate has checked the token of every NATS client.
+	Embedded bool
 	// TrustFor is how long the tokens may be unreadable before every caller is refused. Default: 15 seconds.
 	TrustFor time.Duration
 	Logger   *slog.Logger
@@ -91,8 +94,8 @@ func Open(ctx context.Context, config Config) (k *Keyring, err error) {
 		return nil, err
 	}
 	// A stream that was made a moment ago may not answer yet.
-	for began := time.Now(); ; time.Sleep(pollInterval / 10) {
-		if err = k.refresh(); err == nil || ctx.Err() != nil || time.Since(began) > config.TrustFor {
+	for began := time.Now(); ; {
+		if err = k.refresh(); err == nil || time.Since(began) > config.TrustFor || retry.Sleep(ctx, pollInterval/10) != nil {
 			return k, err
 		}
 	}
@@ -220,8 +223,9 @@ func (k *Keyring) Authenticate(secret string) (*Caller, error) {
 	return nil, events.Problemf(http.StatusUnauthorized, "this ledger needs a token, and knows none like the one sent; it may have been revoked")
 }
 
-// Producer is whoever NATS let publish on ledger.events.<name>: the token of
-// that name or, since an outside NATS has users of its own, else a writer.
+// Producer is whoever NATS let publish on ledger.events.<name>. On the embedded
+// NATS that is the token of that name. An outside NATS has checked no token, so
+// there a token of that name can narrow a writer's rights but never widen them.
 func (k *Keyring) Producer(name string) (*Caller, error) {
 	if err := k.Check(); err != nil {
 		return nil, err
@@ -235,6 +239,8 @@ func (k *Keyring) Producer(name string) (*Caller, error) {
 		return &Caller{AccessToken: events.AccessToken{Name: name, Role: events.RoleWrite}}, nil
 	case caller == nil:
 		return nil, events.Forbidden("token %s has been revoked", name)
+	case caller.Role == events.RoleAdmin && !k.config.Embedded:
+		return &Caller{AccessToken: events.AccessToken{Name: name, Role: events.RoleWrite, Prefixes: caller.Prefixes}}, nil
 	}
 	return caller, nil
 }

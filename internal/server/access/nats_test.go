@@ -2,21 +2,16 @@ package access_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/nats/broker"
-	"github.com/partledger/partledger/internal/server/access"
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
@@ -59,14 +54,22 @@ func expectNoDetour(t *testing.T, conn *nats.Conn, allowed string) {
 	t.Helper()
 	for _, subject := range ownSubjects {
 		push := fmt.Appendf(nil, `{"stream_name":"LEDGER_FEED","config":{"Deliver_Subject":%q}}`, subject)
+		for _, message := range []*nats.Msg{
+			{Subject: "$JS.API.CONSUMER.CREATE.LEDGER_FEED", Data: push},
+			{Subject: "$JS.API.CONSUMER.DURABLE.CREATE.LEDGER_FEED.c", Data: push, Header: nats.Header{"A": {"b"}}},
+		} {
+			if !refuses(conn, func() error { return conn.PublishMsg(message) }) {
+				if answer := must.Get(conn.RequestMsgWithContext(t.Context(), message)).Data; !strings.Contains(string(answer), "not one of your inboxes") {
+					t.Errorf("a push consumer to %s was answered %s", subject, answer)
+				}
+			}
+		}
 		for way, message := range map[string]*nats.Msg{
-			"reply":           {Subject: allowed, Reply: subject},
-			"get":             {Subject: "$JS.API.DIRECT.GET.KV_LEDGER_LATEST.$KV.LEDGER_LATEST.a", Reply: subject},
-			"pull":            {Subject: "$JS.API.CONSUMER.MSG.NEXT.LEDGER_FEED.c", Reply: subject},
-			"ack":             {Subject: "$JS.ACK.LEDGER_FEED.c.1.1.1.1.0", Reply: subject},
-			"push":            {Subject: "$JS.API.CONSUMER.CREATE.LEDGER_FEED", Data: push},
-			"push and header": {Subject: "$JS.API.CONSUMER.DURABLE.CREATE.LEDGER_FEED.c", Data: push, Header: nats.Header{"A": {"b"}}},
-			"trace":           {Subject: allowed, Header: nats.Header{"Nats-Trace-Dest": {subject}}},
+			"reply": {Subject: allowed, Reply: subject},
+			"get":   {Subject: "$JS.API.DIRECT.GET.KV_LEDGER_LATEST.$KV.LEDGER_LATEST.a", Reply: subject},
+			"pull":  {Subject: "$JS.API.CONSUMER.MSG.NEXT.LEDGER_FEED.c", Reply: subject},
+			"ack":   {Subject: "$JS.ACK.LEDGER_FEED.c.1.1.1.1.0", Reply: subject},
+			"trace": {Subject: allowed, Header: nats.Header{"Nats-Trace-Dest": {subject}}},
 		} {
 			if !refuses(conn, func() error { return conn.PublishMsg(message) }) {
 				t.Errorf("%s reached %s", way, subject)
@@ -132,11 +135,28 @@ func readViews(t *testing.T, conn *nats.Conn) {
 	}
 	must.Do(watcher.Stop())
 	must.Get(bucket.Get(ctx, "a.2026-08-02"))
+	watchAsPythonDoes(t, conn)
 	consumer := must.Get(js.CreateOrUpdateConsumer(ctx, "LEDGER_FEED", jetstream.ConsumerConfig{Durable: "mine", FilterSubject: "ledger.feed.landed.>"}))
 	entry := must.Get(consumer.Next(jetstream.FetchMaxWait(time.Minute)))
 	must.Do(entry.DoubleAck(ctx))
 	if entry.Subject() != "ledger.feed.landed.a" || conn.LastError() != nil {
 		t.Errorf("read %s, with the error %v", entry.Subject(), conn.LastError())
+	}
+}
+
+// watchAsPythonDoes sends the requests of kv.watch and kv.keys in nats.py, whose consumers have no name in the subject.
+func watchAsPythonDoes(t *testing.T, conn *nats.Conn) {
+	t.Helper()
+	inbox := must.Get(conn.SubscribeSync(conn.NewInbox()))
+	must.Get(conn.RequestWithContext(t.Context(), "$JS.API.STREAM.NAMES", []byte(`{"subject":"$KV.LEDGER_LATEST.>"}`)))
+	answer := must.Get(conn.RequestWithContext(t.Context(), "$JS.API.CONSUMER.CREATE.KV_LEDGER_LATEST", fmt.Appendf(nil,
+		`{"stream_name":"KV_LEDGER_LATEST","config":{"deliver_policy":"last_per_subject","ack_policy":"none","max_deliver":1,"filter_subject":"$KV.LEDGER_LATEST.>",`+
+			`"flow_control":true,"idle_heartbeat":5000000000,"headers_only":true,"deliver_subject":%q,"num_replicas":1,"mem_storage":true}}`, inbox.Subject)))
+	if strings.Contains(string(answer.Data), `"error"`) {
+		t.Fatalf("the watch was answered %s", answer.Data)
+	}
+	if key := must.Get(inbox.NextMsg(time.Minute)).Subject; !strings.HasPrefix(key, "$KV.LEDGER_LATEST.") {
+		t.Errorf("the watch began with %s", key)
 	}
 }
 
@@ -177,57 +197,4 @@ func TestWithoutTokensMistakesAreRefused(t *testing.T) {
 	// Another server needs no set-up: it forwards this write, and projects it.
 	ledgertest.StartWith(t, daemon.Config{NATS: broker.Outside{URL: s.NATSURL}}).Post(publishing("a"))
 	readViews(t, connect(s))
-}
-
-func TestTheDocumentedPermissionsOfAnOutsideNATS(t *testing.T) {
-	documented := regexp.MustCompile("(?s)```conf\n(.*?)```").FindSubmatch(must.Get(os.ReadFile("../../../docs/access.md")))[1]
-	file := filepath.Join(t.TempDir(), "nats.conf")
-	must.Do(os.WriteFile(file, documented, 0o600))
-	for _, user := range []string{"LEDGERD", "ETL", "DASHBOARD"} {
-		t.Setenv(user+"_PASSWORD", "password")
-	}
-	options := must.Get(server.ProcessConfigFile(file))
-	options.Host, options.Port, options.NoSigs, options.JetStream, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, true, t.TempDir()
-	outside := must.Get(server.NewServer(options))
-	outside.Start()
-	t.Cleanup(func() { outside.Shutdown(); outside.WaitForShutdown() })
-	ledgertest.Eventually(t, "NATS", func() bool { return outside.ReadyForConnections(time.Second) })
-	url := strings.Replace(outside.ClientURL(), "://", "://ledgerd:password@", 1)
-	s := ledgertest.StartWith(t, daemon.Config{NATS: broker.Outside{URL: url}, AdminToken: adminSecret})
-	user := func(name string) *nats.Conn {
-		s.NATSURL = outside.ClientURL()
-		return connect(as(s, ""), nats.UserInfo(name, "password"), nats.CustomInboxPrefix("_INBOX_"+name))
-	}
-
-	etl, dashboard := user("etl"), user("dashboard")
-	send := func(request string) string {
-		return string(must.Get(etl.RequestWithContext(t.Context(), "ledger.events.etl", []byte(request))).Data)
-	}
-	deletion := `{"type":"delete","artifact":"b","version":"v1"}`
-	send(publishing("a"))
-	send(`{"type":"publish","artifact":"b","version":"v1"}`)
-	readViews(t, dashboard)
-	for _, conn := range []*nats.Conn{etl, dashboard} {
-		expectPublishing(t, conn, true, slices.Concat(ownSubjects, closedSubjects)...)
-		if !refuses(conn, func() error { _, err := conn.SubscribeSync("_INBOX.>"); return err }) {
-			t.Error("a user can read the replies of others")
-		}
-	}
-	expectPublishing(t, etl, true, readSubjects...)
-	for _, granted := range options.Users[slices.IndexFunc(options.Users, func(u *server.User) bool { return u.Username == "dashboard" })].Permissions.Publish.Allow {
-		if !slices.Contains(access.ReaderSubjects("ledger"), granted) {
-			t.Errorf("the docs grant %s, which the embedded NATS does not", granted)
-		}
-	}
-
-	// A producer has the rights of the token that bears its name, and else a writer's.
-	without := send(deletion)
-	newToken(t, s, "etl", events.RoleAdmin)
-	with := send(deletion)
-	expect(t, s, 204, "", "DELETE", "/v1/tokens/etl", "")
-	for got, want := range map[string]string{without: "role admin", with: `"applied"`, send(publishing("a")): "revoked"} {
-		if !strings.Contains(got, want) {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/server/gate"
 	"github.com/partledger/partledger/projections"
 )
 
 // Admit says what a client of the embedded NATS may do.
-func (k *Keyring) Admit(client broker.Client) (*broker.Pass, error) {
+func (k *Keyring) Admit(client gate.Client) (*gate.Pass, error) {
 	caller, err := k.Authenticate(client.Secret)
 	if err != nil {
 		return nil, err
@@ -21,19 +21,19 @@ func (k *Keyring) Admit(client broker.Client) (*broker.Pass, error) {
 	switch {
 	// Without tokens the aim is to stop mistakes, so a server is taken at its word.
 	case caller.Role == events.RoleServer, caller.Anonymous() && client.OfLedger:
-		return &broker.Pass{Valid: caller.Valid(), Publish: anything, Subscribe: anything, DeliverTo: anything}, nil
+		return &gate.Pass{Valid: caller.Valid(), Trusted: true, Publish: anything, Subscribe: anything, DeliverTo: anything}, nil
 	case caller.Anonymous():
 		reserved := reservedSubjects(namespace)
 		free := func(subject string) bool { return !matchesAny(subject, reserved) }
-		return &broker.Pass{Valid: caller.Valid(), Publish: free, Subscribe: anything, DeliverTo: free}, nil
+		return &gate.Pass{Valid: caller.Valid(), Holder: caller.Holder(), Publish: free, Subscribe: anything, DeliverTo: free}, nil
 	}
 	allowed := []string{namespace.Subject("events." + caller.Name)}
 	// A subject's wildcards take whole tokens, so they cannot express a prefix.
 	if !caller.Confined() {
-		allowed = append(allowed, ReaderSubjects(namespace)...)
+		allowed = append(allowed, ReaderSubjects(namespace, ReadableStreams(namespace))...)
 	}
 	mayPublish := func(subject string) bool { return matchesAny(subject, allowed) }
-	return &broker.Pass{Valid: caller.Valid(), Publish: mayPublish, Subscribe: isOneInbox, DeliverTo: isOneInbox}, nil
+	return &gate.Pass{Valid: caller.Valid(), Holder: caller.Holder(), Publish: mayPublish, Subscribe: isOneInbox, DeliverTo: isOneInbox}, nil
 }
 
 func anything(string) bool { return true }
@@ -53,7 +53,7 @@ func isOneInbox(subject string) bool {
 // reservedSubjects are those on which only the ledger's own processes publish, tokens or not.
 func reservedSubjects(namespace events.Namespace) []string {
 	subjects := []string{tokenKeys(namespace) + ">", "$O." + namespace.Store("FILES") + ".>"}
-	for _, own := range []string{"log", "lease.>", "checkpoint.>", "writer.>", "tokens.>"} {
+	for _, own := range []string{"log", "lease.>", "checkpoint.>", "consumers.>", "writer.>", "tokens.>"} {
 		subjects = append(subjects, namespace.Subject(own))
 	}
 	for _, view := range projections.Views {
@@ -68,14 +68,26 @@ func reservedSubjects(namespace events.Namespace) []string {
 	return subjects
 }
 
-// ReaderSubjects are those that a client publishes on to get and watch the
-// buckets, and to consume the feed and the log.
-func ReaderSubjects(namespace events.Namespace) []string {
+// ViewStreams are the streams behind the buckets and the feed.
+func ViewStreams(namespace events.Namespace) (streams []string) {
+	for _, view := range projections.Views {
+		streams = append(streams, view.Stream(namespace))
+	}
+	return streams
+}
+
+// ReadableStreams are those that a token may read on the embedded NATS: the views and the log.
+func ReadableStreams(namespace events.Namespace) []string {
+	return append(ViewStreams(namespace), namespace.Store("EVENTS"))
+}
+
+// ReaderSubjects are those that a client publishes on to get from, watch and consume
+// some streams. The gate enforces this list, and deploy/nats.conf is generated from it.
+func ReaderSubjects(namespace events.Namespace, streams []string) []string {
 	feed := projections.Feed.Stream(namespace)
 	subjects := []string{
 		"$JS.API.INFO", "$JS.API.STREAM.NAMES", "$JS.API.CONSUMER.NAMES." + feed, "$JS.API.CONSUMER.LIST." + feed,
 	}
-	streams := []string{projections.Latest.Stream(namespace), projections.Schemas.Stream(namespace), feed, namespace.Store("EVENTS")}
 	for _, stream := range streams {
 		for _, pattern := range []string{
 			"$JS.API.STREAM.INFO.@", "$JS.API.STREAM.MSG.GET.@", "$JS.API.DIRECT.GET.@", "$JS.API.DIRECT.GET.@.>",

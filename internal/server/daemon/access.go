@@ -22,7 +22,7 @@ func (d *Daemon) startAccess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.keyring, err = access.Open(ctx, access.Config{Conn: conn, Namespace: d.config.Namespace, Stream: stream, Logger: d.config.Logger})
+	d.keyring, err = access.Open(ctx, access.Config{Conn: conn, Namespace: d.config.Namespace, Stream: stream, Embedded: broker.IsEmbedded(conn), Logger: d.config.Logger})
 	if err != nil {
 		return err
 	}
@@ -64,12 +64,4 @@ func (d *Daemon) adminSecret() (secret string, given bool, err error) {
 		return "", true, fmt.Errorf("--admin-token-file: %w", err)
 	}
 	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), true, nil
-}
-
-func (d *Daemon) openGate(context.Context) error {
-	if d.broker != nil {
-		gate := &broker.Gate{Broker: d.broker, Admit: d.keyring.Admit, TokensRequired: d.keyring.Required, TLS: d.tls, Logger: d.config.Logger}
-		d.background(func(ctx context.Context) error { return gate.Serve(ctx, d.natsListener) })
-	}
-	return nil
 }

@@ -36,8 +36,10 @@ type Config struct {
 	// Listen and NATSListen are host:port; port 0 takes any that is free.
 	Listen, NATSListen string
 	// NATS, if it has a URL, is used in place of an embedded server.
-	NATS      broker.Outside
-	Namespace events.Namespace
+	NATS broker.Outside
+	// NATSMonitor lists where an outside NATS tells whether it syncs; see [broker.SyncSettings].
+	NATSMonitor string
+	Namespace   events.Namespace
 	// Replicas is how many copies a new log gets; 0 means 3 where the cluster can hold them.
 	Replicas int
 	// NoProjector leaves the views and the feed to other processes.
@@ -254,6 +256,9 @@ func (d *Daemon) openLedger(ctx context.Context) error {
 		return err
 	}
 	d.registry.MustRegister(log)
+	if err := d.verifyNATS(ctx, conn, log); err != nil {
+		return err
+	}
 	lease, err := log.Lease(ctx, "writer", d.name)
 	if err != nil {
 		return err

@@ -147,7 +147,7 @@ func (l *load) request(nc *nats.Conn) {
 	body := must(events.EncodeRequest(&events.Publish{Artifact: "cells", Partitions: cellValues(input.cell), Version: input.version}))
 	for ; l.d.t.Context().Err() == nil; time.Sleep(think) {
 		var verdict events.Verdict
-		if reply, err := nc.Request("ledger.events.test", body, time.Second); err == nil && json.Unmarshal(reply.Data, &verdict) == nil && !passing(verdict.Code) {
+		if reply, err := nc.Request("ledger.events.producer", body, time.Second); err == nil && json.Unmarshal(reply.Data, &verdict) == nil && !passing(verdict.Code) {
 			l.acknowledge(verdict)
 			l.record(input, "", begun)
 			return

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/nats/broker"
 	"github.com/partledger/partledger/internal/server/api"
+	"github.com/partledger/partledger/internal/server/gate"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
 )
@@ -194,12 +194,12 @@ func testConnections(t *testing.T, s server) {
 	})
 	awaitStatus(t, s, health, http.StatusOK)
 	t.Run("NATS", func(t *testing.T) {
-		for n := range broker.MaxClients {
+		for n := range gate.MaxClients {
 			if said := must.Get(dial(t, s.nats).send("CONNECT {}\r\n").ReadString('\n')); !strings.HasPrefix(said, "INFO") {
 				t.Fatalf("client %d was told %.60s", n+1, said)
 			}
 		}
-		knock(t, s.nats, 99*broker.MaxClients, "maximum connections exceeded")
+		knock(t, s.nats, 99*gate.MaxClients, "maximum connections exceeded")
 		s.expectServing(t)
 	})
 }

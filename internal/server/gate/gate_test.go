@@ -1,4 +1,4 @@
-package broker_test
+package gate_test
 
 import (
 	"io"
@@ -10,7 +10,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/server/consumers"
+	"github.com/partledger/partledger/internal/server/gate"
 	"github.com/partledger/partledger/internal/test/brokertest"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // startGate lets clients use every subject but "closed".
@@ -21,13 +24,13 @@ func startGate(t testing.TB, b *broker.Broker) string {
 	}
 	ctx := t.Context()
 	open := func(subject string) bool { return subject != "closed" }
-	gate := &broker.Gate{
-		Broker: b, TokensRequired: func() bool { return false }, Logger: slog.New(slog.DiscardHandler),
-		Admit: func(broker.Client) (*broker.Pass, error) {
-			return &broker.Pass{Valid: ctx, Publish: open, Subscribe: open, DeliverTo: open}, nil
+	g := &gate.Gate{
+		Broker: b, Consumers: must.Get(consumers.New(brokertest.Connect(t, b), nil)), TokensRequired: func() bool { return false }, Logger: slog.New(slog.DiscardHandler),
+		Admit: func(gate.Client) (*gate.Pass, error) {
+			return &gate.Pass{Valid: ctx, Publish: open, Subscribe: open, DeliverTo: open}, nil
 		},
 	}
-	go func() { _ = gate.Serve(ctx, listener) }()
+	go func() { _ = g.Serve(ctx, listener) }()
 	return listener.Addr().String()
 }
 

@@ -1,4 +1,4 @@
-package broker
+package gate
 
 import (
 	"bufio"
@@ -9,6 +9,14 @@ import (
 )
 
 const lineEnd = "\r\n"
+
+// These are the server's own words, which client libraries know.
+const (
+	unknownOperation   = "Unknown Protocol Operation"
+	tooManyConnections = "maximum connections exceeded"
+)
+
+func errorLine(text string) []byte { return []byte("-ERR '" + text + "'" + lineEnd) }
 
 // operation is one line that a NATS client sent.
 type operation struct {
@@ -59,17 +67,38 @@ func (o operation) publication() (m publication, ok bool) {
 	return m, ok && m.headerBytes <= m.totalBytes
 }
 
+// writeMessage publishes a message that the gate holds whole. Its header may be empty.
+func writeMessage(w *bufio.Writer, subject, reply string, header, body []byte) error {
+	line := operation{"PUB", []string{subject}}
+	if reply != "" {
+		line.words = append(line.words, reply)
+	}
+	if len(header) > 0 {
+		line.verb, line.words = "HPUB", append(line.words, strconv.Itoa(len(header)))
+	}
+	line.words = append(line.words, strconv.Itoa(len(header)+len(body)))
+	_ = line.writeTo(w) // A bufio.Writer's error stays, so the last write reports it.
+	_, _ = w.Write(header)
+	_, _ = w.Write(body)
+	_, err := w.WriteString(lineEnd)
+	return err
+}
+
 func parseSize(word string) (int, bool) {
 	size, err := strconv.ParseUint(word, 10, 30)
 	return int(size), err == nil
 }
 
-// deliveredBytes is the size of the message that follows a line from the server, if one does.
-func deliveredBytes(line []byte) (int, bool) {
-	if !bytes.HasPrefix(line, []byte("MSG ")) && !bytes.HasPrefix(line, []byte("HMSG ")) {
-		return 0, false
+// parseDelivery reads the subscription's id and the size from the server's line "MSG subject id ... size".
+func parseDelivery(line []byte) (id []byte, size int, ok bool) {
+	rest, found := bytes.CutPrefix(bytes.TrimPrefix(line, []byte("H")), []byte("MSG "))
+	if !found {
+		return nil, 0, false
 	}
-	return parseSize(string(bytes.TrimSpace(line[bytes.LastIndexByte(line, ' '):])))
+	_, rest, _ = bytes.Cut(rest, []byte(" "))
+	id, _, _ = bytes.Cut(rest, []byte(" "))
+	size, ok = parseSize(string(bytes.TrimSpace(line[bytes.LastIndexByte(line, ' '):])))
+	return id, size, ok
 }
 
 // pipe is [io.CopyN] out of the reader's own buffer, which allocates nothing.
@@ -83,7 +112,7 @@ func pipe(to io.Writer, from *bufio.Reader, size int) error {
 			return err
 		}
 		size -= len(chunk)
-		_, _ = from.Discard(len(chunk)) // they are buffered
+		_, _ = from.Discard(len(chunk)) // The bytes are buffered, so this cannot fail.
 	}
 	return nil
 }
