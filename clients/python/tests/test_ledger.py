@@ -207,7 +207,7 @@ class Workers(LedgerTest):
 
     def test_secrets_are_masked(self) -> None:
         token = os.environ["LEDGER_TOKEN"]
-        with mock.patch.dict(os.environ, LEDGER_TOKEN="", DB_PASSWORD="a/b c", DB="db://u:hunter2@h", SORT_KEY="region"):
+        with mock.patch.dict(os.environ, LEDGER_TOKEN="", DB_PASSWORD="a/b c", DB="db://u:hunter2@h", BY_KEY="region"):
             stored = self.stored_error(f"{token}, a/b c, a%2Fb%20c, hunter2, ftp://u:other@h, region")
         self.assertEqual(stored, "OSError: ***, ***, ***, ***, ftp://u:***@h, region")
         self.assertNotIn("Z", self.stored_error(f" ftp://u:{'Z' * 999}@h" * 999))

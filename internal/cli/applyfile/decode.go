@@ -54,12 +54,13 @@ func writeNode(encoder *jsontext.Encoder, node *yaml.Node, path []string) error 
 			}
 		}
 		return writeUnless(err, encoder, jsontext.EndObject)
+	default:
+		text, err := scalarText(node)
+		if err != nil {
+			return err
+		}
+		return encoder.WriteValue(scalarJSON(text, path))
 	}
-	text, err := scalarText(node)
-	if err != nil {
-		return err
-	}
-	return encoder.WriteValue(scalarJSON(text, path))
 }
 
 // writeUnless returns err if there is one, and otherwise writes token.
@@ -73,23 +74,31 @@ func writeUnless(err error, encoder *jsontext.Encoder, token jsontext.Token) err
 // scalarJSON keeps a scalar as the text that was typed (007, 1.10, no and
 // 2026-08-02 are all keys) except in the few fields that are not text.
 func scalarJSON(text string, path []string) jsontext.Value {
-	switch fieldType(path) {
-	case '0':
+	switch typeOfField(path) {
+	case numberField:
 		if number := jsontext.Value(text); number.IsValid() && number.Kind() == '0' {
 			return number
 		}
-	case 't':
+	case boolField:
 		var flag bool
 		if yaml.Unmarshal([]byte(text), &flag) == nil {
 			return strconv.AppendBool(nil, flag)
 		}
+	case textField:
 	}
 	quoted, _ := jsontext.AppendQuote(nil, text) // the file is valid UTF-8
 	return quoted
 }
 
-// fieldType is '0' for a number, 't' for a flag and '"' for text.
-func fieldType(path []string) jsontext.Kind {
+type fieldType int
+
+const (
+	textField fieldType = iota
+	numberField
+	boolField
+)
+
+func typeOfField(path []string) fieldType {
 	field, parent := path[len(path)-1], ""
 	if len(path) > 1 {
 		parent = path[len(path)-2]
@@ -97,13 +106,13 @@ func fieldType(path []string) jsontext.Kind {
 	is := func(names ...string) bool { return slices.Contains(names, field) }
 	switch {
 	case len(path) == 1 && is("amend"), len(path) == 3 && path[0] == "inputs" && is("optional"):
-		return 't'
+		return boolField
 	case len(path) == 1 && is("attempts", "concurrency", "lease_seconds", "backoff_seconds"),
 		len(path) == 3 && path[0] == "keys" && is("seconds"),
 		parent == "mapping" && is("offset", "from", "to"):
-		return '0'
+		return numberField
 	}
-	return '"'
+	return textField
 }
 
 func scalarText(node *yaml.Node) (string, error) {
