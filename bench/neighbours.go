@@ -149,7 +149,9 @@ func (u *holder) do(method, path, body string) (status int, answer []byte) {
 		return 0, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	if answer, err = io.ReadAll(response.Body); err != nil {
+	const kept = 1 << 20 // More than any answer that is looked at.
+	answer, err = io.ReadAll(io.LimitReader(response.Body, kept))
+	if _, rest := io.Copy(io.Discard, response.Body); err != nil || rest != nil {
 		return 0, nil
 	}
 	return response.StatusCode, answer

@@ -36,7 +36,10 @@ var noises = []noise{
 	{"40 pull consumers that stop reading", prepareLake, stallConsumers},
 	{"a million subscriptions", nil, subscribeEndlessly},
 	{"a backfill of 200,000 partitions", prepareBackfill, func(admin, _ *holder) { admin.try("POST", "/v1/backfills", `{"trigger":"wide"}`) }},
-	{"64 readers of coverage and full pages", prepareLake, readHeavily},
+	{"32 downloads of the whole log", prepareLake, func(_, reader *holder) { reader.readAgain(32, "/v1/audit/log") }},
+	{"64 readers of coverage and full pages", prepareLake, func(_, reader *holder) {
+		reader.readAgain(64, "/v1/artifacts/lake/coverage", "/v1/artifacts/lake/partitions?limit=10000")
+	}},
 }
 
 func quoted(texts []string) []byte { return must(json.Marshal(texts)) }
@@ -153,11 +156,13 @@ func prepareBackfill(admin *holder) {
 	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"wide","output":"wide","inputs":[]}`)
 }
 
-func readHeavily(_, reader *holder) {
+// readAgain has many clients each read one of the paths again and again.
+func (u *holder) readAgain(clients int, paths ...string) {
 	var readers sync.WaitGroup
-	for i := range 64 {
-		path := "/v1/artifacts/lake/" + [...]string{"coverage", "partitions?limit=10000"}[i%2]
-		readers.Go(func() { reader.repeat(time.Millisecond, func(int) bool { reader.try("GET", path, ""); return true }) })
+	for i := range clients {
+		readers.Go(func() {
+			u.repeat(10*time.Millisecond, func(int) bool { u.try("GET", paths[i%len(paths)], ""); return true })
+		})
 	}
 	readers.Wait()
 }

@@ -87,7 +87,7 @@ func getCoverage(r *reading) error {
 	if err != nil {
 		return err
 	}
-	tally, err := q.Tally(r.ctx(), layout)
+	tally, err := q.Tally(layout)
 	if err != nil {
 		return err
 	}

@@ -23,11 +23,14 @@ func (s *Server) healthRoutes() []Route {
 
 func sayOK(c *call) error { return c.replyRaw(http.StatusOK, []byte(`{"status":"ok"}`)) }
 
-// ready fails whenever a write would.
+// ready fails whenever a write would. Anyone may ask, so calls that overlap share one question to NATS.
 func (s *Server) ready(c *call) error {
-	ctx, cancel := context.WithTimeout(c.ctx(), 2*time.Second)
-	defer cancel()
-	if err := cmp.Or(s.Keyring.Check(), s.Ledger.Ready(ctx)); err != nil {
+	_, err, _ := s.readiness.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx()), 2*time.Second)
+		defer cancel()
+		return nil, cmp.Or(s.Keyring.Check(), s.Ledger.Ready(ctx))
+	})
+	if err != nil {
 		return events.Unavailable("not ready: %v", err)
 	}
 	return sayOK(c)

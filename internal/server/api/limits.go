@@ -154,8 +154,13 @@ func (c *call) replyRaw(status int, body []byte) (err error) {
 	return nil
 }
 
-// checkAnswerRoom refuses a write with a long answer while the caller's earlier answers lie unread.
-func (c *call) checkAnswerRoom() error { return c.server.quotas.answers.Check(c.holder, 1) }
+// checkAnswerRoom refuses a write that may have a long answer while the caller's own unread answers fill its share.
+func (c *call) checkAnswerRoom() error {
+	if answers := c.server.quotas.answers; answers.Holds(c.holder) {
+		return answers.Check(c.holder, 1)
+	}
+	return nil
+}
 
 func (c *call) release() {
 	c.endTurn()

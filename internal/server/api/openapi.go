@@ -1,10 +1,11 @@
 package api
 
 import (
+	"bytes"
 	_ "embed"
 	"net/http"
-	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
@@ -40,6 +41,8 @@ func getOpenAPI(c *call) error {
 	if err != nil {
 		return err
 	}
-	// Sending appends to the body, which other calls share.
-	return c.replyRaw(http.StatusOK, slices.Clip(document))
+	// Anyone may ask, so all calls send the one copy, and it counts against no token's share of the answers.
+	c.response.Header()["Content-Type"] = jsonType
+	http.ServeContent(c.response, c.request, "", time.Time{}, bytes.NewReader(document))
+	return nil
 }

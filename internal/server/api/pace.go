@@ -19,17 +19,22 @@ const (
 
 var errNotLight = errors.New("the read needs a turn")
 
-// heavyView waits for a turn, and returns a view whose reads stop when ctx ends.
-// They also give way often: Go would leave each of them 10 ms at a time, and a
-// publish would wait that long at every goroutine that it passes through.
-func (c *call) heavyView(ctx context.Context, view index.View) (index.View, error) {
+// paced returns a view whose reads stop when ctx ends. They also give way often:
+// Go would leave each of them 10 ms at a time, and a publish would wait that
+// long at every goroutine that it passes through.
+func paced(ctx context.Context, view index.View) index.View {
 	var steps atomic.Uint32
 	return view.WithSteps(func() error {
 		if steps.Add(1)%stepsPerYield == 0 {
 			runtime.Gosched()
 		}
 		return ctx.Err()
-	}), c.awaitTurn(ctx)
+	})
+}
+
+// heavyView waits for a turn, and returns the view to use during it.
+func (c *call) heavyView(ctx context.Context, view index.View) (index.View, error) {
+	return paced(ctx, view), c.awaitTurn(ctx)
 }
 
 // readLightly runs a read that is usually short. If it is not, it is stopped and

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -38,10 +39,11 @@ type Config struct {
 // Server is the API as an [http.Handler].
 type Server struct {
 	Config
-	mux      *http.ServeMux
-	routes   []Route
-	quotas   quotas
-	watchers *index.Watchers
+	mux       *http.ServeMux
+	routes    []Route
+	quotas    quotas
+	watchers  *index.Watchers
+	readiness singleflight.Group
 	// serving is held for reading by each call, and for writing once the server has stopped.
 	serving sync.RWMutex
 }

@@ -76,7 +76,7 @@ func postClaim(c *call) error {
 		}
 		// A repeated claim gets its run again only while that attempt holds it.
 		if run.State == events.Running && run.Attempt == verdict.Attempt {
-			return c.replyRun(view, run)
+			return c.replyRun(paced(c.ctx(), view), run)
 		}
 	}
 	c.response.WriteHeader(http.StatusNoContent)

@@ -2,7 +2,6 @@
 package coverage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -37,20 +36,6 @@ func (q *Question) Defined(scan partition.Scan, visit func(partition.Key) bool) 
 	q.defined.Scan(scan)(visit)
 }
 
-// patience notices, cheaply, that the caller of a long scan has gone.
-type patience struct {
-	ctx   context.Context
-	steps uint
-	err   error
-}
-
-func (p *patience) waits() bool {
-	if p.steps++; p.steps%4096 == 0 {
-		p.err = p.ctx.Err()
-	}
-	return p.err == nil
-}
-
 // Tally is coverage in the making.
 type Tally struct {
 	table *partition.Table
@@ -59,7 +44,7 @@ type Tally struct {
 
 // Tally counts the defined, landed and missing partitions of each cell. It
 // reads the landed ones and calculates the rest.
-func (q *Question) Tally(ctx context.Context, spec partition.TableSpec) (*Tally, error) {
+func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 	table, err := q.defined.Table(spec)
 	if err != nil {
 		return nil, events.Malformed("coverage of %s: %v", q.artifact.Name, err)
@@ -68,11 +53,13 @@ func (q *Question) Tally(ctx context.Context, spec partition.TableSpec) (*Tally,
 	for row := range t.cells {
 		t.cells[row] = make([]events.Counts, max(1, len(table.Columns)))
 		for column := range t.cells[row] {
+			if err := q.view.Step(); err != nil {
+				return nil, err
+			}
 			cell := &t.cells[row][column]
 			cell.Defined, cell.Missing = table.Count(row, column)
 		}
 	}
-	caller := patience{ctx: ctx}
 	err = q.view.Landed(q.artifact, q.defined.Filter(), func(key partition.Key, _ uint64) bool {
 		if place, defined := table.Place(key); defined {
 			cell := &t.cells[place.Row][place.Column]
@@ -80,9 +67,9 @@ func (q *Question) Tally(ctx context.Context, spec partition.TableSpec) (*Tally,
 				cell.Missing--
 			}
 		}
-		return caller.waits()
+		return true
 	})
-	return t, cmp.Or(err, caller.err)
+	return t, err
 }
 
 // TallyWork adds the partitions that are stale, and those whose last run is running or has failed.

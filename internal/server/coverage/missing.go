@@ -1,7 +1,9 @@
 package coverage
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -12,38 +14,38 @@ import (
 )
 
 const (
-	// A search among this many partitions is shared between processors.
-	sharedSearch = 50_000
-	maxShares    = 4
-	// readAhead is how many gaps a later share holds until its turn comes.
+	// A search among this many partitions is divided among processors.
+	parallelSearch = 50_000
+	maxParts       = 4
+	// readAhead is how many gaps a later part holds until its turn comes.
 	readAhead = 1024
 )
 
 // Missing is Defined for the partitions that have ended without a live version.
 // It steps over no more partitions than have landed.
 func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(partition.Key) bool) error {
-	shares := split(q.defined.Ended(q.view.Now()), min(runtime.NumCPU(), maxShares))
+	parts := split(q.defined.Ended(q.view.Now()), min(runtime.NumCPU(), maxParts))
 	if scan.Backward {
-		slices.Reverse(shares)
+		slices.Reverse(parts)
 	}
 	var searches sync.WaitGroup
 	defer searches.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(errEnough)
 
 	type later struct {
 		gaps chan partition.Key
 		err  error
 	}
-	rest := make([]later, len(shares)-1)
+	rest := make([]later, len(parts)-1)
 	for i := range rest {
-		share := &rest[i]
-		share.gaps = make(chan partition.Key, readAhead)
+		part := &rest[i]
+		part.gaps = make(chan partition.Key, readAhead)
 		searches.Go(func() {
-			defer close(share.gaps)
-			share.err = q.search(ctx, shares[i+1], scan, func(key partition.Key) bool {
+			defer close(part.gaps)
+			part.err = q.search(ctx, parts[i+1], scan, func(key partition.Key) bool {
 				select {
-				case share.gaps <- key.Clone():
+				case part.gaps <- key.Clone():
 					return true
 				case <-ctx.Done():
 					return false
@@ -52,35 +54,39 @@ func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(
 		})
 	}
 	wanted := true
-	err := q.search(ctx, shares[0], scan, func(key partition.Key) bool { wanted = visit(key); return wanted })
+	err := q.search(ctx, parts[0], scan, func(key partition.Key) bool { wanted = visit(key); return wanted })
 	for i := 0; i < len(rest) && wanted && err == nil; i++ {
 		for key := range rest[i].gaps {
-			if !visit(key) {
-				return nil
+			if wanted = visit(key); !wanted {
+				cancel(errEnough)
+				searches.Wait()
+				break
 			}
 		}
-		err = rest[i].err
+		// A search that has failed may have passed on false gaps first.
+		if err = rest[i].err; errors.Is(err, errEnough) {
+			err = nil
+		}
 	}
 	return err
 }
 
+// errEnough ends the searches whose gaps are no longer wanted.
+var errEnough = errors.New("the page is full")
+
 func (q *Question) search(ctx context.Context, space *partition.Space, scan partition.Scan, visit func(partition.Key) bool) error {
-	caller := patience{ctx: ctx}
-	return q.view.WithProber(q.artifact, func(prober *index.Prober) error {
-		scan.Skip = func(key partition.Key) bool { return caller.waits() && prober.Live(key) != 0 }
-		for key := range space.Scan(scan) {
-			if caller.err != nil || !visit(key) {
-				break
-			}
-		}
-		return ctx.Err()
+	view := q.view.WithSteps(func() error { return cmp.Or(q.view.Step(), context.Cause(ctx)) })
+	return view.WithProber(q.artifact, func(prober *index.Prober) error {
+		scan.Skip = func(key partition.Key) bool { return prober.Live(key) != 0 }
+		space.Scan(scan)(visit)
+		return context.Cause(ctx)
 	})
 }
 
 // split cuts a large space whose first key is a time into equal stretches of time, in order.
 func split(space *partition.Space, count int) []*partition.Space {
 	var spans []partition.Window
-	if space.Count() >= sharedSearch {
+	if space.Count() >= parallelSearch {
 		spans = space.Filter()[0].Spans
 	}
 	if len(spans) == 0 {
@@ -88,9 +94,9 @@ func split(space *partition.Space, count int) []*partition.Space {
 	}
 	first, last := spans[0].Start.UnixMicro(), spans[len(spans)-1].End.UnixMicro()
 	cut := func(i int) time.Time { return time.UnixMicro(first + (last-first)*int64(i)/int64(count)).UTC() }
-	shares := make([]*partition.Space, count)
-	for i := range shares {
-		shares[i] = space.Narrow(partition.Filter{{Spans: []partition.Window{{Start: cut(i), End: cut(i + 1)}}}})
+	parts := make([]*partition.Space, count)
+	for i := range parts {
+		parts[i] = space.Narrow(partition.Filter{{Spans: []partition.Window{{Start: cut(i), End: cut(i + 1)}}}})
 	}
-	return shares
+	return parts
 }

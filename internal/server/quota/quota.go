@@ -100,6 +100,13 @@ func (q *Quota) available(holder Holder) int64 {
 	return (heldPerFree*free - held) / (heldPerFree + 1)
 }
 
+// Holds reports whether the holder has any lease.
+func (q *Quota) Holds(holder Holder) bool {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return q.held(holder) > 0
+}
+
 func (q *Quota) held(holder Holder) int64 {
 	if a := q.accounts[holder]; a != nil {
 		return a.held
@@ -134,11 +141,12 @@ func (q *Quota) Displace() (*Lease, error) {
 	})
 }
 
-// Charge leases an amount that is in use already, and so cannot be refused.
+// Charge leases an amount that is in use already, and so cannot be refused. What
+// is past the holder's share is not counted, since it would come out of the others'.
 func (q *Quota) Charge(holder Holder, amount int64) *Lease {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	return q.lease(holder, amount)
+	return q.lease(holder, max(1, min(amount, q.available(holder))))
 }
 
 func (q *Quota) takeOrEvict(holder Holder, amount int64, decide func() (granted bool, victim *Lease)) (*Lease, error) {

@@ -141,3 +141,13 @@ func TestNewcomersDisplaceTheLargestIdleHolder(t *testing.T) {
 		t.Errorf("evicted %v, with %d in use", evicted, q.used)
 	}
 }
+
+func TestChargesUseUpOnlyTheHoldersShare(t *testing.T) {
+	q := NewBytes(1<<20, "things")
+	for range 100 {
+		q.Charge(token(0), 100<<10)
+	}
+	if q.Check(token(0), 1) == nil || q.Check(token(1), 100<<10) != nil {
+		t.Errorf("%d bytes are available to the charged token, and %d to another", q.Available(token(0)), q.Available(token(1)))
+	}
+}
