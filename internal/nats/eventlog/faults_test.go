@@ -3,6 +3,8 @@ package eventlog
 import (
 	"context"
 	"errors"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -133,6 +135,37 @@ func TestAppendWithoutAnAnswerIsUnknown(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	wantError(t, log.Append(ctx, events.Head{}, seal(events.Head{}, 1, 0)), ErrUnknown, "")
+}
+
+func TestAppendToAFailedDiskDoesNotWaitForAnAnswer(t *testing.T) {
+	t.Parallel()
+	ctx, nc := testContext(t), brokertest.Start(t)
+	var failed atomic.Bool
+	log := must.Get(Open(ctx, nc, Config{WriteFault: func(...string) error {
+		if failed.Load() {
+			return syscall.ENOSPC
+		}
+		return nil
+	}}))
+	// Like NATS on a full disk, this subscriber takes the commit and never answers.
+	log.subject = "silent"
+	sent := must.Get(nc.Subscribe(log.subject, func(*nats.Msg) { failed.Store(true) }))
+	wantError(t, log.Append(ctx, events.Head{}, seal(events.Head{}, 1, 0)), ErrFull, syscall.ENOSPC.Error())
+	wantError(t, log.Refusal(), ErrFull, "")
+	before := must.Get(sent.Delivered())
+	wantError(t, log.Append(ctx, events.Head{}, seal(events.Head{}, 1, 0)), ErrFull, "")
+	if must.Do(nc.Flush()); must.Get(sent.Delivered()) != before {
+		t.Error("a commit was sent to a disk that is known to have failed")
+	}
+}
+
+func TestBetweenSaysWhenNothingComes(t *testing.T) {
+	t.Parallel()
+	server := brokertest.Serve(t, broker.Config{})
+	log := open(t, brokertest.Connect(t, server))
+	head := grow(t, log, events.Head{}, 1)
+	server.Close()
+	wantError(t, log.Between(testContext(t), events.Head{}, head, time.Millisecond, nil), nil, "has delivered nothing")
 }
 
 // follow follows from the start, and returns a function that waits for a head.

@@ -32,13 +32,16 @@ func Damage(t testing.TB, dir, stream, text string) bool {
 	return false
 }
 
+// FlippedBit is the bit of a byte that [FlipBit] changes.
+const FlippedBit = 0x10
+
 // FlipBit flips one bit of a file in place, at this share of its length. A server may have the file open.
 func FlipBit(t testing.TB, path string, share float64) {
 	t.Helper()
 	content := must.Get(os.ReadFile(path))
 	at := int(share * float64(len(content)))
 	file := must.Get(os.OpenFile(path, os.O_WRONLY, 0))
-	_, err := file.WriteAt([]byte{content[at] ^ 0x10}, int64(at))
+	_, err := file.WriteAt([]byte{content[at] ^ FlippedBit}, int64(at))
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		t.Fatal(err)
 	}

@@ -43,7 +43,7 @@ var registers = porcupine.Model{
 // check holds what the clients were told against the ledger, once they have stopped.
 func (l *load) check() {
 	t := l.d.t
-	if result := porcupine.CheckOperationsTimeout(registers, l.history, patience); result != porcupine.Ok {
+	if result := porcupine.CheckOperationsTimeout(registers, l.history, waitLimit); result != porcupine.Ok {
 		t.Errorf("no order of the reads and writes explains their answers: %s", result)
 	}
 	var landings []events.Version
@@ -130,7 +130,7 @@ func (l *load) checkFeed(landings []events.Version, runs []events.Run) {
 	defer messages.Stop()
 	succeeded, last := map[string]bool{}, uint64(0)
 	for len(landings) > 0 || len(succeeded) < len(runs) {
-		msg, err := messages.Next(jetstream.NextMaxWait(patience))
+		msg, err := messages.Next(jetstream.NextMaxWait(waitLimit))
 		if err != nil {
 			t.Fatalf("the feed ends after position %d, lacking %d landings and %d successes: %v", last, len(landings), len(runs)-len(succeeded), err)
 		}

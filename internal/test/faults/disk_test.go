@@ -41,7 +41,7 @@ func mount(t *testing.T, source func(*disk) []string) *disk {
 func newDisk(t *testing.T, folder, size string) *disk {
 	return mount(t, func(d *disk) []string {
 		d.image = filepath.Join(folder, "image")
-		d.run("mkfs.ext4", "-q", "-m", "0", "-J", "size=128", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.image, size)
+		d.run("mkfs.ext4", "-q", "-b", "4096", "-m", "0", "-J", "size=128", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.image, size)
 		return []string{"-o", "loop", d.image}
 	})
 }
@@ -141,6 +141,10 @@ func (a *alone) answers(path string, status int, text string) error {
 func (a *alone) outlast(description, cause string, fail func(until func() error) (mend func())) {
 	a.produce(500, description, func() {
 		mend := fail(func() error { return a.answers("/readyz", http.StatusServiceUnavailable, cause) })
+		response := must(http.Post(a.url+"/v1/events", "application/json", strings.NewReader(`{"type":"publish","artifact":"b"}`)))
+		if body := must(io.ReadAll(response.Body)); response.Body.Close() != nil || response.StatusCode != http.StatusServiceUnavailable || !strings.Contains(string(body), cause) {
+			a.t.Fatalf("a write got %s %s", response.Status, body)
+		}
 		for until := time.Now().Add(leaseLapses); time.Now().Before(until); time.Sleep(100 * time.Millisecond) {
 			if err := a.answers("/v1/artifacts/a/latest", http.StatusOK, "version"); err != nil {
 				a.t.Fatalf("while writes fail, %v", err)

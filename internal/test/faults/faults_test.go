@@ -3,12 +3,14 @@
 package faults
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,11 +18,14 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/partledger/partledger/client"
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/backup"
 	"github.com/partledger/partledger/internal/test/brokertest"
 )
 
 var (
-	faultCount = flag.Int("faults", 0, "inject this many faults, of every kind in turn, in place of the short list")
+	faultCount = flag.Int("faults", 0, "inject this many faults, of every kind in turn, in place of the short list; a ninth of them are flipped bits in a lone server")
 	faultNames = flag.String("kinds", "", "inject only the kinds of fault whose names contain this")
 	faultSeed  = flag.Uint64("seed", 1, "seed for the order of the faults, and their victims")
 )
@@ -115,21 +120,66 @@ func (d *deployment) atOnce() (mend func()) {
 	return all(mends...)
 }
 
-// damage spoils a recent commit, always on the same server: some copy must stay sound.
+// damage spoils a recent commit, always on the same server: some copy must stay
+// sound. Its repair goes on until a ledgerd has met the damage and read past it.
 func (d *deployment) damage() (mend func()) {
-	var position uint64
-	eventually(d.t, "the ledger tells its position", func() (err error) {
-		position, err = d.client(ledgerds...).Position(d.t.Context())
+	var before, head events.Head
+	c := d.client(ledgerds...)
+	eventually(d.t, "the ledger has some new commits", func() (err error) {
+		if head, err = c.Head(d.t.Context(), ""); before.Commits == 0 {
+			before = head
+		}
+		if err == nil && head.Commits < before.Commits+20 {
+			err = errors.New("it has too few")
+		}
 		return err
 	})
-	mend = d.kill("nats-1")
-	for target := position - position/10; target <= position; target++ {
-		if brokertest.Damage(d.t, d.volume("nats-1"), "LEDGER_EVENTS", fmt.Sprintf(`"position":%d,`, target)) {
-			return mend
-		}
+	d.awaitHealth("nats-1")
+	restart := d.kill("nats-1")
+	if !brokertest.Damage(d.t, d.volume("nats-1"), "LEDGER_EVENTS", `"prev":"`+before.Hash) {
+		d.t.Fatalf("nats-1 does not hold commit %d", before.Commits+1)
 	}
-	d.t.Log("the last block was too new to damage")
-	return mend
+	return func() {
+		restart()
+		d.awaitHealth()
+		// NATS gives each backup a replica at random.
+		reader, met := d.client(ledgerds[0]), d.damagedReads(ledgerds[0])
+		eventually(d.t, "a backup meets the damaged copy", func() error {
+			if err := d.verifyBackup(reader, before); err != nil {
+				return err
+			}
+			if d.damagedReads(ledgerds[0]) == met {
+				return errors.New("none has")
+			}
+			return nil
+		})
+	}
+}
+
+func (d *deployment) damagedReads(name string) (count string) {
+	eventually(d.t, name+" tells its metrics", func() error {
+		page, err := d.metrics(name)
+		count = regexp.MustCompile(`\nledger_log_damaged_reads_total .*`).FindString(page)
+		return err
+	})
+	return count
+}
+
+// verifyBackup returns the error of a backup that cannot be had now, and fails the test for one that is not whole.
+func (d *deployment) verifyBackup(c *client.Client, after events.Head) error {
+	body, err := c.OpenBackup(d.t.Context(), after)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	reader, err := backup.NewReader(body)
+	if err == nil {
+		err = reader.Read(backup.Visitor{})
+	}
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	return nil
 }
 
 // replaceDisk is the remedy for damage: the server copies the streams from its peers.
@@ -163,9 +213,10 @@ func plan() (planned []fault) {
 	if *faultCount == 0 {
 		return kinds
 	}
-	for random := rand.New(rand.NewPCG(*faultSeed, 0)); len(planned) < *faultCount && len(kinds) > 0; {
+	count := *faultCount - flipCount()
+	for random := rand.New(rand.NewPCG(*faultSeed, 0)); len(planned) < count && len(kinds) > 0; {
 		random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
-		planned = append(planned, kinds[:min(len(kinds), *faultCount-len(planned))]...)
+		planned = append(planned, kinds[:min(len(kinds), count-len(planned))]...)
 	}
 	return planned
 }

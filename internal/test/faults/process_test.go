@@ -106,13 +106,13 @@ func (p *process) died() bool {
 	}
 }
 
-// patience is generous: it only keeps a broken test from hanging.
-const patience = 2 * time.Minute
+// waitLimit is generous: it only keeps a broken test from hanging.
+const waitLimit = 2 * time.Minute
 
 // eventually waits until check stops complaining.
 func eventually(t *testing.T, what string, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s: %v", what, err)

@@ -1,0 +1,163 @@
+//go:build slow && linux
+
+package faults
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/partledger/partledger/internal/nats/streamfile"
+	"github.com/partledger/partledger/internal/test/brokertest"
+)
+
+// flip is a kind of fault for a lone server: one bit changes in a file of its data folder.
+type flip struct {
+	name string
+	// stop is the signal that stops the server before the bit is flipped, or 0.
+	stop unix.Signal
+	file func(*alone) string
+	// mended is what the server says once it has dealt with the damage.
+	mended string
+}
+
+const logMended, indexMended = "the log is whole again", "rebuilding the index from the log"
+
+var flips = []flip{
+	{"the log's first block, under load", 0, (*alone).firstBlock, logMended},
+	{"an index table, under load", 0, (*alone).largestTable, indexMended},
+	{"the log's last block, after kill -9", unix.SIGKILL, (*alone).lastBlock, logMended},
+	{"the log's last block, under load", 0, (*alone).lastBlock, logMended},
+	{"an index table, after kill -9", unix.SIGKILL, (*alone).largestTable, indexMended},
+	{"the log's first block, after kill -9", unix.SIGKILL, (*alone).firstBlock, logMended},
+}
+
+// flipCount is how many of the faults that -faults asks for are flips.
+func flipCount() int { return *faultCount / 9 }
+
+func (a *alone) stream() streamfile.Stream {
+	return streamfile.Stream{Store: filepath.Join(a.data, "nats"), Name: "LEDGER_EVENTS", Subject: "ledger.log"}
+}
+
+func (a *alone) firstBlock() string { return a.stream().Path(1) }
+
+func (a *alone) lastBlock() (path string) {
+	for _, number := range must(a.stream().Blocks()) {
+		if must(os.Stat(a.stream().Path(number))).Size() > 0 {
+			path = a.stream().Path(number)
+		}
+	}
+	return path
+}
+
+func (a *alone) largestTable() (path string) {
+	var most int64
+	for _, table := range must(filepath.Glob(filepath.Join(a.data, "index/ledger/*/*.sst"))) {
+		if info, err := os.Stat(table); err == nil && info.Size() > most {
+			path, most = table, info.Size()
+		}
+	}
+	return path
+}
+
+// newFlippable returns a stopped server whose log has a compressed block, and whose index has been saved.
+func newFlippable(t *testing.T, data string) *alone {
+	a := newAlone(t, data)
+	a.env = append(a.env, "LEDGER_SCRUB_REST=100ms")
+	a.produce(streamfile.BlockBytes/20_000+50, strings.Repeat("x", 20_000), func() { a.stop(unix.SIGTERM) })
+	return a
+}
+
+// harmfulPlace picks a place in a file, as a share of its length, where a flip
+// changes the content. In a compressed block many do not.
+func (a *alone) harmfulPlace(path string, random *rand.Rand) float64 {
+	content := must(os.ReadFile(path))
+	for {
+		share, trial := 0.9*random.Float64(), bytes.Clone(content)
+		trial[int(share*float64(len(trial)))] ^= brokertest.FlippedBit
+		if !streamfile.IsCompressed(content) || a.stream().Decode(1, trial).Damaged {
+			return share
+		}
+	}
+}
+
+// awaitMending waits until the server has said that it mended the damage, and takes writes again.
+func (a *alone) awaitMending(mended string) {
+	eventually(a.t, "ledgerd mends the damage by itself", func() error {
+		output := string(must(os.ReadFile(a.log)))
+		if a.died() || strings.Contains(output, "panic") {
+			a.t.Fatalf("ledgerd has ended or panicked:\n%s", output)
+		}
+		if !strings.Contains(output, mended) {
+			return errors.New("it has not said so")
+		}
+		return a.answers("/readyz", http.StatusOK, "")
+	})
+	a.shell("ledgerctl publish b")
+}
+
+func (a *alone) surviveFlip(f flip, random *rand.Rand, stop func(), flipBit func(path string, share float64)) {
+	damage := func() {
+		path := f.file(a)
+		flipBit(path, a.harmfulPlace(path, random))
+	}
+	a.produce(200, "", func() {
+		if f.stop != 0 {
+			stop()
+			damage()
+			a.serve()
+		} else {
+			damage()
+		}
+		a.awaitMending(f.mended)
+		a.stop(unix.SIGTERM)
+	})
+}
+
+func TestGuaranteesHoldThroughFlippedBits(t *testing.T) {
+	a, random := newFlippable(t, t.TempDir()), rand.New(rand.NewPCG(*faultSeed, 3))
+	for i := range cmp.Or(flipCount(), 3) {
+		f := flips[i%len(flips)]
+		t.Logf("%3d. flip a bit in %s", i+1, f.name)
+		a.surviveFlip(f, random, func() { a.stop(f.stop) }, func(path string, share float64) { brokertest.FlipBit(t, path, share) })
+	}
+	a.expectWhole()
+}
+
+// flipBeneath flips a bit of a file in the disk's image, where the file system's cache does not show it.
+func (d *disk) flipBeneath(path string, share float64) {
+	const fibmap, blockBytes = 1, 4096
+	file := must(os.Open(path))
+	defer func() { _ = file.Close() }()
+	before := must(os.ReadFile(path))
+	at := int64(share * float64(len(before)))
+	block := uint32(at / blockBytes)
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, file.Fd(), fibmap, uintptr(unsafe.Pointer(&block))); errno != 0 || block == 0 {
+		d.t.Fatalf("%s is not on the disk: %v", path, errno)
+	}
+	image := must(os.OpenFile(d.image, os.O_WRONLY, 0))
+	_, err := image.WriteAt([]byte{before[at] ^ brokertest.FlippedBit}, int64(block)*blockBytes+at%blockBytes)
+	if err := errors.Join(err, image.Close()); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+func TestOneProcessSurvivesFlippedBitsAndPowerCuts(t *testing.T) {
+	d := newDisk(t, t.TempDir(), "2G")
+	a, random := newFlippable(t, filepath.Join(d.dir, "data")), rand.New(rand.NewPCG(*faultSeed, 4))
+	for i := range max(*powerCuts/16, 3) {
+		f := flips[i%len(flips)]
+		t.Logf("%3d. flip a bit on the disk, in %s", i+1, strings.Replace(f.name, "kill -9", "a power cut", 1))
+		a.surviveFlip(f, random, func() { d.cutPower(a.process) }, d.flipBeneath)
+	}
+	a.expectWhole()
+}
