@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/brokertest"
 	"github.com/partledger/partledger/internal/test/ledgertest"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 func TestFullStoreStopsWritesButNotReads(t *testing.T) {
@@ -40,6 +42,18 @@ func TestFullStoreStopsWritesButNotReads(t *testing.T) {
 	const during = `{"type":"publish","artifact":"rates","version":"during"}`
 	expect("GET", "/readyz", "", http.StatusServiceUnavailable, "full")
 	expect("POST", "/v1/events", during, http.StatusServiceUnavailable, "full")
+	// The refusal comes at once: without a single try to find a writer.
+	watcher := brokertest.Connect(t, server)
+	forwarded := must.Get(watcher.SubscribeSync("ledger.writer.submit"))
+	ledgertest.Eventually(t, "a write is refused without waiting for a writer", func() bool {
+		must.Do(watcher.Flush())
+		before, _, _ := forwarded.Pending()
+		status, _ := s.Do("POST", "/v1/events", during)
+		must.Do(errors.Join(s.Ledger.Conn.Flush(), watcher.Flush()))
+		after, _, _ := forwarded.Pending()
+		return status == http.StatusServiceUnavailable && after == before && s.Ledger.Writer() == nil
+	})
+	must.Do(forwarded.Unsubscribe())
 	expect("GET", "/v1/artifacts/rates/latest", "", http.StatusOK, "before")
 
 	if err := js.DeleteStream(t.Context(), "ballast"); err != nil {

@@ -7,9 +7,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,6 +18,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/retry"
 	"github.com/partledger/partledger/internal/writer"
 )
 
@@ -41,8 +42,8 @@ type Ledger struct {
 	clock   *writer.Clock
 	// writer is set during this server's term.
 	writer atomic.Pointer[writer.Writer]
-	// reign ends when the next writer begins, here or elsewhere.
-	reign atomic.Pointer[context.Context]
+	// currentTerm ends when the next writer begins, here or elsewhere.
+	currentTerm atomic.Pointer[context.Context]
 	// restoring is set during a term spent on a restore.
 	restoring atomic.Bool
 }
@@ -101,7 +102,7 @@ func (l *Ledger) Run(ctx context.Context) error {
 			continue
 		}
 		l.Logger.Warn("not the writer any more", "cause", err)
-		pause(ctx, retryPause)
+		_ = retry.Sleep(ctx, retryPause) // The next turn notices that ctx has ended.
 	}
 }
 
@@ -136,7 +137,7 @@ func (l *Ledger) lead(ctx context.Context) error {
 		if err := l.CatchUp(ctx); err != nil {
 			return err
 		}
-		if err := l.sitOutRestore(ctx); err != nil {
+		if err := l.followRestore(ctx); err != nil {
 			return err
 		}
 		w := writer.New(writer.Config{Index: l.Index, Log: l.Log, Held: l.Lease.Held, Clock: l.clock.Now, Committed: l.metrics.committed})
@@ -151,7 +152,7 @@ func (l *Ledger) lead(ctx context.Context) error {
 		term.Go(func() error { return l.acceptRestores(ctx, w) })
 		l.writer.Store(w)
 		defer l.writer.Store(nil)
-		_ = l.Conn.Publish(l.Namespace.Subject(chosenSubject), nil) // Unheard, it costs peers one time-out.
+		_ = l.Conn.Publish(l.Namespace.Subject(chosenSubject), nil) // A peer that misses this message waits for one time-out.
 		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
 		term.Go(func() error { return unlessOver(ctx, l.consume(ctx, w)) })
 		term.Go(func() error { return unlessOver(ctx, w.Tend(ctx)) })
@@ -191,17 +192,10 @@ func (l *Ledger) Ready(ctx context.Context) error {
 	}
 	position, err := l.askPosition(ctx)
 	if err != nil {
-		return cmp.Or(l.checkWhole(ctx), errNoWriter)
+		return cmp.Or(l.checkNoRestore(ctx), errNoWriter)
 	}
 	if err := l.Index.WaitFor(ctx, position); err != nil {
-		return errors.New("the index is behind the log")
+		return fmt.Errorf("the index is at position %d, and the log at %d", l.Index.Head().Position, position)
 	}
 	return nil
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

@@ -96,16 +96,32 @@ func (l *Ledger) appendBatches(ctx context.Context, head events.Head, batches <-
 		appending, cancel := context.WithTimeout(ctx, loadTimeout)
 		err := l.Log.Append(appending, head, batch)
 		cancel()
-		if errors.Is(err, eventlog.ErrFenced) || errors.Is(err, eventlog.ErrUnknown) {
+		if errors.Is(err, eventlog.ErrFenced) || errors.Is(err, eventlog.ErrUnknown) || errors.Is(err, eventlog.ErrFull) {
 			return events.Unavailable("restore: after position %d: %v; send the backup again", head.Position, err)
 		}
 		if err == nil {
-			err = l.Index.WaitFor(ctx, head.Position)
+			err = l.awaitIndex(ctx, head.Position)
 		}
 		if err != nil {
 			return err
 		}
 		head = batch[len(batch)-1].Head
 	}
-	return l.Index.WaitFor(ctx, head.Position)
+	return l.awaitIndex(ctx, head.Position)
+}
+
+// awaitIndex waits for as long as the index keeps moving.
+func (l *Ledger) awaitIndex(ctx context.Context, position uint64) error {
+	for {
+		before := l.Index.Head().Position
+		waiting, cancel := context.WithTimeout(ctx, loadTimeout)
+		err := l.Index.WaitFor(waiting, position)
+		if cancel(); err == nil || ctx.Err() != nil {
+			return err
+		}
+		if l.Index.Head().Position == before {
+			return events.Unavailable("restore: this server's index has stood at position %d of %d for %v; see the server's log, and send the backup again",
+				before, position, loadTimeout)
+		}
+	}
 }

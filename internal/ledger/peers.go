@@ -52,23 +52,23 @@ type forwardedAnswer struct {
 // watchSuccession ends the wait for an answer whenever a new writer announces
 // itself: a frozen one would keep the request until it timed out.
 func (l *Ledger) watchSuccession() (stop func(), err error) {
-	endReign := func() {}
-	beginReign := func(*nats.Msg) {
-		reign, end := context.WithCancel(context.Background())
-		l.reign.Store(&reign)
-		endReign()
-		endReign = end
+	endTerm := func() {}
+	beginTerm := func(*nats.Msg) {
+		term, end := context.WithCancel(context.Background())
+		l.currentTerm.Store(&term)
+		endTerm()
+		endTerm = end
 	}
-	beginReign(nil)
-	subscription, err := l.Conn.Subscribe(l.Namespace.Subject(chosenSubject), beginReign)
+	beginTerm(nil)
+	subscription, err := l.Conn.Subscribe(l.Namespace.Subject(chosenSubject), beginTerm)
 	return func() { _ = subscription.Unsubscribe() }, err
 }
 
 func (l *Ledger) askPeer(ctx context.Context, subject string, body []byte, timeout time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if reign := l.reign.Load(); reign != nil {
-		defer context.AfterFunc(*reign, cancel)()
+	if term := l.currentTerm.Load(); term != nil {
+		defer context.AfterFunc(*term, cancel)()
 	}
 	reply, err := l.Conn.RequestWithContext(ctx, l.Namespace.Subject(subject), body)
 	if errors.Is(err, nats.ErrMaxPayload) {

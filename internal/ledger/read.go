@@ -7,6 +7,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/nats/eventlog"
+	"github.com/partledger/partledger/internal/retry"
 )
 
 // Read returns a view that shows every write acknowledged before the call.
@@ -19,18 +20,16 @@ func (l *Ledger) Read(ctx context.Context) (index.View, error) {
 			return l.present(l.Index.Current()), nil
 		}
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, writerWait)
 	defer cancel()
 	position, err := l.acknowledged(waiting)
-	for err != nil && waiting.Err() == nil {
-		if err := l.checkWhole(waiting); err != nil {
+	for ; err != nil; position, err = l.acknowledged(waiting) {
+		if err := l.checkNoRestore(waiting); err != nil {
 			return index.View{}, err
 		}
-		pause(waiting, retryPause)
-		position, err = l.acknowledged(waiting)
-	}
-	if err != nil {
-		return index.View{}, l.unavailable(ctx)
+		if retry.Sleep(waiting, retryPause) != nil {
+			return index.View{}, l.unavailable(ctx)
+		}
 	}
 	if l.Index.WaitFor(waiting, position) != nil {
 		return index.View{}, events.Unavailable("this server's index is at position %d of %d; try again shortly",
@@ -50,7 +49,7 @@ func (l *Ledger) acknowledged(ctx context.Context) (uint64, error) {
 	}
 	position, err := l.askPosition(ctx)
 	// A full store takes no lease, so there is no writer; nor can its log grow.
-	if err != nil && errors.Is(l.Log.Check(ctx), eventlog.ErrFull) && l.checkWhole(ctx) == nil {
+	if err != nil && errors.Is(l.Log.Check(ctx), eventlog.ErrFull) && l.checkNoRestore(ctx) == nil {
 		end, err := l.Log.End(ctx)
 		return end.Position, err
 	}

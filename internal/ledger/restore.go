@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/backup"
+	"github.com/partledger/partledger/internal/retry"
 	"github.com/partledger/partledger/internal/writer"
 )
 
@@ -23,7 +23,11 @@ import (
 // server may then append the backup's commits, under the log's fence. Clearing
 // the target lets an ordinary term begin, as after a restart.
 
-const restoreSubject = "writer.restore.order"
+const (
+	restoreSubject = "writer.restore.order"
+	// restoreReport is how often a restore's progress is logged.
+	restoreReport = 10 * time.Second
+)
 
 // errRestoreChanged ends a term, so that the next one reads the target afresh.
 var errRestoreChanged = errors.New("a restore has begun or ended")
@@ -68,7 +72,7 @@ func (l *Ledger) order(ctx context.Context, order restoreOrder) error {
 	if err != nil {
 		return err
 	}
-	for started := time.Now(); time.Since(started) < 2*patience && ctx.Err() == nil; pause(ctx, retryPause) {
+	for started := time.Now(); ; {
 		reply, err := l.askPeer(ctx, restoreSubject, body, 3*peerTimeout)
 		switch {
 		case err != nil || string(reply) == askAgain:
@@ -77,8 +81,10 @@ func (l *Ledger) order(ctx context.Context, order restoreOrder) error {
 		default:
 			return events.Conflict("%s", reply)
 		}
+		if time.Since(started) > 2*writerWait || retry.Sleep(ctx, retryPause) != nil {
+			return l.unavailable(ctx)
+		}
 	}
-	return l.unavailable(ctx)
 }
 
 // askAgain is the reply of a term that is ending. An empty reply means done;
@@ -110,9 +116,9 @@ func (l *Ledger) takeOrders(ctx context.Context, obey func(restoreOrder) error) 
 		switch err := obey(order); {
 		case err == nil:
 			_ = message.Respond(nil)
-		case events.StatusOf(err) == http.StatusConflict:
+		case errors.Is(err, events.ErrConflict):
 			_ = message.Respond([]byte(err.Error()))
-		case events.StatusOf(err) == http.StatusTooManyRequests:
+		case errors.Is(err, events.ErrBusy):
 			_ = message.Respond([]byte(askAgain))
 		default:
 			_ = message.Respond([]byte(askAgain))
@@ -146,17 +152,22 @@ func (l *Ledger) changeTarget(ctx context.Context, target events.Head) error {
 	return cmp.Or(l.Lease.SetRestoreTarget(ctx, target), errRestoreChanged)
 }
 
-// sitOutRestore returns nil if no restore is under way. Otherwise it spends
+// followRestore returns nil if no restore is under way. Otherwise it spends
 // the term following the log.
-func (l *Ledger) sitOutRestore(ctx context.Context) error {
+func (l *Ledger) followRestore(ctx context.Context) error {
 	target, err := l.Lease.RestoreTarget(ctx)
 	if err != nil || target.Commits == 0 {
 		return err
 	}
-	l.Logger.Info("a restore is under way", "position", l.Index.Head().Position, "target", target.Position)
 	l.restoring.Store(true)
 	defer l.restoring.Store(false)
 	term, ctx := errgroup.WithContext(ctx)
+	term.Go(func() error {
+		for waited := error(nil); waited == nil; waited = retry.Sleep(ctx, restoreReport) {
+			l.Logger.Info("a restore is under way; if it stands still, run `ledgerctl restore` again", "position", l.Index.Head().Position, "target", target.Position)
+		}
+		return nil
+	})
 	term.Go(func() error { return l.Log.Follow(ctx, l.Index.Head(), l.apply) })
 	term.Go(func() error {
 		return l.takeOrders(ctx, func(order restoreOrder) error { return l.steerRestore(ctx, order, target) })
@@ -180,16 +191,15 @@ func (l *Ledger) steerRestore(ctx context.Context, order restoreOrder, target ev
 	return l.changeTarget(ctx, order.Target)
 }
 
-// AwaitRestore returns once this server is not sitting out a restore.
+// AwaitRestore returns once this server is not spending its term on a restore.
 func (l *Ledger) AwaitRestore(ctx context.Context) error {
-	for l.restoring.Load() && ctx.Err() == nil {
-		pause(ctx, retryPause)
+	for l.restoring.Load() && retry.Sleep(ctx, retryPause) == nil {
 	}
 	return ctx.Err()
 }
 
-// checkWhole explains a missing writer, if a restore is the cause.
-func (l *Ledger) checkWhole(ctx context.Context) error {
+// checkNoRestore fails while a restore is under way, which explains why there is no writer.
+func (l *Ledger) checkNoRestore(ctx context.Context) error {
 	target, err := l.Lease.RestoreTarget(ctx)
 	if err != nil || target.Commits == 0 {
 		return nil

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -11,8 +12,8 @@ import (
 )
 
 const (
-	// patience is how long a read or write waits for there to be a writer.
-	patience   = 8 * time.Second
+	// writerWait is how long a read or write waits for there to be a writer.
+	writerWait = 8 * time.Second
 	retryPause = 50 * time.Millisecond
 )
 
@@ -49,6 +50,9 @@ func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verd
 		}
 	}
 	for started, attempt := time.Now(), 0; ; attempt++ {
+		if refusal := l.Log.Refusal(); refusal != nil {
+			return nil, tryAgain(refusal)
+		}
 		var verdicts []events.Verdict
 		var err error
 		if w := l.Writer(); w != nil {
@@ -64,14 +68,13 @@ func (l *Ledger) submit(ctx context.Context, s writer.Submission) ([]events.Verd
 			}
 			return verdicts, err
 		}
-		if err := l.checkWhole(ctx); err != nil {
+		if err := l.checkNoRestore(ctx); err != nil {
 			return nil, err
 		}
-		if time.Since(started) > patience || ctx.Err() != nil {
+		if time.Since(started) > writerWait || retry.Sleep(ctx, retryPause) != nil {
 			return nil, l.unavailable(ctx)
 		}
 		s.RetryAfter = &before
-		_ = retry.Sleep(ctx, retryPause)
 	}
 }
 
@@ -95,10 +98,10 @@ func hideRetry(s writer.Submission, verdicts []events.Verdict, unnamed []bool) {
 func (l *Ledger) unavailable(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	cause := l.Log.Check(ctx)
-	if cause == nil {
-		cause = errNoWriter
-	}
+	return tryAgain(cmp.Or(l.Log.Check(ctx), errNoWriter))
+}
+
+func tryAgain(cause error) error {
 	return events.Unavailable("%v; try again, with the same version or id if this was a write", cause)
 }
 

@@ -103,7 +103,7 @@ func TestDamageUnderARunningServerIsShownAndMended(t *testing.T) {
 			if err := <-s.Failed(); !errors.Is(err, daemon.ErrStartAgain) {
 				t.Fatal(err)
 			}
-			for method, path := range map[string]string{http.MethodGet: "/readyz"} {
+			for method, path := range map[string]string{http.MethodGet: "/readyz", http.MethodPost: "/v1/events"} {
 				if status, body := s.Do(method, path, `{"type":"publish","artifact":"a"}`); status != http.StatusServiceUnavailable || !strings.Contains(body, part+" is damaged") {
 					t.Errorf("%s: %d %s", path, status, body)
 				}

@@ -216,6 +216,10 @@ func (l *Lease) claim(ctx context.Context, replaces uint64) error {
 }
 
 func (l *Lease) write(ctx context.Context, record leaseRecord, replaces uint64) (uint64, error) {
+	// A holder that cannot append would only begin one term after another.
+	if fault := l.log.diskFault.Load(); fault != nil {
+		return 0, *fault
+	}
 	ctx, cancel := l.log.writeContext(ctx, leaseTimeout)
 	defer cancel()
 	data, err := json.Marshal(record)
