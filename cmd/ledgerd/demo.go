@@ -3,10 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/spf13/pflag"
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/internal/demo"
@@ -15,8 +16,8 @@ import (
 )
 
 // checkDemoFlags keeps the example out of a real ledger, and its own client able to connect.
-func checkDemoFlags(flags *flag.FlagSet) (err error) {
-	flags.Visit(func(f *flag.Flag) {
+func checkDemoFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
 		switch f.Name {
 		case "data", "nats", "replay", "repair-from", "salvage", "tls-cert", "admin-token-file":
 			err = fmt.Errorf("--demo runs a throwaway ledger of its own; leave out --%s and unset $%s", f.Name, envflag.Name(f.Name))

@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -12,6 +11,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledger/repair"
@@ -37,7 +38,7 @@ func main() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	config := daemon.Config{Namespace: events.DefaultNamespace}
-	flags := flag.NewFlagSet("ledgerd", flag.ContinueOnError)
+	flags := pflag.NewFlagSet("ledgerd", pflag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&config.Data, "data", "ledger-data", "`folder` for the index and, with the embedded NATS, the log")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7420", "`address` for HTTP")
@@ -71,7 +72,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	demo := flags.Bool("demo", false, "run an example pipeline in a throwaway ledger, to look around")
 	version := flags.Bool("version", false, "print the version")
 	switch err := envflag.Parse(flags, args); {
-	case errors.Is(err, flag.ErrHelp):
+	case errors.Is(err, pflag.ErrHelp):
 		return 0
 	case err != nil:
 		return 2

@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/pflag"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/nats/broker"
@@ -38,7 +38,7 @@ func main() {
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	switch {
-	case err == nil, errors.Is(err, flag.ErrHelp):
+	case err == nil, errors.Is(err, pflag.ErrHelp):
 	case errors.Is(err, errUsage):
 		os.Exit(2)
 	default:
@@ -81,7 +81,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 
 func parse(args []string, stderr io.Writer) (options, error) {
 	o := options{nats: broker.Outside{URL: nats.DefaultURL}, ledger: events.DefaultNamespace}
-	flags := flag.NewFlagSet("projector", flag.ContinueOnError)
+	flags := pflag.NewFlagSet("projector", pflag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.Usage = func() {
 		_, _ = io.WriteString(stderr, usage)
@@ -97,9 +97,9 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	flags.BoolVar(&o.dropConsumers, "drop-consumers", false, "rebuild the feed even though that deletes its consumers")
 	flags.BoolVar(&o.version, "version", false, "print the version and exit")
 
-	words, err := envflag.ParseWords(flags, args)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
+	err := envflag.Parse(flags, args)
+	switch words := flags.Args(); {
+	case errors.Is(err, pflag.ErrHelp):
 		return o, err
 	case err != nil:
 		return o, errUsage

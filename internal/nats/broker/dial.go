@@ -2,13 +2,13 @@ package broker
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"log/slog"
 	"net/url"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/spf13/pflag"
 )
 
 // Outside says how to reach NATS servers that run elsewhere.
@@ -26,7 +26,7 @@ type Outside struct {
 }
 
 // Flags registers --nats, --nats-token, --nats-creds, --nats-ca, --nats-cert and --nats-key.
-func (o *Outside) Flags(flags *flag.FlagSet) {
+func (o *Outside) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.URL, "nats", o.URL, "`URLs` of NATS servers, separated by commas")
 	flags.StringVar(&o.Token, "nats-token", "", "`token` for NATS; prefer the variable, since others can read a command line")
 	flags.StringVar(&o.Creds, "nats-creds", "", "NATS credentials `file`")

@@ -2,10 +2,12 @@
 package envflag
 
 import (
-	"flag"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/spf13/pflag"
 )
 
 // Name is the variable of a flag: LEDGER_NATS_LISTEN for nats-listen.
@@ -14,51 +16,38 @@ func Name(flagName string) string {
 }
 
 // Parse parses args, then gives each flag that they left out the value of its
-// variable, unless that is empty. Like [flag.FlagSet.Parse], it has already
-// printed the error that it returns.
-func Parse(flags *flag.FlagSet, args []string) error {
-	describe(flags)
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	return fill(flags)
-}
-
-// ParseWords is Parse for a command line with words among its flags, which it returns.
-func ParseWords(flags *flag.FlagSet, args []string) (words []string, err error) {
-	describe(flags)
-	for err = flags.Parse(args); err == nil && flags.NArg() > 0; err = flags.Parse(flags.Args()[1:]) {
-		words = append(words, flags.Arg(0))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return words, fill(flags)
-}
-
-// settable leaves out --version: LEDGER_VERSION is likelier to name an image tag.
-func settable(f *flag.Flag) bool { return f.Name != "version" }
-
-func describe(flags *flag.FlagSet) {
-	flags.VisitAll(func(f *flag.Flag) {
-		if settable(f) {
+// variable, unless that is empty. It has already printed the error that it returns.
+func Parse(flags *pflag.FlagSet, args []string) error {
+	flags.SortFlags = false
+	flags.VisitAll(func(f *pflag.Flag) {
+		if hasVariable(f) {
 			f.Usage += " [$" + Name(f.Name) + "]"
 		}
 	})
-}
-
-func fill(flags *flag.FlagSet) (err error) {
-	given := map[string]bool{}
-	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	flags.VisitAll(func(f *flag.Flag) {
-		value := os.Getenv(Name(f.Name))
-		if err != nil || given[f.Name] || value == "" || !settable(f) {
-			return
-		}
-		if err = flags.Set(f.Name, value); err != nil {
-			err = fmt.Errorf("invalid value %q for %s: %w", value, Name(f.Name), err)
-			_, _ = fmt.Fprintln(flags.Output(), err)
+	err := flags.Parse(withTwoDashes(flags, args))
+	flags.VisitAll(func(f *pflag.Flag) {
+		if value := os.Getenv(Name(f.Name)); err == nil && !f.Changed && value != "" && hasVariable(f) {
+			if err = flags.Set(f.Name, value); err != nil {
+				err = fmt.Errorf("$%s: %w", Name(f.Name), err)
+			}
 		}
 	})
+	if err != nil && !errors.Is(err, pflag.ErrHelp) {
+		_, _ = fmt.Fprintf(flags.Output(), "%s: %v; see %[1]s --help\n", flags.Name(), err)
+	}
 	return err
+}
+
+// hasVariable leaves out --version, because LEDGER_VERSION is likelier to name an image tag.
+func hasVariable(f *pflag.Flag) bool { return f.Name != "version" }
+
+// withTwoDashes reads -data as --data, as earlier releases did.
+func withTwoDashes(flags *pflag.FlagSet, args []string) (rewritten []string) {
+	for _, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && flags.Lookup(name[1:]) != nil {
+			arg = "-" + arg
+		}
+		rewritten = append(rewritten, arg)
+	}
+	return rewritten
 }
