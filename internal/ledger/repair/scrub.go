@@ -20,6 +20,8 @@ const (
 	// After each file the scrubber pauses for this many times as long as the file
 	// took, so it has a twentieth of one processor, or of a disk that is slow or busy.
 	pausePerWork = 19
+	// maxPause keeps one stall from putting off the rest of a pass for minutes.
+	maxPause = 2 * time.Second
 	// After a pass it rests for this many times as long as the pass took.
 	restPerPass = 3
 )
@@ -166,5 +168,5 @@ func checkFile(ctx context.Context, path string, found func(error) error, check 
 	if err != nil {
 		return found(fmt.Errorf("%s: %w", path, err))
 	}
-	return retry.Sleep(ctx, pausePerWork*time.Since(began))
+	return retry.Sleep(ctx, min(pausePerWork*time.Since(began), maxPause))
 }
