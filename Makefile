@@ -43,10 +43,10 @@ test-upgrade: ## Replace the last release's programs by today's under load (need
 test-race: ## Run the tests of the concurrent packages under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race -vet=off -timeout 15m $(CONCURRENT)
 
-faults: ## Break a cluster FAULTS times under load, and check its guarantees (Linux; 15 minutes)
+faults: ## Break a cluster and a lone server FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test -tags slow ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
 
-disk-faults: ## Cut the power of one ledgerd's disk CUTS times, and fill it (Linux, as root; 4 minutes)
+disk-faults: ## Cut the power of one ledgerd's disk CUTS times, fill it and flip its bits (Linux, as root; 5 minutes)
 	go test -tags slow ./internal/test/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
 
 lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy

@@ -28,6 +28,18 @@ groups:
         annotations:
           summary: A copy of the log has lost commits. The log of {{ $labels.instance }} names the server.
 
+      - alert: LedgerDataDamaged
+        expr: ledger_damaged == 1
+        labels: {severity: page}
+        annotations:
+          summary: The {{ $labels.part }} of {{ $labels.instance }} is damaged, and writes are refused. It is mended once the disk has room.
+
+      - alert: LedgerDataMended
+        expr: ledger_mended_timestamp_seconds > 0 and time() - ledger_mended_timestamp_seconds < 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has mended its {{ $labels.part }}. Nothing is lost, but its disk may be failing."
+
       - alert: LedgerNATSSyncUnverified
         expr: ledger_nats_sync_verified == 0
         for: 15m

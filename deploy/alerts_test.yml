@@ -67,6 +67,21 @@ tests:
           - {labels: '{alertname="LedgerLogDamaged"}', value: 2}
           - {labels: '{alertname="LedgerRunsFailing"}', value: 1}
 
+  - name: a data folder is damaged, and another was mended
+    interval: 1m
+    input_series:
+      - *writer
+      - *projector
+      - {series: 'ledger_damaged{instance="a",part="log"}', values: 0x10 1x10}
+      - {series: 'ledger_mended_timestamp_seconds{instance="b",part="index"}', values: 0x10 660x10}
+    promql_expr_test:
+      - *quiet
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="LedgerDataDamaged"}', value: 1}
+          - {labels: '{alertname="LedgerDataMended"}', value: 1}
+
   - name: nobody can tell whether NATS syncs
     interval: 1m
     input_series:
