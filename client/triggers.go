@@ -52,6 +52,8 @@ type RunFilter struct {
 	Trigger  string
 	State    events.RunState
 	Backfill string
+	// HandedOver takes the runs whose job may still be going, even if their attempt has ended. It is quickest newest first.
+	HandedOver bool
 }
 
 // Runs lists runs, oldest first, without their inputs.
@@ -60,6 +62,9 @@ func (c *Client) Runs(ctx context.Context, filter RunFilter, q Query) iter.Seq2[
 	setText(query, "trigger", filter.Trigger)
 	setText(query, "state", string(filter.State))
 	setText(query, "backfill", filter.Backfill)
+	if filter.HandedOver {
+		query.Set("handed_over", "true")
+	}
 	return list[events.Run](ctx, c, route("runs"), query)
 }
 

@@ -20,6 +20,8 @@ const (
 	KindRunClaim       Kind = "run.claim"
 	KindRunHeartbeat   Kind = "run.heartbeat"
 	KindRunFinish      Kind = "run.finish"
+	KindRunHandover    Kind = "run.handover"
+	KindRunRelease     Kind = "run.release"
 	KindRunExpire      Kind = "run.expire"
 	KindRunSupersede   Kind = "run.supersede"
 	KindRunCancel      Kind = "run.cancel"
@@ -77,6 +79,8 @@ var kinds = []KindInfo{
 	{KindBackfillPlan, 17, 1, OwnerTrigger, "", nil, hasBackfill},
 	{KindBackfillCancel, 18, 1, OwnerTrigger, RoleAdmin, parseAs[BackfillCancel], hasBackfill},
 	{KindRunHeartbeat, 19, 0, OwnerTrigger, RoleWrite, parseAs[RunHeartbeat], nil},
+	{KindRunHandover, 30, 2, OwnerTrigger, RoleWrite, parseAs[RunHandover], hasRun},
+	{KindRunRelease, 31, 2, OwnerTrigger, RoleWrite, parseAs[RunRelease], hasRun},
 }
 
 func hasSchema(e *Event) bool {

@@ -42,6 +42,9 @@ const (
 	MinLeaseSeconds  = 0.01
 	// MaxWaitSeconds bounds a lease and a backoff: a week.
 	MaxWaitSeconds = 7 * 86400
+	// MaxHandoverSeconds bounds a handover's time-out: 30 days.
+	MaxHandoverSeconds = 30 * 86400
+	MaxJobURLBytes     = 2 << 10
 	// MaxFanOut bounds the output partitions that read one input partition.
 	MaxFanOut = 100_000
 	// MaxBackfill bounds the partitions that a backfill, or a change of keys, looks at.

@@ -47,6 +47,15 @@ type Run struct {
 	// Inputs are read from the index when a run is asked for; the log holds none.
 	Inputs   []RunInput `json:"inputs,omitzero"`
 	Backfill string     `json:"backfill,omitzero"`
+	// Claimed is the position at which the last attempt began.
+	Claimed uint64 `json:"claimed,omitzero"`
+	// Released is set while the run waits after its attempt gave it back. The next claim has the same number.
+	Released bool `json:"released,omitzero"`
+	// Handover is the last handing over of an attempt, and URL links to that job.
+	Handover *Handover `json:"handover,omitzero"`
+	URL      string    `json:"url,omitzero"`
+	// NoOutput is set on a run that succeeded before anything of its output had landed.
+	NoOutput bool `json:"no_output,omitzero"`
 	// LeaseSeconds is how long an attempt may go without a heartbeat.
 	LeaseSeconds float64 `json:"lease_seconds,omitzero"`
 	// NotBefore is when the backoff after a failed attempt ends.
@@ -98,9 +107,11 @@ type RunHeartbeat struct{ AttemptRef }
 
 // RunFinish reports an attempt's result.
 type RunFinish struct {
-	AttemptRef
-	OK    *bool  `json:"ok"` // required, so that forgetting it never repeats work that succeeded
-	Error string `json:"error,omitzero"`
+	RunRef
+	// Attempt defaults to the current one.
+	Attempt int    `json:"attempt,omitzero"`
+	OK      *bool  `json:"ok"` // required, so that forgetting it never repeats work that succeeded
+	Error   string `json:"error,omitzero"`
 }
 
 // Validate implements [Request].
@@ -108,7 +119,10 @@ func (f *RunFinish) Validate() error {
 	if f.OK == nil {
 		return errors.New("ok is required: true if the attempt succeeded, false if it failed")
 	}
-	return f.AttemptRef.Validate()
+	if f.Attempt < 0 {
+		return errors.New("attempt counts from 1; leave it out to mean the current one")
+	}
+	return f.RunRef.Validate()
 }
 
 // RunCancel ends an open run.

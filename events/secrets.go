@@ -34,3 +34,15 @@ func (f *RunFinish) keepSecretsOut() error {
 	f.Error = redact.Shorten(f.Error, MaxRunErrorBytes)
 	return nil
 }
+
+func (r *RunRelease) keepSecretsOut() error {
+	r.Reason = redact.Shorten(r.Reason, MaxRunErrorBytes)
+	return nil
+}
+
+func (h *RunHandover) keepSecretsOut() error {
+	if what := redact.Credential(h.URL); what != "" {
+		return fmt.Errorf("url: it holds %s, which would stay in the log for every reader; leave it out", what)
+	}
+	return nil
+}

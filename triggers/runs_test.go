@@ -95,7 +95,7 @@ func TestBadRequestsAboutRunsNameTheirCause(t *testing.T) {
 	s.daily("", "raw", "clean")
 	s.refuses("/v1/triggers/clean/claim?wait=soon", "", 400, "wait")
 	s.refuses("/v1/runs/nothing/finish", `{"attempt":1,"ok":true}`, 404, "no run")
-	s.refuses("/v1/runs/nothing/finish", `{"ok":true}`, 400, "attempt is required")
+	s.refuses("/v1/runs/nothing/heartbeat", `{}`, 400, "attempt is required")
 	s.refuses("/v1/runs/nothing/finish", `{"attempt":1,"okay":true}`, 400, "okay")
 	s.refuses("/v1/events", publication("clean", "day=2026-08-01", `"run":"nothing"`), 404, "no run")
 	for path, want := range map[string]int{

@@ -13,9 +13,9 @@ import (
 // runsCommand lists runs when it is given no subcommand.
 func (a *app) runsCommand() *cobra.Command {
 	command := a.runsListCommand("runs")
-	command.Short = "List, show, cancel and retry runs"
+	command.Short = "List, show, finish, cancel and retry runs"
 	command.AddCommand(
-		a.runsListCommand("list"), a.runsShowCommand(),
+		a.runsListCommand("list"), a.runsShowCommand(), a.runsFinishCommand(),
 		a.runsChangeCommand("cancel", "End waiting or running runs",
 			func(ref events.RunRef) events.Request { return &events.RunCancel{RunRef: ref} }),
 		a.runsChangeCommand("retry", "Put failed or cancelled runs back to waiting",
@@ -45,6 +45,7 @@ func (a *app) runsListCommand(name string) *cobra.Command {
 	flags.StringVar(&filter.Trigger, "trigger", "", "the trigger's `name`, in place of the TRIGGER argument")
 	flags.StringVar((*string)(&filter.State), "state", "", "waiting, running, succeeded, failed, superseded or cancelled")
 	flags.StringVar(&filter.Backfill, "backfill", "", "only the runs of the backfill with this `id`")
+	flags.BoolVar(&filter.HandedOver, "handed-over", false, "only the runs whose job may still be going elsewhere")
 	flags.BoolVar(&list.Descending, "desc", false, "newest first")
 	asOfFlag(command, &list.AsOf)
 	list.addLimit(command)
@@ -88,6 +89,13 @@ func runFields(run events.Run) []string {
 		"output", run.Output, "partition", partitionsText(run.Partitions), "window", windowText(run.Window),
 		"cause", causeText(run), "backfill", run.Backfill, "updated", timeText(run.Updated), "not before", timeText(run.NotBefore),
 	}
+	fields = append(fields, "url", run.URL)
+	if run.HandedOver() {
+		fields = append(fields, "handed over until", timeText(run.Handover.Deadline()))
+	}
+	if run.NoOutput {
+		fields = append(fields, "note", "nothing of its output had landed when it succeeded")
+	}
 	for _, input := range run.Inputs {
 		for _, version := range input.Versions {
 			fields = append(fields, "input", words(input.Artifact, version.Partitions.String(), version.ID, version.URI))
@@ -101,6 +109,30 @@ func runFields(run events.Run) []string {
 
 func causeText(run events.Run) string {
 	return words(string(run.Cause), "at position", numberText(run.Position))
+}
+
+func (a *app) runsFinishCommand() *cobra.Command {
+	var finish events.RunFinish
+	command := &cobra.Command{
+		Use:     "finish RUN",
+		Short:   "Report the result of a run's job",
+		Example: "  ledgerctl runs finish 01K1N6Y3T0QW8Z5V2C9XH4B7RD\n  ledgerctl runs finish 01K1N6Y3T0QW8Z5V2C9XH4B7RD --failed 'out of memory'",
+		Args:    takes("RUN"),
+		RunE: func(command *cobra.Command, args []string) error {
+			finish.Run, finish.OK = args[0], new(!command.Flags().Changed("failed"))
+			verdict, err := a.client.Send(command.Context(), &finish)
+			if err != nil {
+				return err
+			}
+			if err := a.printResult(verdict, "%s", verdictText(verdict, false, "finish run "+finish.Run)); err != nil || verdict.Reason == "" {
+				return err
+			}
+			return errors.New("the attempt has failed: " + verdict.Reason)
+		},
+	}
+	command.Flags().StringVar(&finish.Error, "failed", "", "fail the attempt, with this `message`")
+	command.Flags().IntVar(&finish.Attempt, "attempt", 0, "the attempt's `number` (default: the current one)")
+	return command
 }
 
 func (a *app) runsChangeCommand(verb, short string, request func(events.RunRef) events.Request) *cobra.Command {

@@ -58,14 +58,26 @@ func (v View) Children(position uint64) ([]Pin, error) {
 // Citations returns the versions that cite a run, oldest first.
 func (v View) Citations(run string) ([]Pin, error) { return v.pins(newKey(tableCitation).text(run)) }
 
+// CitationsAfter visits the versions past a position that cite a run, oldest first, until visit returns false.
+func (v View) CitationsAfter(run string, after uint64, visit func(Pin) bool) error {
+	return v.visitPins(newKey(tableCitation).text(run), after, visit)
+}
+
 func (v View) pins(prefix key) (pins []Pin, err error) {
-	err = v.iterate(prefix, prefix.fork().position(v.position+1), func(it *iterator) error {
-		for ok := it.First(); ok; ok = it.Next() {
-			pins = append(pins, Pin{string(it.Value()), trailingPosition(it.Key())})
+	err = v.visitPins(prefix, 0, func(pin Pin) bool {
+		pins = append(pins, pin)
+		return true
+	})
+	return pins, err
+}
+
+func (v View) visitPins(prefix key, after uint64, visit func(Pin) bool) error {
+	return v.iterate(prefix.fork().position(after+1), prefix.fork().position(v.position+1), func(it *iterator) error {
+		for ok := it.First(); ok && visit(Pin{string(it.Value()), trailingPosition(it.Key())}); {
+			ok = it.Next()
 		}
 		return nil
 	})
-	return pins, err
 }
 
 // LastChange is the position of an artifact's last event, or of a later change to one of its sets.

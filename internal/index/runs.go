@@ -28,6 +28,9 @@ func PartitionRuns(trigger, output string, k partition.Key) Scope {
 	return Scope(events.AppendViewKey(append(append(append(make([]byte, 0, 96), 'p'), trigger...), ':'), output, k))
 }
 
+// withJobs stands for those of a scope's runs whose job may still be going. It has only counts.
+func (s Scope) withJobs() Scope { return "j" + s }
+
 // RunCounts is how many runs are in each of [events.RunStates].
 type RunCounts [len(events.RunStates)]uint64
 
@@ -44,10 +47,28 @@ type RunEntry struct {
 	// Position and Time are its cause's; Created and Changed are its first and last event's.
 	Position, Created, Changed uint64
 	Time                       time.Time
+	// Released and HasJob are as in [events.Run].
+	Released, HasJob bool
+}
+
+// packFlags and unpackFlags store flags as the bits of one number.
+func packFlags(flags ...bool) (bits uint64) {
+	for i, set := range flags {
+		if set {
+			bits |= 1 << i
+		}
+	}
+	return bits
+}
+
+func unpackFlags(bits uint64, flags ...*bool) {
+	for i, flag := range flags {
+		*flag = bits&(1<<i) != 0
+	}
 }
 
 func appendRunEntry(dst []byte, run *events.Run) []byte {
-	for _, n := range []uint64{uint64(stateNumber(run.State)), uint64(run.Attempt), run.Position, uint64(run.Time.UnixMicro())} {
+	for _, n := range []uint64{uint64(stateNumber(run.State)), uint64(run.Attempt), run.Position, uint64(run.Time.UnixMicro()), packFlags(run.Released, run.HasJob())} {
 		dst = binary.AppendUvarint(dst, n)
 	}
 	return append(dst, run.Trigger...)
@@ -56,6 +77,7 @@ func appendRunEntry(dst []byte, run *events.Run) []byte {
 func readRunEntry(created, changed uint64, value fields) RunEntry {
 	entry := RunEntry{State: events.RunStates[value.number()], Attempt: int(value.number()), Position: value.number(), Created: created, Changed: changed}
 	entry.Time = time.UnixMicro(int64(value.number())).UTC()
+	unpackFlags(value.number(), &entry.Released, &entry.HasJob)
 	entry.Trigger = string(value)
 	return entry
 }
@@ -78,6 +100,9 @@ func (tx *Tx) applyRun(run *events.Run) error {
 		if err := tx.recount(scope, before.State, run.State); err != nil {
 			return err
 		}
+		if err := tx.recount(scope.withJobs(), stateIf(before.HasJob, before.State), stateIf(run.HasJob(), run.State)); err != nil {
+			return err
+		}
 	}
 	queued := QueuedRunOf(run)
 	tx.value = appendRunEntry(tx.value[:0], run)
@@ -93,8 +118,18 @@ func (tx *Tx) applyRun(run *events.Run) error {
 	return nil
 }
 
-// recount moves one run of a scope between states; from is empty for a new one.
+func stateIf(counted bool, state events.RunState) events.RunState {
+	if counted {
+		return state
+	}
+	return ""
+}
+
+// recount moves one run of a scope between states. A state is empty where the run is not counted.
 func (tx *Tx) recount(scope Scope, from, to events.RunState) error {
+	if from == to {
+		return nil
+	}
 	counts := tx.runCounts[string(scope)]
 	if counts == nil {
 		stored, err := tx.View().RunCounts(scope)
@@ -107,7 +142,9 @@ func (tx *Tx) recount(scope Scope, from, to events.RunState) error {
 	if from != "" {
 		counts[stateNumber(from)]--
 	}
-	counts[stateNumber(to)]++
+	if to != "" {
+		counts[stateNumber(to)]++
+	}
 	tx.value = tx.value[:0]
 	for _, count := range counts {
 		tx.value = binary.AppendUvarint(tx.value, count)
@@ -191,6 +228,8 @@ type RunQuery struct {
 	Scope Scope
 	// State, if set, takes only the runs in it. The scope must have counts.
 	State events.RunState
+	// HasJob takes only the runs whose job may still be going. The scope must have counts.
+	HasJob bool
 	// After, if set, starts past the run created there, in the direction of travel.
 	After      uint64
 	Descending bool
@@ -198,12 +237,9 @@ type RunQuery struct {
 
 // Runs visits runs in the order of their creation, until visit returns false.
 func (v View) Runs(q RunQuery, visit func(RunEntry) bool) error {
-	left := uint64(maxPosition)
-	if q.State != "" {
-		counts, err := v.RunCounts(q.Scope)
-		if left = counts.Of(q.State); left == 0 || err != nil {
-			return err
-		}
+	left, err := v.mostRuns(q)
+	if left == 0 || err != nil {
+		return err
 	}
 	prefix := newKey(tableRunState).text(string(q.Scope))
 	return v.withRowsIn(prefix, prefix.fork().position(v.position+1), func(r *rows) error {
@@ -224,7 +260,11 @@ func (v View) Runs(q RunQuery, visit func(RunEntry) bool) error {
 				continue
 			}
 			row, changed := splitVersion(r.it.Key())
-			if left--; !visit(readRunEntry(trailingPosition(row), changed, r.it.Value())) {
+			entry := readRunEntry(trailingPosition(row), changed, r.it.Value())
+			if q.HasJob && !entry.HasJob {
+				continue
+			}
+			if left--; !visit(entry) {
 				break
 			}
 		}
@@ -232,13 +272,32 @@ func (v View) Runs(q RunQuery, visit func(RunEntry) bool) error {
 	})
 }
 
+// mostRuns bounds what a query can find, so that its scan ends with the last of them.
+func (v View) mostRuns(q RunQuery) (most uint64, err error) {
+	if q.State == "" && !q.HasJob {
+		return maxPosition, nil
+	}
+	if q.HasJob {
+		q.Scope = q.Scope.withJobs()
+	}
+	counts, err := v.RunCounts(q.Scope)
+	for i, count := range counts {
+		if q.State == "" || q.State == events.RunStates[i] {
+			most += count
+		}
+	}
+	return most, err
+}
+
 // QueuedRun is what a queue needs to know of a run.
 type QueuedRun struct {
 	Trigger, Backfill string
 	State             events.RunState
 	Position, Created uint64
-	Lease             time.Duration
-	NotBefore         time.Time
+	// Lease is how long the attempt may go without a heartbeat or, from HandedOver on, how long its job may take.
+	Lease                 time.Duration
+	NotBefore, HandedOver time.Time
+	UntilLanded           bool
 	// Partitions has the scope of each.
 	Partitions []Scope
 }
@@ -249,6 +308,9 @@ func QueuedRunOf(run *events.Run) QueuedRun {
 		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created,
 		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Partitions: make([]Scope, len(run.Partitions)),
 	}
+	if handover := run.Handover; run.HandedOver() {
+		q.HandedOver, q.Lease, q.UntilLanded = handover.Since, handover.Deadline().Sub(handover.Since), handover.UntilLanded
+	}
 	for i, k := range run.Partitions {
 		q.Partitions[i] = PartitionRuns(run.Trigger, run.Output, k)
 	}
@@ -257,7 +319,9 @@ func QueuedRunOf(run *events.Run) QueuedRun {
 
 func (q *QueuedRun) encode(dst []byte) []byte {
 	dst = appendField(appendField(dst, q.Trigger), q.Backfill)
-	for _, n := range []uint64{uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro())} {
+	for _, n := range []uint64{
+		uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro()), uint64(q.HandedOver.UnixMicro()), packFlags(q.UntilLanded),
+	} {
 		dst = binary.AppendUvarint(dst, n)
 	}
 	for _, scope := range q.Partitions {
@@ -276,6 +340,8 @@ func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
 			q := QueuedRun{Created: trailingPosition(it.Key()), Trigger: string(stored.field()), Backfill: string(stored.field())}
 			q.State, q.Position = events.RunStates[stored.number()], stored.number()
 			q.Lease, q.NotBefore = time.Duration(stored.number()), time.UnixMicro(int64(stored.number())).UTC()
+			q.HandedOver = time.UnixMicro(int64(stored.number())).UTC()
+			unpackFlags(stored.number(), &q.UntilLanded)
 			for len(stored) > 0 {
 				q.Partitions = append(q.Partitions, Scope(stored.field()))
 			}

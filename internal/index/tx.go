@@ -79,6 +79,7 @@ func (tx *Tx) Apply(event *events.Event) error {
 		tx.applyKeys(event)
 	case events.KindTriggerSet, events.KindTriggerRemove, events.KindTriggerPause, events.KindTriggerResume,
 		events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry,
+		events.KindRunHandover, events.KindRunRelease,
 		events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		err = tx.applyTriggerEvent(event)
 	case events.KindRunHeartbeat: // It makes no event.

@@ -142,7 +142,7 @@ func (g *Group) eventOf(request events.Request) (*events.Event, error) {
 func (g *Group) decide(request events.Request) (events.Verdict, error) {
 	switch kind := request.Kind(); kind {
 	case events.KindPublish:
-		return g.publish(request.(*events.Publish))
+		return g.settling(g.publish(request.(*events.Publish)))
 	case events.KindDeclare:
 		return g.declare(request.(*events.Declare))
 	case events.KindDelete:
@@ -165,6 +165,10 @@ func (g *Group) decide(request events.Request) (events.Verdict, error) {
 		return g.heartbeat(request.(*events.RunHeartbeat))
 	case events.KindRunFinish:
 		return g.finish(request.(*events.RunFinish))
+	case events.KindRunHandover:
+		return g.handover(request.(*events.RunHandover))
+	case events.KindRunRelease:
+		return g.release(request.(*events.RunRelease))
 	case events.KindRunCancel:
 		return g.cancelRun(request.(*events.RunCancel).Run)
 	case events.KindRunRetry:

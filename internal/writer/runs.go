@@ -3,7 +3,6 @@ package writer
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -11,18 +10,18 @@ import (
 	"github.com/partledger/partledger/triggers"
 )
 
-// The backoff doubles up to an hour, or stays at the trigger's own if that is longer.
-const longestBackoffSeconds = 3600
-
 // change emits a run's next state. The event keeps the run.
 func (g *Group) change(kind events.Kind, run *events.Run) (events.Verdict, error) {
 	run.Updated = g.Now
+	if run.Handover != nil && run.Handover.UntilLanded && run.State != events.Running {
+		run.Handover.Ended = true // No worker follows such a job, or could stop it.
+	}
 	return g.accept(&events.Event{Type: kind, Version: events.Version{Run: run.ID}, Detail: events.Detail{Trigger: run.Trigger, State: run}})
 }
 
 // end closes a run with no attempt's result.
 func (g *Group) end(kind events.Kind, run *events.Run, state events.RunState, reason string) (events.Verdict, error) {
-	run.State, run.Error, run.NotBefore = state, reason, time.Time{}
+	run.State, run.Error, run.NotBefore, run.Released = state, reason, time.Time{}, false
 	return g.change(kind, run)
 }
 
@@ -54,7 +53,10 @@ func (g *Group) claim(name string) (events.Verdict, error) {
 			return events.Verdict{}, err
 		}
 		if obstacle == "" {
-			run.State, run.Attempt, run.LeaseSeconds, run.NotBefore = events.Running, run.Attempt+1, trigger.LeaseSeconds, time.Time{}
+			if !run.Released {
+				run.Attempt, run.Claimed = run.Attempt+1, g.View().Position()+1
+			}
+			run.State, run.LeaseSeconds, run.NotBefore, run.Released = events.Running, trigger.LeaseSeconds, time.Time{}, false
 			return g.change(events.KindRunClaim, run)
 		}
 		err = g.asLedger(func() error {
@@ -111,6 +113,15 @@ func (g *Group) held(attempt events.AttemptRef) (index.RunEntry, error) {
 	return entry, err
 }
 
+// loadAttempt decodes a run whose attempt is under way.
+func (g *Group) loadAttempt(entry index.RunEntry) (*events.Run, error) {
+	run, err := g.View().LoadRun(entry)
+	if err == nil && run.Claimed == 0 && run.State == events.Running {
+		run.Claimed = entry.Changed // An older writer did not record it, and logged nothing else of a running run.
+	}
+	return run, err
+}
+
 func lostLease(run string, attempt int, entry index.RunEntry) string {
 	now := fmt.Sprintf("the run's state is %s", entry.State)
 	if entry.State == events.Running {
@@ -133,35 +144,6 @@ func (g *Group) heartbeat(request *events.RunHeartbeat) (events.Verdict, error) 
 // standing answers a request that leaves a run as it is.
 func standing(run string, attempt int) events.Verdict {
 	return events.Verdict{Status: events.Unchanged, Run: run, Attempt: attempt}
-}
-
-func (g *Group) finish(request *events.RunFinish) (events.Verdict, error) {
-	entry, err := g.held(request.AttemptRef)
-	if *request.OK && entry.State == events.Succeeded && entry.Attempt == request.Attempt {
-		return standing(request.Run, entry.Attempt), nil
-	}
-	if err != nil {
-		return events.Verdict{}, err
-	}
-	run, err := g.View().LoadRun(entry)
-	if err != nil {
-		return events.Verdict{}, err
-	}
-	if *request.OK {
-		return g.end(events.KindRunFinish, run, events.Succeeded, "")
-	}
-	return g.failAttempt(events.KindRunFinish, run, cmp.Or(request.Error, "the worker gave no reason"))
-}
-
-// failAttempt has the run tried again after a backoff, if it has an attempt left.
-func (g *Group) failAttempt(kind events.Kind, run *events.Run, failure string) (events.Verdict, error) {
-	trigger := g.View().FindTrigger(run.Trigger)
-	if run.Attempt >= run.Attempts || trigger == nil {
-		return g.end(kind, run, events.Failed, failure)
-	}
-	backoff := min(trigger.BackoffSeconds*math.Exp2(float64(run.Attempt-1)), max(trigger.BackoffSeconds, longestBackoffSeconds))
-	run.State, run.Error, run.NotBefore = events.Waiting, failure, g.Now.Add(seconds(backoff)).Truncate(time.Microsecond)
-	return g.change(kind, run)
 }
 
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
@@ -240,7 +222,7 @@ func (g *Group) checkCitation(p *events.Publish) (straggler string, err error) {
 	switch attempt := cmp.Or(p.Attempt, run.Attempt); {
 	case attempt > run.Attempt:
 		return "", events.Unknown("publish %s: attempt: run %s has had no attempt %d", p.Artifact, p.Run, attempt)
-	case attempt == 0 && run.State == events.Waiting, attempt == run.Attempt && (run.State == events.Running || run.State == events.Succeeded):
+	case attempt == 0 && run.State == events.Waiting, attempt == run.Attempt && (mayHaveJob(run) || run.State == events.Succeeded):
 		return "", nil
 	case attempt == 0:
 		return fmt.Sprintf("run %s is %s", p.Run, run.State), nil

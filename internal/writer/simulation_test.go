@@ -288,7 +288,10 @@ func (s *simulation) endAttempt(ok bool) {
 			Description: "made of " + strings.Join(ids, " "),
 		})
 	}
-	s.send(&events.RunFinish{AttemptRef: events.AttemptRef{RunRef: events.RunRef{Run: run.ID}, Attempt: run.Attempt}, OK: &ok})
+	ref := events.RunRef{Run: run.ID}
+	if verdict := s.send(&events.RunFinish{RunRef: ref, Attempt: run.Attempt, OK: &ok}); strings.Contains(verdict.Reason, "not in the set") {
+		s.require(&events.RunCancel{RunRef: ref}) // Its tenant has gone, so every attempt would be flagged.
+	}
 }
 
 // drain lets healthy workers finish everything.

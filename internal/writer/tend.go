@@ -2,7 +2,6 @@ package writer
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -12,8 +11,8 @@ import (
 // chunkRuns is how many runs the ledger ends in one turn, so that no publish waits for them all.
 const chunkRuns = 256
 
-// Tend expires leases, and cancels the runs of removed triggers and cancelled
-// backfills, until ctx or the term ends. It is idle while none is due.
+// Tend ends the runs that have expired or landed, and those of removed triggers
+// and cancelled backfills, until ctx or the term ends. It is idle while none is due.
 func (w *Writer) Tend(ctx context.Context) error {
 	for {
 		var wait time.Duration
@@ -46,10 +45,11 @@ func (g *Group) Tend() error {
 	if err := g.cancelWithdrawn(); err != nil {
 		return err
 	}
-	return g.endRuns(func() uint64 { return g.queue.Expired(g.clock.Elapsed) }, func(run *events.Run) (events.Verdict, error) {
-		failure := fmt.Sprintf("attempt %d lost its lease: no heartbeat came for %s", run.Attempt, seconds(run.LeaseSeconds))
-		return g.failAttempt(events.KindRunExpire, run, failure)
-	})
+	// A run whose output has landed must not time out first.
+	if err := g.succeedLanded(); err != nil || g.queue.MayHaveLanded() > 0 {
+		return err
+	}
+	return g.endRuns(func() uint64 { return g.queue.Expired(g.clock.Elapsed) }, g.expire)
 }
 
 // cancelWithdrawn cancels some of the runs of removed triggers and cancelled backfills.

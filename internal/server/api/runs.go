@@ -13,11 +13,13 @@ import (
 
 func (s *Server) runRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/runs", byHandler, listRuns, "trigger", "state", "backfill", "order"),
+		listRoute("GET /v1/runs", byHandler, listRuns, "trigger", "state", "backfill", "handed_over", "order"),
 		readRoute("GET /v1/runs/{id}", byRun, getRun),
 		listRoute("GET /v1/runs/{id}/inputs", byRun, listRunInputs),
 		runRoute("POST /v1/runs/{id}/heartbeat", func(c *call) error { r := new(events.RunHeartbeat); return c.postAbout(r, &r.Run) }),
 		runRoute("POST /v1/runs/{id}/finish", func(c *call) error { r := new(events.RunFinish); return c.postAbout(r, &r.Run) }),
+		runRoute("POST /v1/runs/{id}/handover", func(c *call) error { r := new(events.RunHandover); return c.postAbout(r, &r.Run) }),
+		runRoute("POST /v1/runs/{id}/release", func(c *call) error { r := new(events.RunRelease); return c.postAbout(r, &r.Run) }),
 		runRoute("POST /v1/runs/{id}/cancel", func(c *call) error { r := new(events.RunCancel); return c.postAbout(r, &r.Run) }),
 		runRoute("POST /v1/runs/{id}/retry", func(c *call) error { r := new(events.RunRetry); return c.postAbout(r, &r.Run) }),
 	}
@@ -57,6 +59,9 @@ func (r *reading) runQuery() (q index.RunQuery, err error) {
 	if backfill := r.params.Get("backfill"); backfill != "" && err == nil {
 		q.Scope = index.BackfillRuns(backfill)
 		_, err = r.view.Backfill(backfill)
+	}
+	if err == nil {
+		q.HasJob, err = r.flag("handed_over")
 	}
 	if err == nil {
 		q.Descending, err = r.descending()

@@ -201,6 +201,8 @@ func checkKind(request events.Request) error {
 	switch request.Kind() {
 	case events.KindPublish, events.KindDeclare, events.KindDelete, events.KindKeysAdd, events.KindKeysRemove:
 		return nil
+	case events.KindRunHeartbeat, events.KindRunHandover, events.KindRunRelease, events.KindRunFinish:
+		return nil
 	default:
 		return events.Malformed("type: %s is taken over HTTP only", request.Kind())
 	}

@@ -40,9 +40,9 @@ func (q *Queue) Next(trigger *events.Trigger, elapsed time.Duration, concurrency
 	return 0, wait, nil
 }
 
-// Renew gives a running run a whole lease from elapsed.
+// Renew gives a running run a whole lease from elapsed, unless it has been handed over.
 func (q *Queue) Renew(run uint64, elapsed time.Duration) {
-	if r := q.runs[run]; r != nil && r.state == events.Running {
+	if r := q.runs[run]; r != nil && r.state == events.Running && r.handedOver.IsZero() {
 		r.moveTo(&q.leases, int64(elapsed+r.lease))
 	}
 }
@@ -65,9 +65,9 @@ func (q *Queue) Cancelled() (run uint64, reason string) {
 	return 0, ""
 }
 
-// Due is when [Queue.Expired] or [Queue.Cancelled] will next have a run, if either will.
+// Due is when [Queue.Expired], [Queue.Cancelled] or [Queue.MayHaveLanded] will next have a run, if any will.
 func (q *Queue) Due() (elapsed time.Duration, ever bool) {
-	if run, _ := q.Cancelled(); run > 0 {
+	if run, _ := q.Cancelled(); run > 0 || q.MayHaveLanded() > 0 {
 		return 0, true
 	}
 	if r := q.leases.first(); r != nil {

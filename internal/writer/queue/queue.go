@@ -24,6 +24,7 @@ type Queue struct {
 	leases runHeap
 	// cancelled lists the pools whose runs have yet to be cancelled one by one.
 	cancelled []*pool
+	landings
 }
 
 type openRun struct {
@@ -37,6 +38,11 @@ type openRun struct {
 	lease   time.Duration
 	// notBefore is when the run's backoff ends, or 0.
 	notBefore time.Duration
+	// handedOver is when the attempt was handed over, if it was. Its lease is then its time-out, which no heartbeat extends.
+	handedOver time.Time
+	// untilLanded is set while landings would end the run, and awaits holds those that have yet to come.
+	untilLanded bool
+	awaits      map[string]struct{}
 
 	heap      *runHeap
 	heapIndex int
@@ -74,9 +80,11 @@ type partitionRuns struct {
 	live int
 }
 
-// Load reads the open runs. Every running attempt gets a whole lease from elapsed, which is the time now.
+// Load reads the open runs. Every running attempt gets a whole lease from elapsed, which
+// is the time now. One that was handed over gets what is left of its time-out.
 func Load(tx *index.Tx, now time.Time, elapsed time.Duration) (*Queue, error) {
 	q := &Queue{runs: map[uint64]*openRun{}, triggers: map[string]*triggerRuns{}, partitions: map[index.Scope]*partitionRuns{}}
+	q.awaited = map[string][]*openRun{}
 	view, removed := tx.View(), newTriggerRuns()
 	// A retried run may be older than the one that is running in its partition, so running ones go in first.
 	for _, state := range []events.RunState{events.Running, events.Waiting} {
@@ -124,6 +132,8 @@ func (q *Queue) Len() int { return len(q.runs) }
 func (q *Queue) Apply(event *events.Event, elapsed time.Duration) {
 	t := q.triggers[event.Trigger]
 	switch {
+	case event.Landed():
+		q.landed(&event.Version)
 	case event.State != nil:
 		run := index.QueuedRunOf(event.State)
 		if q.runs[run.Created] == nil && run.State.Open() {
@@ -202,12 +212,21 @@ func (q *Queue) update(run index.QueuedRun, now time.Time, elapsed time.Duration
 		r.pool.trigger.running--
 		r.pool.running--
 	}
-	r.state, r.lease, r.notBefore = run.State, run.Lease, 0
+	deadline := elapsed + run.Lease
+	switch {
+	case run.HandedOver.IsZero():
+	case run.HandedOver.Equal(r.handedOver):
+		deadline = time.Duration(r.rank) - r.lease + run.Lease
+	default:
+		deadline -= max(now.Sub(run.HandedOver), 0)
+	}
+	r.state, r.lease, r.notBefore, r.handedOver = run.State, run.Lease, 0, run.HandedOver
+	q.follow(r, run.UntilLanded)
 	switch run.State {
 	case events.Running:
 		r.pool.trigger.running++
 		r.pool.running++
-		q.Renew(r.created, elapsed)
+		r.moveTo(&q.leases, int64(deadline))
 	case events.Waiting:
 		if run.NotBefore.After(now) {
 			r.notBefore = elapsed + run.NotBefore.Sub(now)

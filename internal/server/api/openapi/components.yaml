@@ -52,7 +52,20 @@ components:
       required: true
       content:
         application/json:
-          schema: {type: object, required: [attempt, ok], properties: {attempt: {type: integer}, ok: {type: boolean}, error: {type: string}}}
+          schema: {type: object, required: [ok], properties: {attempt: {type: integer}, ok: {type: boolean}, error: {type: string}}}
+    Handover:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [attempt]
+            properties: {attempt: {type: integer}, timeout_seconds: {type: number}, url: {type: string}, until_landed: {type: boolean}}
+    Release:
+      required: true
+      content:
+        application/json:
+          schema: {type: object, required: [attempt, reason], properties: {attempt: {type: integer}, reason: {type: string}, delay_seconds: {type: number}}}
     BackfillSpec: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/BackfillSpec"}}}}
     Restore: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Restore"}}}}
     Token: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AccessToken"}}}}

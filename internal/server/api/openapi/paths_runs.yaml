@@ -57,6 +57,7 @@
         - $ref: "#/components/parameters/trigger"
         - {name: state, in: query, schema: {type: string}, description: "Only runs in this state."}
         - {name: backfill, in: query, schema: {type: string}, description: "Only runs of this backfill."}
+        - {name: handed_over, in: query, schema: {type: boolean}, description: "Only runs whose job may still be going, even if their attempt has ended."}
         - $ref: "#/components/parameters/order"
         - $ref: "#/components/parameters/as_of"
         - $ref: "#/components/parameters/limit"
@@ -110,6 +111,32 @@
       parameters:
         - $ref: "#/components/parameters/idempotency_key"
       requestBody: {$ref: "#/components/requestBodies/Finish"}
+      responses:
+        "200": {$ref: "#/components/responses/Verdict"}
+        "201": {$ref: "#/components/responses/Verdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}/handover:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: handover
+      summary: Say that an attempt's job goes on elsewhere, and needs no heartbeat
+      x-role: write
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
+      requestBody: {$ref: "#/components/requestBodies/Handover"}
+      responses:
+        "200": {$ref: "#/components/responses/Verdict"}
+        "201": {$ref: "#/components/responses/Verdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}/release:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: release
+      summary: Give a run back at no cost in attempts, or say that an ended attempt's job was stopped
+      x-role: write
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
+      requestBody: {$ref: "#/components/requestBodies/Release"}
       responses:
         "200": {$ref: "#/components/responses/Verdict"}
         "201": {$ref: "#/components/responses/Verdict"}
