@@ -6,8 +6,8 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
-	"sync"
 	"time"
+	"sync"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -167,30 +167,4 @@ func (c *Client) Lineage(ctx context.Context, artifact, id string, depth int, q 
 		}
 		request.query.Set("cursor", page.Next)
 	}
-}
-
-// Sets lists the names of the dynamic sets.
-func (c *Client) Sets(ctx context.Context, q Query) iter.Seq2[string, error] {
-	return list[string](ctx, c, route("sets"), q.values())
-}
-
-// Keys lists the keys of a dynamic set, in order.
-func (c *Client) Keys(ctx context.Context, set string, q Query) iter.Seq2[string, error] {
-	return list[string](ctx, c, route("sets", set), q.values())
-}
-
-// HasKey reports whether a dynamic set holds key.
-func (c *Client) HasKey(ctx context.Context, set, key string, q Query) (bool, error) {
-	_, err := c.member(ctx, set, key, q)
-	if IsNotFound(err) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (c *Client) member(ctx context.Context, set, key string, q Query) (partition.Member, error) {
-	answer, err := fetch[struct {
-		From time.Time `json:"from"`
-	}](ctx, c, call{path: route("sets", set, key), query: q.values()})
-	return partition.Member{Key: key, From: answer.From}, err
 }

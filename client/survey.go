@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -19,8 +18,9 @@ type survey struct {
 	where    partition.Selection
 	position uint64
 
-	filter  partition.Filter // nil while the artifact has no keys
-	sets    map[string]bool  // the dynamic sets that it depends on
+	filter  partition.Filter      // nil while the artifact has no keys
+	sets    map[string]bool       // the dynamic sets that it depends on
+	kept    *partition.Definition // the keys as declared, which say what has expired
 	landed  int
 	awaited map[string]bool  // by id
 	space   *partition.Space // all that is selected
@@ -48,7 +48,9 @@ func (c *Client) survey(ctx context.Context, artifact string, where partition.Se
 	if err != nil {
 		return nil, err
 	}
-	return s, s.expand(ctx, definition)
+	s.kept = definition
+	// The clock of the expansion runs ahead, and must not expire anything.
+	return s, s.expand(ctx, definition.KeptForever())
 }
 
 func (s *survey) expand(ctx context.Context, definition *partition.Definition) (err error) {
@@ -76,24 +78,28 @@ func (s *survey) expand(ctx context.Context, definition *partition.Definition) (
 		return fmt.Errorf("%s defines no partition in the selection, so none will land; see its start, end and skip", s.artifact)
 	}
 
-	// The list of a set does not say from when each key is expected. That takes a request for each
-	// key, so it is fetched only for the keys of missing partitions.
-	lacking := func(yield func(partition.Key) bool) {
-		for key := range s.space.Keys(nil) {
-			if !landed[s.id(key)] && !yield(key) {
-				return
-			}
+	s.space = space.WithOptional()
+	await := func(key partition.Key) {
+		if !landed[s.id(key)] && !s.kept.Expired(key, time.Now()) {
+			s.awaited[s.id(key)] = true
 		}
 	}
-	s.space = space
-	if err := world.learnStarts(definition, lacking); err != nil {
-		return err
+	for key := range space.Keys(nil) {
+		await(key)
 	}
-	if s.space, err = definition.Defined(filter, world); err != nil {
-		return err
+	if !space.HasOptional() {
+		return nil
 	}
-	for key := range lacking {
-		s.awaited[s.id(key)] = true
+	// Only the ledger knows which gaps of a retired key its triggers are still to fill.
+	for slot, err := range s.client.Defined(ctx, s.artifact, world.query(s.where)) {
+		var key partition.Key
+		if err == nil {
+			key, err = definition.Parse(slot.Partitions)
+		}
+		if err != nil {
+			return err
+		}
+		await(key)
 	}
 	return nil
 }
@@ -150,21 +156,26 @@ func (w *surveyWorld) Members(dim *partition.Dimension) (*partition.Members, err
 		return members, nil
 	}
 	s := w.survey
-	list := s.client.Values(w.ctx, s.artifact, dim.Name(), w.query(nil))
+	// A key that the caller names is awaited even before it joins its set.
+	var members []partition.Member
+	keys := slices.Clone(s.where[dim.Name()].Values)
+	var err error
 	if set := dim.Spec().Set; set != "" {
-		list, s.sets[set] = s.client.Keys(w.ctx, set, w.query(nil)), true
+		s.sets[set] = true
+		members, err = Collect(s.client.Members(w.ctx, set, w.query(nil)))
+	} else {
+		var seen []string
+		seen, err = Collect(s.client.Values(w.ctx, s.artifact, dim.Name(), w.query(nil)))
+		keys = append(keys, seen...)
 	}
-	keys, err := Collect(list)
 	if err != nil && !IsNotFound(err) {
 		return nil, err
 	}
-	// A key that the caller names is awaited even before it joins its set.
-	keys = append(keys, s.where[dim.Name()].Values...)
-	members := make([]partition.Member, len(keys))
+	undated := make([]partition.Member, len(keys))
 	for i, key := range keys {
-		members[i].Key = key
+		undated[i].Key = key
 	}
-	w.members[dim.Name()], w.mayGrow = partition.NewMembers(members), true
+	w.members[dim.Name()], w.mayGrow = partition.NewMembers(append(undated, members...)), true
 	return w.members[dim.Name()], nil
 }
 
@@ -179,27 +190,4 @@ func (w *surveyWorld) FirstLanded(dim *partition.Dimension) (time.Time, bool, er
 		return first.Window.Start, err == nil, err
 	}
 	return time.Time{}, false, nil
-}
-
-// learnStarts fetches the time from which each set member in these partitions is expected.
-func (w *surveyWorld) learnStarts(definition *partition.Definition, keys iter.Seq[partition.Key]) error {
-	for i, dim := range definition.Dims() {
-		if dim.Kind() != partition.Dynamic || w.survey.where[dim.Name()].Values != nil {
-			continue
-		}
-		var members []partition.Member
-		asked := map[string]bool{}
-		for key := range keys {
-			if text := key[i].Text; !asked[text] {
-				asked[text] = true
-				member, err := w.survey.client.member(w.ctx, dim.Spec().Set, text, Query{AsOf: AtPosition(w.survey.position)})
-				if err != nil {
-					return err
-				}
-				members = append(members, member)
-			}
-		}
-		w.members[dim.Name()] = w.members[dim.Name()].With(members...)
-	}
-	return nil
 }

@@ -36,6 +36,8 @@ type Detail struct {
 	Schema *Schema `json:"schema,omitzero"`
 	// Displaces is set where fixing the keys flags the earlier, unpartitioned versions.
 	Displaces bool `json:"displaces,omitzero"`
+	// Replaces is set where an amendment gives other keys to an artifact that has only deleted versions.
+	Replaces bool `json:"replaces,omitzero"`
 	// Zones is the rules of time zones that a declare records.
 	Zones []ZoneRecord `json:"zones,omitzero"`
 
@@ -47,12 +49,16 @@ type Detail struct {
 	Restored  *Version `json:"restored,omitzero"`
 	// Unfixes is set where a delete took the last version, and inferred keys with it.
 	Unfixes bool `json:"unfixes,omitzero"`
+	// Expired is set where a delete took a version that was past its key's keep. It causes no run and no staleness.
+	Expired bool `json:"expired,omitzero"`
 
 	// Set, Keys and From describe a change to a dynamic set. Keys lists only
-	// those that changed.
-	Set  string    `json:"set,omitzero"`
-	Keys []string  `json:"keys,omitzero"`
-	From time.Time `json:"from,omitzero"`
+	// those that changed, and Spans has the outcome for those of them of which
+	// the type and From do not tell it. See [Event.SetChange].
+	Set   string     `json:"set,omitzero"`
+	Keys  []string   `json:"keys,omitzero"`
+	From  time.Time  `json:"from,omitzero"`
+	Spans []KeySpans `json:"spans,omitzero"`
 
 	// Trigger names the trigger of a trigger, run or backfill event.
 	Trigger string `json:"trigger,omitzero"`
@@ -68,7 +74,8 @@ func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 // Format is the lowest commit format that may hold the event: its kind's, or a
 // later one if it has a member that older readers must not ignore.
 func (e *Event) Format() int {
-	if e.Batch > 0 || e.updatesZone() {
+	if e.Batch > 0 || e.updatesZone() || e.Spans != nil || e.Replaces || e.Expired ||
+		e.Schema != nil && e.Schema.needsFormat2() || e.Definition != nil && e.Definition.NumericRanges {
 		return 2
 	}
 	return e.Type.Info().Format

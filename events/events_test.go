@@ -29,7 +29,7 @@ func TestFastEncodingFollowsTheTags(t *testing.T) {
 	window := partition.Window{Start: noon, End: noon.Add(time.Hour)}
 	version := Version{
 		"a", "v1", key, window, []partition.Window{window}, "s3://x", "sha256:0", map[string]string{"b": "1", "a": "2"}, "text",
-		[]Ref{{"b", "v0"}}, "run", 2, 7, noon, "http:anonymous", true, "why", &Deletion{8, noon, "nats:etl", "bad"},
+		[]Ref{{"b", "v0"}}, "run", 2, 7, noon, "http:anonymous", true, "why", &Deletion{8, noon, "nats:etl", "bad", true},
 	}
 	verdict := Verdict{Flagged, 7, noon, "a", "v1", key, true, "why", 409, "run", 2, "backfill"}
 	mustBeFull(t, version)

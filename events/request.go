@@ -138,35 +138,6 @@ func (*Delete) Kind() Kind { return KindDelete }
 // Validate implements [Request].
 func (d *Delete) Validate() error { return Ref{d.Artifact, d.Version}.check() }
 
-// KeysAdd adds keys to a dynamic set.
-type KeysAdd struct {
-	Once
-	Set  string          `json:"set"`
-	Keys partition.Texts `json:"keys"`
-	From string          `json:"from,omitzero"` // a date or RFC 3339 time; by default the keys were always expected
-}
-
-// Kind implements [Request].
-func (*KeysAdd) Kind() Kind { return KindKeysAdd }
-
-// Validate implements [Request].
-func (k *KeysAdd) Validate() error {
-	_, err := k.FromTime()
-	return firstError(checkSetKeys(k.Set, k.Keys), err)
-}
-
-// FromTime reads From, in UTC unless it names an offset. It is zero for "always".
-func (k *KeysAdd) FromTime() (time.Time, error) {
-	if k.From == "" {
-		return time.Time{}, nil
-	}
-	from, err := ParseTime(k.From)
-	if err != nil {
-		return from, fmt.Errorf("from: %w", err)
-	}
-	return from, nil
-}
-
 // ParseTime reads an RFC 3339 time, or a date or time without an offset as UTC.
 func ParseTime(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
@@ -175,37 +146,6 @@ func ParseTime(text string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, fmt.Errorf("%q is not a time such as 2026-08-02 or 2026-08-02T09:30:00Z", text)
-}
-
-// KeysRemove removes keys from a dynamic set. What has landed under them stays live.
-type KeysRemove struct {
-	Once
-	Set  string          `json:"set"`
-	Keys partition.Texts `json:"keys"`
-}
-
-// Kind implements [Request].
-func (*KeysRemove) Kind() Kind { return KindKeysRemove }
-
-// Validate implements [Request].
-func (k *KeysRemove) Validate() error { return checkSetKeys(k.Set, k.Keys) }
-
-func checkSetKeys(set string, keys []string) error {
-	if err := partition.CheckName("set", set); err != nil {
-		return err
-	}
-	if keys == nil {
-		return errors.New("keys is required: a list of text values")
-	}
-	for i, key := range keys {
-		if key == "" {
-			return fmt.Errorf("keys[%d] is empty", i)
-		}
-		if len(Token(key)) > MaxViewKeyBytes {
-			return fmt.Errorf("keys[%d] is past the limit of %d bytes for an encoded key", i, MaxViewKeyBytes)
-		}
-	}
-	return nil
 }
 
 func checkOptionalName(what, name string) error {

@@ -56,6 +56,9 @@ type Trigger struct {
 	Position uint64 `json:"position"`
 	// Created is where it was first set, or set again after a removal.
 	Created uint64 `json:"created"`
+	// NumericRanges is set where whole numbers sort as numbers in the ranges of its inputs,
+	// and that makes a difference. A trigger from before they did goes on comparing bytes.
+	NumericRanges bool `json:"numeric_ranges,omitzero"`
 }
 
 // TriggerSet creates or replaces a trigger.

@@ -41,6 +41,8 @@ type Deletion struct {
 	Time     time.Time `json:"time"`
 	Actor    string    `json:"actor"`
 	Reason   string    `json:"reason,omitzero"`
+	// Expired says that the version's window was past its keep by then.
+	Expired bool `json:"expired,omitzero"`
 }
 
 // Clone returns a copy with a key of its own. Attrs and Parents are shared.

@@ -93,9 +93,17 @@ func parseConstraint(text string) (Constraint, error) {
 	return Constraint{From: ends[0], To: ends[1]}, nil
 }
 
-// splitUnescaped splits text at each separator that is not escaped, drops the
-// bare spaces beside it, and unescapes the parts.
+// splitUnescaped is splitEscaped with the parts unescaped.
 func splitUnescaped(text, separator string) []string {
+	parts := splitEscaped(text, separator)
+	for i, part := range parts {
+		parts[i] = unescape(part)
+	}
+	return parts
+}
+
+// splitEscaped splits text at each separator that is not escaped, and drops the bare spaces beside it.
+func splitEscaped(text, separator string) []string {
 	var parts []string
 	start, end := 0, 0 // the current part, without trailing spaces
 	for i := 0; i < len(text); {
@@ -104,7 +112,7 @@ func splitUnescaped(text, separator string) []string {
 			i += 2
 			end = i
 		case strings.HasPrefix(text[i:], separator):
-			parts = append(parts, unescape(text[start:end]))
+			parts = append(parts, text[start:end])
 			i = len(text) - len(strings.TrimLeft(text[i+len(separator):], " "))
 			start, end = i, i
 		case text[i] == ' ':
@@ -114,7 +122,7 @@ func splitUnescaped(text, separator string) []string {
 			end = i
 		}
 	}
-	return append(parts, unescape(text[start:]))
+	return append(parts, text[start:])
 }
 
 func isEscape(text string, i int) bool {

@@ -1,9 +1,6 @@
 package partition
 
-import (
-	"slices"
-	"sort"
-)
+import "slices"
 
 // A horizon says how far towards the future a time dimension reaches.
 type horizon int
@@ -18,9 +15,14 @@ const (
 // Defined returns the partitions that should exist, as far as f takes them:
 // the product of the static and dynamic keys, the string values that f lists or
 // else those seen so far, and the windows from start (or else the range asked
-// for, or the first one landed) to end or else the running one.
+// for, or the first one landed) to end or else the running one, apart from
+// those that have expired.
 func (d *Definition) Defined(f Filter, w World) (*Space, error) {
-	return d.space([]Filter{f}, nil, w)
+	s, err := d.space([]Filter{f}, nil, w)
+	if err != nil {
+		return nil, err
+	}
+	return s.unexpired(), nil
 }
 
 // space builds the union of several filters. horizons is by dimension, or nil.
@@ -32,6 +34,7 @@ func (d *Definition) space(union []Filter, horizons []horizon, w World) (*Space,
 			return nil, err
 		}
 	}
+	s.setScope(func(int) scope { return requiredSpans })
 	for _, f := range union {
 		b := make(box, len(d.dims))
 		for i, dim := range d.dims {
@@ -60,9 +63,9 @@ func (d *Dimension) universe(union []Filter, i int, w World) (*Members, error) {
 	case d.time != nil:
 		return nil, nil
 	case d.Kind() == Static:
-		return &Members{keys: d.spec.Keys}, nil // in declared order, and so not for searching
+		return d.members, nil
 	case d.Kind() == String && len(union) == 1 && union[0].at(i).Values != nil:
-		return &Members{keys: union[0][i].Values}, nil
+		return &Members{keys: inKeyOrder(union[0][i].Values)}, nil
 	}
 	var known *Members
 	if d.Kind() == Dynamic && len(union) > 0 || slices.ContainsFunc(union, func(f Filter) bool { return f.at(i).Values == nil }) {
@@ -120,14 +123,12 @@ func (s *Space) ordinals(i int, m Match) (taken intervals) {
 	}
 	keys := s.texts[i].keys
 	if m.Values == nil && (m.All() || s.def.dims[i].Kind() != Static) {
-		lo, _ := slices.BinarySearch(keys, m.From)
-		hi := sort.Search(len(keys), func(n int) bool { return m.To != "" && keys[n] > m.To })
-		return taken.add(interval{int64(lo), int64(hi)})
+		return m.rangeAmong(keys)
 	}
 	if m.Values != nil {
 		keys = m.Values
 	}
-	within := Match{From: m.From, To: m.To}
+	within := Match{From: m.From, To: m.To, Bytewise: m.Bytewise}
 	for _, text := range keys {
 		if n, found := s.locate(i, Coord{Text: text}); found && within.Contains(Coord{Text: text}) {
 			taken = append(taken, interval{n, n + 1})

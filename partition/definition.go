@@ -141,14 +141,47 @@ func (d *Definition) Resolve(v Values, has func(set, key string) bool) (Key, err
 			err = dim.allows(c)
 		}
 		if err == nil && dim.spec.Kind == Dynamic && has != nil && !has(dim.spec.Set, c.Text) {
-			err = fmt.Errorf("%s is not in the set %s; add it to the set first", quote(c.Text), dim.spec.Set)
+			err = notInSet(c.Text, dim.spec.Set)
 		}
 		if err != nil {
 			return nil, dim.fail(err)
 		}
 		key[i] = c
 	}
+	if err := d.CheckSpans(key, nil); err != nil {
+		return nil, err
+	}
 	return key, nil
+}
+
+// CheckSpans says how a key lies outside the spans of one of its members, if it
+// does. [Definition.Resolve] has checked the static lists; given spansOf, which
+// is nil for a key that a set lacks, this checks the dynamic sets too.
+func (d *Definition) CheckSpans(key Key, spansOf func(set, key string) Spans) error {
+	for i, dim := range d.dims {
+		var spans Spans
+		switch text := key[i].Text; {
+		case dim.spec.Spans != nil:
+			spans = dim.spansOf(text)
+		case dim.spec.Kind == Dynamic && spansOf != nil:
+			if spans = spansOf(dim.spec.Set, text); spans == nil {
+				return dim.fail(notInSet(text, dim.spec.Set))
+			}
+		default:
+			continue
+		}
+		switch timed := d.dims[0].IsTime(); {
+		case timed && !spans.Overlap(key[0].Window):
+			return dim.fail(fmt.Errorf("%s is not expected in %s, but only %s", quote(key[i].Text), key[0].Text, spans))
+		case !timed && !spans.Open():
+			return dim.fail(fmt.Errorf("%s has been removed; add it again first", quote(key[i].Text)))
+		}
+	}
+	return nil
+}
+
+func notInSet(text, set string) error {
+	return fmt.Errorf("%s is not in the set %s; add it to the set first", quote(text), set)
 }
 
 // Parse gives windows and canonical order to key text. It ignores start, end,

@@ -88,6 +88,7 @@ func TestResolve(t *testing.T) {
 		{`"day"`, `"2026-08-02T00:00:00Z"`, "2026-08-02"},
 		{`"day"`, `"2026-08-02 09:30:00"`, "error: falls in the day window 2026-08-02"},
 		{`"day"`, `"02/08/2026"`, "error: ambiguous"},
+		{`"day"`, `"14.08.2026"`, "error: has its year last"},
 		{`"day"`, `"2026-02-29"`, "error: impossible date"},
 		{`"day"`, `"9999-12-31"`, "error: out of range"},
 		{`"day"`, `"soon"`, "error: not a time"},

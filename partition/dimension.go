@@ -3,7 +3,9 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 )
 
 // Dimension is one key of a [Definition], and the values that it may take.
@@ -13,6 +15,10 @@ type Dimension struct {
 	time *timeline // time kinds only
 	// position is where each key of a static dimension was declared.
 	position map[string]int
+	// members is a static list. It is in declared order, so it cannot be searched.
+	members *Members
+	// bytewise makes ranges of text compare bytes alone. See [Definition.Bytewise].
+	bytewise bool
 }
 
 // Name returns the name of the key.
@@ -36,7 +42,7 @@ var specFields = map[Kind][]string{
 	Hour: nil, Day: {"skip"}, Week: nil, Month: nil, Cron: {"cron"}, Interval: {"seconds"},
 }
 
-var timeFields = []string{"start", "end", "format", "timezone"}
+var timeFields = []string{"start", "end", "format", "timezone", "keep"}
 
 func newDimension(name string, spec Spec, zones Zones) (d *Dimension, err error) {
 	own, known := specFields[spec.Kind]
@@ -66,16 +72,20 @@ func (d *Dimension) indexKeys() error {
 	if len(d.spec.Keys) == 0 {
 		return errors.New(`a static dimension needs at least one value in "keys"`)
 	}
-	d.position = make(map[string]int, len(d.spec.Keys))
-	for position, key := range d.spec.Keys {
-		if err := CheckText(key); err != nil {
-			return err
-		}
-		if _, repeated := d.position[key]; repeated {
-			return fmt.Errorf("%s is listed twice", quote(key))
-		}
-		d.position[key] = position
+	members, err := MergeMembers(d.spec.Members())
+	if err != nil {
+		return err
 	}
+	d.position = make(map[string]int, len(members))
+	for position, m := range members {
+		d.position[m.Key] = position
+	}
+	for key := range d.spec.Spans {
+		if _, listed := d.position[key]; !listed {
+			return fmt.Errorf(`%s has spans, but is not among the "keys"`, quote(key))
+		}
+	}
+	d.spec, d.members = d.spec.WithMembers(members), listMembers(members)
 	return nil
 }
 
@@ -91,6 +101,11 @@ func (d *Dimension) follows(c, next Coord) bool {
 
 // Parse gives one value's text its window, as [Definition.Parse] does for a key.
 func (d *Dimension) Parse(text string) (Coord, error) { return d.coord(Value{Text: text}) }
+
+// WindowAt returns the window of a time dimension that holds an instant, whatever start, end and skip allow.
+func (d *Dimension) WindowAt(t time.Time) Window {
+	return d.time.grid.whole.window(d.time.grid.whole.floor(t.UnixMicro()))
+}
 
 // coord reads a value, whatever the dimension's list, set or bounds allow.
 func (d *Dimension) coord(v Value) (c Coord, err error) {
@@ -127,7 +142,7 @@ func (d *Dimension) equal(o *Dimension) bool {
 	if d.time != nil {
 		return d.time.equal(o.time)
 	}
-	return d.spec.Set == o.spec.Set && slices.Equal(d.spec.Keys, o.spec.Keys)
+	return d.spec.Set == o.spec.Set && slices.Equal(d.spec.Keys, o.spec.Keys) && maps.EqualFunc(d.spec.Spans, o.spec.Spans, Spans.Equal)
 }
 
 func (d *Dimension) checkAmend(next *Dimension) error {
@@ -147,6 +162,9 @@ func (d *Dimension) checkAmend(next *Dimension) error {
 	}
 	return nil
 }
+
+// spansOf returns the spans of a value of a static list.
+func (d *Dimension) spansOf(text string) Spans { return Member{Spans: d.spec.Spans[text]}.When() }
 
 // fail says which key an error is about.
 func (d *Dimension) fail(err error) error { return fmt.Errorf("key %s: %w", d.name, err) }

@@ -136,18 +136,51 @@ func (e *Edge) Inputs(output Key, input World) (*Space, error) {
 	for _, l := range e.links {
 		f[l.in] = l.rule.inputs(output[l.out])
 	}
-	return e.in.space(f, input)
+	s, err := e.in.space(f, input)
+	if err == nil && len(output) > 0 {
+		s.readAt = output[0].Window
+	}
+	return s, err
 }
 
 // Outputs returns the output partitions that read one input partition. Future
-// ones are included, but a fan-out over time stops at the running window.
+// and optional ones are included, but a fan-out over time stops at the running window.
 // output is the output artifact's world. The input's dynamic keys are taken to
 // be members, so that it also tells whom the removal of one concerns.
 func (e *Edge) Outputs(input Key, output World) (*Space, error) {
 	if !e.in.takes(input) || !e.in.expects(input, output.Now()) {
 		return e.out.def.space(nil, nil, output)
 	}
-	return e.out.space(e.Reach(input), output)
+	s, err := e.out.space(e.Reach(input), output)
+	if err != nil {
+		return nil, err
+	}
+	return s.WithOptional(), nil
+}
+
+// PairKeys compiles a mapping as if every text key were a string key. The edge is
+// for [Edge.Feeds], and works even while an amendment has left two lists at odds.
+func PairKeys(output, input *Definition, m *Mapping) (*Edge, error) {
+	loosened := func(d *Definition) *Definition {
+		dims := slices.Clone(d.dims)
+		for i, dim := range dims {
+			if !dim.IsTime() {
+				dims[i] = &Dimension{name: dim.name, spec: Spec{Kind: String}}
+			}
+		}
+		return &Definition{dims}
+	}
+	return compileEdge(loosened(output), Input{Definition: loosened(input), Mapping: m})
+}
+
+// Feeds returns the key of the input that is paired with a text key of the
+// output, and its value that one of the output's reads. The index is -1 if there is none.
+func (e *Edge) Feeds(outputKey int, text string) (inputKey int, value string) {
+	l := e.linkOf(func(l link) bool { return l.out == outputKey })
+	if l == nil {
+		return -1, ""
+	}
+	return l.in, l.rule.inputs(Coord{Text: text}).Values[0]
 }
 
 // MayBeEmpty reports whether this output partition is not held up by having no

@@ -21,7 +21,7 @@ const (
 )
 
 var august = world{now: at("2026-08-04T12:00:00Z"), first: at("2026-08-02T00:00:00Z"), members: map[string]*partition.Members{
-	"tenant": partition.NewMembers([]partition.Member{{Key: "acme"}, {Key: "late", From: at("2026-08-03T00:00:00Z")}}),
+	"tenant": partition.NewMembers([]partition.Member{{Key: "acme"}, {Key: "late", Spans: partition.Spans{{From: at("2026-08-03T00:00:00Z")}}}}),
 }}
 
 func TestInputs(t *testing.T) {

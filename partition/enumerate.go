@@ -6,7 +6,7 @@ import (
 )
 
 // Keys yields the partitions that come after the given one, in key order:
-// time chronologically, static values as declared, and other text bytewise.
+// time chronologically, static values as declared, and other text by [CompareText].
 // after may be nil, need not be in the space, and needs its windows. The yielded
 // Key is reused; clone it to keep it.
 func (s *Space) Keys(after Key) iter.Seq[Key] { return s.Scan(Scan{After: after}) }
@@ -23,14 +23,15 @@ type Scan struct {
 // Scan is [Space.Keys] with more choices.
 func (s *Space) Scan(scan Scan) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
-		if len(s.boxes) == 0 {
+		boxes := s.occupiedBoxes()
+		if len(boxes) == 0 {
 			return
 		}
 		w := walk{Space: s, Scan: scan, key: make(Key, len(s.def.dims)), ordinals: make([]int64, len(s.def.dims)), yield: yield}
 		for i, dim := range s.def.dims {
 			w.key[i].Name = dim.name
 		}
-		w.descend(s.boxes, 0, scan.After != nil && len(scan.After) == len(w.key))
+		w.descend(boxes, 0, scan.After != nil && len(scan.After) == len(w.key))
 	}
 }
 
@@ -61,15 +62,20 @@ func (w *walk) descend(boxes []box, i int, resuming bool) bool {
 		}
 	}
 	for r, covering := range slabs(boxes, i, w.Backward) {
-		if r = r.clip(left); i == 0 && !r.empty() {
-			r.lo = w.firstExpected(r.lo, covering)
-		}
-		for step := int64(0); step < r.hi-r.lo; step++ {
-			n := r.lo + step
-			if w.Backward {
-				n = r.hi - 1 - step
+		for r = r.clip(left); ; {
+			if w.schedules != nil && w.schedules[i] != nil {
+				r = w.schedules[i].skipAbsent(r, w.window(w.ordinals), w.Backward)
 			}
-			if w.set(i, n) && !w.descend(covering, i+1, exact && n == resume) {
+			if r.empty() {
+				break
+			}
+			n := r.lo
+			if w.Backward {
+				n, r.hi = r.hi-1, r.hi-1
+			} else {
+				r.lo++
+			}
+			if w.set(i, n); !w.descend(covering, i+1, exact && n == resume) {
 				return false
 			}
 		}
@@ -77,39 +83,14 @@ func (w *walk) descend(boxes []box, i int, resuming bool) bool {
 	return true
 }
 
-// firstExpected steps over the windows, from n on, in which no member is expected yet.
-func (w *walk) firstExpected(n int64, boxes []box) int64 {
-	clock := w.clock()
-	if clock == nil {
-		return n
-	}
-	earliest := maxInstant
-	for _, b := range boxes {
-		earliest = min(earliest, w.earliest(b, clock.grid.end(n)))
-	}
-	return max(n, clock.grid.endingAfter(earliest))
-}
-
-// set puts value n of dimension i into the key, unless it is not expected there.
-func (w *walk) set(i int, n int64) bool {
-	switch texts := w.texts[i]; {
-	case texts == nil:
-		w.key[i].Text, w.key[i].Window = "", Window{Start: toTime(w.def.dims[i].time.grid.start(n))}
-		w.ordinals[i] = n
-	case texts.from != nil && texts.from[n] >= w.windowEnd():
-		return false
-	default:
+// set puts value n of dimension i into the key.
+func (w *walk) set(i int, n int64) {
+	if texts := w.texts[i]; texts != nil {
 		w.key[i].Text = texts.keys[n]
+		return
 	}
-	return true
-}
-
-// windowEnd is the deadline of the current window, without asking the grid again.
-func (w *walk) windowEnd() int64 {
-	if w.clock() == nil {
-		return w.now + 1
-	}
-	return w.complete()[0].Window.End.UnixMicro()
+	w.key[i].Text, w.key[i].Window = "", Window{Start: toTime(w.def.dims[i].time.grid.start(n))}
+	w.ordinals[i] = n
 }
 
 // complete adds the text and end of the time keys that have moved.

@@ -15,10 +15,12 @@ type Match struct {
 	// Spans takes the time windows whose start lies in one of these sorted,
 	// disjoint spans. One window is named by a span of one microsecond.
 	Spans []Window
-	// Values takes any of these texts, which are sorted and distinct.
+	// Values takes any of these texts, which are distinct and sorted as bytes.
 	Values []string
-	// From and To take an inclusive range of text; "" is an open end.
+	// From and To take an inclusive range of text; "" is an open end. It is in the
+	// order of [CompareText], or with Bytewise in that of bytes.
 	From, To string
+	Bytewise bool
 }
 
 // All reports whether m takes everything.
@@ -35,7 +37,7 @@ func (m Match) Contains(c Coord) bool {
 			return false
 		}
 	}
-	return c.Text >= m.From && (m.To == "" || c.Text <= m.To)
+	return (m.From == "" || m.compare(c.Text, m.From) >= 0) && (m.To == "" || m.compare(c.Text, m.To) <= 0)
 }
 
 // Contains reports whether f takes the partition k.
@@ -74,10 +76,13 @@ func (m Match) intersect(o Match) Match {
 	case m.Spans != nil:
 		return Match{Spans: toSpans(fromSpans(m.Spans).intersect(fromSpans(o.Spans)))}
 	case m.Values == nil && o.Values == nil:
-		if m.To == "" || o.To != "" && o.To < m.To {
+		if m.To == "" || o.To != "" && m.compare(o.To, m.To) < 0 {
 			m.To = o.To
 		}
-		return Match{From: max(m.From, o.From), To: m.To}
+		if m.From == "" || o.From != "" && m.compare(o.From, m.From) > 0 {
+			m.From = o.From
+		}
+		return m
 	case m.Values == nil || o.Values != nil && len(o.Values) < len(m.Values):
 		m, o = o, m
 	}

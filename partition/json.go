@@ -26,24 +26,33 @@ func readScalar(dec *jsontext.Decoder) (string, error) {
 	}
 }
 
-// readScalars reads an array of what readScalar reads.
-func readScalars(dec *jsontext.Decoder) ([]string, error) {
+// readArray calls item for each item of an array; item reads it. example is
+// shown when something else is found.
+func readArray(dec *jsontext.Decoder, example string, item func() error) error {
 	token, err := dec.ReadToken()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if token.Kind() != '[' {
-		return nil, errors.New(`expected a list, such as ["a","b"]`)
+		return fmt.Errorf("expected a list, such as %s", example)
 	}
-	texts := []string{}
 	for dec.PeekKind() != ']' {
-		text, err := readScalar(dec)
-		if err != nil {
-			return nil, err
+		if err := item(); err != nil {
+			return err
 		}
-		texts = append(texts, text)
 	}
 	_, err = dec.ReadToken()
+	return err
+}
+
+// readScalars reads an array of what readScalar reads.
+func readScalars(dec *jsontext.Decoder) ([]string, error) {
+	texts := []string{}
+	err := readArray(dec, `["a","b"]`, func() error {
+		text, err := readScalar(dec)
+		texts = append(texts, text)
+		return err
+	})
 	return texts, err
 }
 

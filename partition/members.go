@@ -2,44 +2,51 @@ package partition
 
 import (
 	"cmp"
+	"encoding/binary"
 	"iter"
+	"maps"
 	"slices"
-	"time"
+	"sync"
 )
 
-// World supplies what a definition cannot know by itself.
-type World interface {
-	Now() time.Time
-	// Members returns the set of a dynamic key, or the values seen so far of a
-	// string key.
-	Members(dim *Dimension) (*Members, error)
-	// FirstLanded returns the start of the earliest window of a time key that
-	// has a live version, if any has.
-	FirstLanded(dim *Dimension) (time.Time, bool, error)
-}
-
-// At returns the World at a given time in which no set has members and nothing
-// has landed. It is enough for static keys, and for time keys with a start.
-func At(now time.Time) World { return emptyWorld(now) }
-
-type emptyWorld time.Time
-
-func (w emptyWorld) Now() time.Time                                { return time.Time(w) }
-func (emptyWorld) Members(*Dimension) (*Members, error)            { return nil, nil }
-func (emptyWorld) FirstLanded(*Dimension) (time.Time, bool, error) { return time.Time{}, false, nil }
-
-// Member is one key of a set.
-type Member struct {
-	Key string
-	// From is when the key starts to be expected: in the windows that end after
-	// it or, with no time key, once it has passed. Zero means always.
-	From time.Time
-}
-
-// Members is an immutable, sorted set of keys. A nil *Members is empty.
+// Members is an immutable set of keys, in the order of [CompareText], each with
+// its spans. It is safe for concurrent use. A nil *Members is empty.
 type Members struct {
 	keys []string
-	from []int64 // parallel to keys; nil when every key is always expected
+	// Members with equal spans share a group, so that the work on dates grows with
+	// the different ones alone. group is parallel to keys, and nil until a member has dates.
+	group  []int32
+	groups spanGroups
+
+	mutex     sync.Mutex
+	schedules map[scheduleName]*schedule
+}
+
+// spanGroups numbers the different spans. Group 0 is [Always].
+type spanGroups struct {
+	spans    []Spans
+	numbers  map[string]int32
+	optional bool // some span is
+}
+
+func (g *spanGroups) number(m Member) int32 {
+	if !m.HasDates() {
+		return 0
+	}
+	name := make([]byte, 0, 64)
+	for _, s := range m.Spans {
+		name = binary.AppendVarint(binary.AppendVarint(name, s.From.UnixMicro()), s.Until.UnixMicro())
+		if name = append(name, 0); s.Optional {
+			name[len(name)-1], g.optional = 1, true
+		}
+	}
+	if g.numbers == nil {
+		g.spans, g.numbers = []Spans{Always}, map[string]int32{}
+	}
+	if g.numbers[string(name)] == 0 {
+		g.numbers[string(name)], g.spans = int32(len(g.spans)), append(g.spans, m.Spans)
+	}
+	return g.numbers[string(name)]
 }
 
 var noMembers = &Members{}
@@ -49,63 +56,82 @@ func (m *Members) orEmpty() *Members { return cmp.Or(m, noMembers) }
 // NewMembers makes a set. Of a repeated key, the last one counts.
 func NewMembers(members []Member) *Members { return noMembers.With(members...) }
 
-// With returns a copy that also has the given members, replacing their From.
+// listMembers keeps the order of a static list.
+func listMembers(members []Member) *Members {
+	list := noMembers.emptyCopy(members)
+	for _, member := range members {
+		list.append(member)
+	}
+	return list
+}
+
+// emptyCopy returns a set with m's groups, and room for its members and some more.
+func (m *Members) emptyCopy(more []Member) *Members {
+	next := &Members{keys: make([]string, 0, len(m.keys)+len(more)), groups: m.groups}
+	dated := slices.ContainsFunc(more, Member.HasDates)
+	if dated {
+		next.groups.spans, next.groups.numbers = slices.Clip(m.groups.spans), maps.Clone(m.groups.numbers)
+	}
+	if dated || m.group != nil {
+		next.group = make([]int32, 0, cap(next.keys))
+	}
+	return next
+}
+
+func (m *Members) append(member Member) {
+	if m.keys = append(m.keys, member.Key); m.group != nil {
+		m.group = append(m.group, m.groups.number(member))
+	}
+}
+
+func (m *Members) appendFrom(source *Members, lo, hi int) {
+	switch m.keys = append(m.keys, source.keys[lo:hi]...); {
+	case source.group != nil:
+		m.group = append(m.group, source.group[lo:hi]...)
+	case m.group != nil:
+		m.group = m.group[:len(m.keys)] // The room that emptyCopy made is all group 0.
+	}
+}
+
+// With returns a copy that also has the given members, replacing their spans.
 func (m *Members) With(added ...Member) *Members {
 	m = m.orEmpty()
 	added = slices.Clone(added)
-	slices.SortStableFunc(added, func(a, b Member) int { return cmp.Compare(a.Key, b.Key) })
-	next := &Members{keys: make([]string, 0, len(m.keys)+len(added))}
-	if m.from != nil || slices.ContainsFunc(added, func(a Member) bool { return !a.From.IsZero() }) {
-		next.from = make([]int64, 0, cap(next.keys))
-	}
-	copied := 0
+	slices.SortStableFunc(added, func(a, b Member) int { return CompareText(a.Key, b.Key) })
+	next, copied := m.emptyCopy(added), 0
 	for i, member := range added {
 		if i+1 < len(added) && added[i+1].Key == member.Key {
 			continue
 		}
 		at, found := m.find(member.Key)
-		next.copyFrom(m, copied, at)
-		next.keys = append(next.keys, member.Key)
-		if next.from != nil {
-			next.from = append(next.from, member.From.UnixMicro())
-		}
+		next.appendFrom(m, copied, at)
+		next.append(member)
 		if copied = at; found {
 			copied++
 		}
 	}
-	next.copyFrom(m, copied, len(m.keys))
+	next.appendFrom(m, copied, len(m.keys))
 	return next
 }
 
 // Without returns a copy that lacks the given keys.
 func (m *Members) Without(keys ...string) *Members {
 	m = m.orEmpty()
-	next := &Members{keys: make([]string, 0, len(m.keys))}
-	if m.from != nil {
-		next.from = make([]int64, 0, len(m.keys))
-	}
-	copied := 0
-	for _, key := range sortedSet(keys) {
+	next, copied := m.emptyCopy(nil), 0
+	for _, key := range inKeyOrder(sortedSet(keys)) {
 		if at, found := m.find(key); found {
-			next.copyFrom(m, copied, at)
+			next.appendFrom(m, copied, at)
 			copied = at + 1
 		}
 	}
-	next.copyFrom(m, copied, len(m.keys))
+	next.appendFrom(m, copied, len(m.keys))
 	return next
-}
-
-func (m *Members) copyFrom(source *Members, lo, hi int) {
-	m.keys = append(m.keys, source.keys[lo:hi]...)
-	for i := lo; i < hi && m.from != nil; i++ {
-		m.from = append(m.from, source.expectedFrom(int64(i)))
-	}
 }
 
 // Len returns the number of keys.
 func (m *Members) Len() int { return len(m.orEmpty().keys) }
 
-// Has reports whether key is in the set.
+// Has reports whether key is in the set, at any time.
 func (m *Members) Has(key string) bool {
 	_, found := m.orEmpty().find(key)
 	return found
@@ -129,14 +155,12 @@ func (m *Members) All() iter.Seq[Member] {
 }
 
 func (m *Members) member(i int) Member {
-	return Member{Key: m.keys[i], From: toTime(m.expectedFrom(int64(i)))}
+	if m.group == nil || m.group[i] == 0 {
+		return Member{Key: m.keys[i]}
+	}
+	return Member{m.keys[i], m.groups.spans[m.group[i]]}
 }
 
-func (m *Members) find(key string) (int, bool) { return slices.BinarySearch(m.keys, key) }
-
-func (m *Members) expectedFrom(i int64) int64 {
-	if m.from == nil {
-		return minInstant
-	}
-	return m.from[i]
+func (m *Members) find(key string) (int, bool) {
+	return slices.BinarySearchFunc(m.keys, key, CompareText)
 }

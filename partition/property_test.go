@@ -1,7 +1,6 @@
 package partition_test
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -176,7 +175,9 @@ func checkTable(t *rapid.T, s *partition.Space, universe []partition.Key) {
 	}))
 	placed, total := map[partition.Cell]int64{}, int64(0)
 	for _, k := range universe {
-		if cell, ok := table.Place(k); ok {
+		if cell, ok := table.Place(k); ok != s.Admits(k) {
+			t.Fatalf("the table and the space disagree on %v", k)
+		} else if ok && !cell.Optional {
 			placed[cell]++
 		}
 	}
@@ -201,16 +202,21 @@ func TestSpacesAreConsistent(t *testing.T) {
 	everyone := partition.NewMembers([]partition.Member{{Key: "a"}, {Key: "b"}, {Key: "c"}, {Key: "d"}})
 	universe := collect(defined(d, "", world{members: map[string]*partition.Members{"tenant": everyone}}).Keys(nil))
 	rapid.Check(t, func(t *rapid.T) {
-		model, members := map[string]time.Time{}, partition.NewMembers(nil)
-		for _, name := range rapid.SliceOfN(rapid.SampledFrom(names), 0, 8).Draw(t, "changes") {
-			if hours := rapid.IntRange(-1, 14).Draw(t, "from") * 12; hours < 0 {
-				delete(model, name)
+		model, members := map[string]partition.Spans{}, partition.NewMembers(nil)
+		for _, name := range rapid.SliceOfN(rapid.SampledFrom(names), 0, 12).Draw(t, "changes") {
+			if model[name] = drawChange(t, model[name]); model[name] == nil {
 				members = members.Without(name)
 			} else {
-				model[name] = at("2026-08-01T00:00:00Z").Add(time.Duration(hours) * time.Hour)
-				members = members.With(partition.Member{Key: name, From: model[name]})
+				members = members.With(partition.Member{Key: name, Spans: model[name]})
 			}
 		}
+		sizes := map[string]partition.Spans{"s": partition.Always, "m": partition.Always, "l": partition.Always}
+		if changed := drawChange(t, partition.Always); changed != nil {
+			sizes["m"] = changed
+		}
+		schema := d.Schema()
+		schema["size"] = schema["size"].WithMembers([]partition.Member{{Key: "s"}, {Key: "m", Spans: sizes["m"]}, {Key: "l"}})
+		d := must.Get(partition.Compile(schema))
 		var refs []partition.KeyRef
 		for _, args := range rapid.SliceOfN(rapid.SampledFrom([]string{
 			"", "date=2026-08-02..2026-08-04", "date=2026-08-03,2026-08-06 size=m..l", "tenant=b..c size=s", "tenant=a,d date=..2026-08-03",
@@ -220,14 +226,35 @@ func TestSpacesAreConsistent(t *testing.T) {
 		e := must.Get(partition.NewEdge(define(`{}`), d, &partition.Mapping{Kind: partition.MapSpecific, Keys: refs}, nil))
 		s := must.Get(e.Inputs(nil, world{now: august.now, members: map[string]*partition.Members{"tenant": members}}))
 		checkSpace(t, s, universe)
+		checkSpace(t, s.WithOptional(), universe)
+		optional := collect(s.Optional())
 		for _, k := range universe {
-			from, isMember := model[k.Get("tenant")]
 			selected := slices.ContainsFunc(refs, func(r partition.KeyRef) bool { return must.Get(d.Select(r.Where)).Contains(k) })
-			if want := selected && isMember && k[0].Window.End.After(from); s.Contains(k) != want {
-				t.Fatalf("Contains(%v) is not %v; members %v", k, want, slices.Collect(maps.Keys(model)))
+			admitted, required := selected, selected
+			for _, spans := range []partition.Spans{model[k.Get("tenant")], sizes[k.Get("size")]} {
+				admitted = admitted && spans.Overlap(k[0].Window)
+				required = required && slices.DeleteFunc(slices.Clone(spans), func(s partition.Span) bool { return s.Optional }).Overlap(k[0].Window)
+			}
+			place := slices.IndexFunc(optional, k.Equal)
+			if s.Contains(k) != required || s.Admits(k) != admitted || s.WithOptional().Contains(k) != admitted || place >= 0 != (admitted && !required) {
+				t.Fatalf("%v should be required: %v, and admitted: %v; tenants %v, sizes %v", k, required, admitted, model, sizes)
 			}
 		}
+		if int64(len(optional)) != s.WithOptional().Count()-s.Count() {
+			t.Fatalf("Optional repeats itself: %v", optional)
+		}
 	})
+}
+
+// drawChange adds or removes a member as a request might.
+func drawChange(t *rapid.T, spans partition.Spans) partition.Spans {
+	date := at("2026-08-01T00:00:00Z").Add(time.Duration(rapid.IntRange(0, 28).Draw(t, "date")) * 6 * time.Hour)
+	change := rapid.SampledFrom([]func(time.Time) partition.Spans{spans.Reopened, spans.Reopened, spans.Before, spans.Retired}).Draw(t, "change")
+	changed := change(date)
+	if normal, err := changed.Normalized(); err != nil || !normal.Equal(changed) {
+		t.Fatalf("%v has become %v, which is not normal: %v", spans, changed, err)
+	}
+	return changed
 }
 
 // checkDirections compares every pair (output, input) as each direction gives it.

@@ -48,7 +48,8 @@ func newRule(output, input *Dimension, m *Mapping) (rule, error) {
 	return renaming{}, nil
 }
 
-// holds says why the text dimension outer cannot take every value of inner.
+// holds says why the text dimension outer cannot take every value of inner,
+// apart from those that have been retired.
 func holds(outer, inner *Dimension) error {
 	switch {
 	case outer.Kind() == String, outer.Kind() == Dynamic && inner.Kind() == Static:
@@ -58,7 +59,7 @@ func holds(outer, inner *Dimension) error {
 		return fmt.Errorf("the sets %s and %s differ", inner.spec.Set, outer.spec.Set)
 	}
 	for _, text := range inner.spec.Keys {
-		if err := outer.allows(Coord{Text: text}); err != nil {
+		if err := outer.allows(Coord{Text: text}); err != nil && inner.spansOf(text).Open() {
 			return err
 		}
 	}

@@ -50,10 +50,12 @@ func (d *Dimension) match(c Constraint, landed func(*Dimension, string) bool) (M
 		return d.time.matchValues(c.Values)
 	case d.position != nil && c.isRange():
 		return d.matchListedRange(c)
-	case c.To != "" && c.From > c.To:
-		return Match{}, inverted(c)
 	case c.isRange():
-		return Match{From: c.From, To: c.To}, nil
+		m := Match{From: c.From, To: c.To, Bytewise: d.bytewise}
+		if c.From != "" && c.To != "" && m.compare(c.From, c.To) > 0 {
+			return Match{}, inverted(c)
+		}
+		return m, nil
 	}
 	for _, text := range c.Values {
 		if err := d.allows(Coord{Text: text}); err != nil && (landed == nil || !landed(d, text)) {

@@ -2,7 +2,6 @@ package partition
 
 import (
 	"iter"
-	"math"
 	"slices"
 	"time"
 )
@@ -10,11 +9,19 @@ import (
 // Space is a lazy, immutable set of partitions of one definition. Building one
 // never copies a set or walks a grid, so its size costs nothing until its keys
 // are asked for.
+//
+// A space holds a member only in the windows in which it is required. Where its
+// span is optional, [Space.Admits], [Space.WithOptional] and [Space.Optional] see it.
 type Space struct {
 	def   *Definition
 	now   int64
 	texts []*Members // what the ordinals of each text dimension stand for
 	boxes []box      // their union; none is empty, but they may overlap
+	// schedules says, by dimension, in which windows the members count. It is nil,
+	// as a whole or for one dimension, where no member has dates.
+	schedules []*schedule
+	// readAt is the window of the output that reads this space, if there is one.
+	readAt Window
 }
 
 // A box is a product: a set of ordinals for each dimension.
@@ -29,7 +36,8 @@ func (s *Space) add(b box) {
 // within returns s with each dimension cut to keep(i), or left whole where that
 // reports false.
 func (s *Space) within(keep func(i int) (intervals, bool)) *Space {
-	cut := &Space{def: s.def, now: s.now, texts: s.texts}
+	cut := new(*s)
+	cut.boxes = nil
 	for _, b := range s.boxes {
 		b = slices.Clone(b)
 		for i := range b {
@@ -65,27 +73,26 @@ func (s *Space) Narrow(f Filter) *Space {
 
 // Contains reports whether k, which needs its windows, is in the space.
 func (s *Space) Contains(k Key) bool {
+	ordinals, found := s.find(k, make([]int64, 0, 8))
+	return found && s.scheduled(ordinals)
+}
+
+// find appends the ordinals of k, and reports whether a box has them.
+func (s *Space) find(k Key, ordinals []int64) ([]int64, bool) {
 	if len(k) != len(s.def.dims) {
-		return false
+		return nil, false
 	}
-	ordinals := make([]int64, 0, 8)
 	for i := range k {
 		n, exact := s.locate(i, k[i])
 		if !exact {
-			return false
+			return nil, false
 		}
 		ordinals = append(ordinals, n)
 	}
-	return s.holds(ordinals)
+	return ordinals, s.inBox(ordinals)
 }
 
-// holds is Contains for the ordinals of a key.
-func (s *Space) holds(ordinals []int64) bool {
-	for i, texts := range s.texts {
-		if texts != nil && texts.from != nil && texts.from[ordinals[i]] >= s.deadline(ordinals[0]) {
-			return false
-		}
-	}
+func (s *Space) inBox(ordinals []int64) bool {
 	return slices.ContainsFunc(s.boxes, func(b box) bool {
 		for i, n := range ordinals {
 			if !b[i].contains(n) {
@@ -115,7 +122,7 @@ func (s *Space) locate(i int, c Coord) (int64, bool) {
 	return int64(n), exact
 }
 
-// clock returns the time dimension by which the From of members is judged: the
+// clock returns the time dimension by which the spans of members are judged: the
 // first, or nil when there is none.
 func (s *Space) clock() *timeline {
 	if len(s.def.dims) == 0 {
@@ -124,43 +131,9 @@ func (s *Space) clock() *timeline {
 	return s.def.dims[0].time
 }
 
-// deadline returns the instant before which a member's From must lie for it to
-// be expected in window n of the clock.
-func (s *Space) deadline(n int64) int64 {
-	if s.clock() == nil {
-		return s.now + 1
-	}
-	return s.clock().grid.end(n)
-}
-
-// earliest returns a time from which b has a member in every dimension. It
-// looks no further once it has found one before enough.
-func (s *Space) earliest(b box, enough int64) int64 {
-	latest := minInstant
-	for i, texts := range s.texts {
-		if texts == nil || texts.from == nil {
-			continue
-		}
-		first := int64(math.MaxInt64)
-		for _, r := range b[i] {
-			for n := r.lo; n < r.hi && first >= enough; n++ {
-				first = min(first, texts.from[n])
-			}
-		}
-		latest = max(latest, first)
-	}
-	return latest
-}
-
 // Empty reports whether the space has no partition.
 func (s *Space) Empty() bool {
-	return !slices.ContainsFunc(s.boxes, func(b box) bool {
-		if len(b) == 0 {
-			return true
-		}
-		deadline := s.deadline(b[0].hull().hi - 1)
-		return s.earliest(b, deadline) < deadline
-	})
+	return !slices.ContainsFunc(s.boxes, func(b box) bool { return s.schedules == nil || len(s.occupied(b)) > 0 })
 }
 
 // slabs cuts dimension i wherever a box begins or ends, and yields each piece,
@@ -221,7 +194,7 @@ func (s *Space) axis(i int) intervals {
 	return merged(loose)
 }
 
-// Filter returns a small filter that takes the whole space, and perhaps more.
+// Filter returns a small filter that takes all that the space admits, and perhaps more.
 func (s *Space) Filter() Filter {
 	const mostValues = 256 // beyond this, a range is cheaper to scan
 	f := make(Filter, len(s.def.dims))

@@ -43,14 +43,40 @@ type Spec struct {
 	Format   string   `json:"format,omitempty"`   // strftime format of the key text
 	Timezone string   `json:"timezone,omitempty"` // IANA name; UTC by default
 	Skip     []string `json:"skip,omitempty"`     // Day: weekdays and dates that are never expected
+	Keep     string   `json:"keep,omitempty"`     // how long after its end a window expires, such as "90d"
+	// Spans gives those values of a static list that have dates their spans. In JSON they are within "keys".
+	Spans map[string]Spans `json:"-"`
+}
+
+// Members returns the values of a static list, each with its spans.
+func (s Spec) Members() []Member {
+	members := make([]Member, len(s.Keys))
+	for i, key := range s.Keys {
+		members[i] = Member{key, s.Spans[key]}
+	}
+	return members
+}
+
+// WithMembers returns the spec with another static list, in which no key is repeated.
+func (s Spec) WithMembers(members []Member) Spec {
+	s.Keys, s.Spans = make([]string, len(members)), nil
+	for i, m := range members {
+		if s.Keys[i] = m.Key; m.HasDates() {
+			if s.Spans == nil {
+				s.Spans = map[string]Spans{}
+			}
+			s.Spans[m.Key] = m.Spans
+		}
+	}
+	return s
 }
 
 // setFields names the fields other than Kind that are set.
 func (s Spec) setFields() []string {
 	return namesWhere(
-		[]string{"keys", "set", "cron", "seconds", "start", "end", "format", "timezone", "skip"},
-		len(s.Keys) > 0, s.Set != "", s.Cron != "", s.Seconds != 0, s.Start != "", s.End != "",
-		s.Format != "", s.Timezone != "", len(s.Skip) > 0)
+		[]string{"keys", "set", "cron", "seconds", "start", "end", "format", "timezone", "skip", "keep"},
+		len(s.Keys)+len(s.Spans) > 0, s.Set != "", s.Cron != "", s.Seconds != 0, s.Start != "", s.End != "",
+		s.Format != "", s.Timezone != "", len(s.Skip) > 0, s.Keep != "")
 }
 
 // namesWhere keeps the names whose flag is true.
@@ -70,7 +96,13 @@ func (s Spec) MarshalJSONTo(enc *jsontext.Encoder) error {
 		return enc.WriteToken(jsontext.String(string(s.Kind)))
 	}
 	type longForm Spec
-	return json.MarshalEncode(enc, longForm(s))
+	if len(s.Spans) == 0 {
+		return json.MarshalEncode(enc, longForm(s))
+	}
+	return json.MarshalEncode(enc, struct {
+		longForm
+		Keys []Member `json:"keys"`
+	}{longForm(s), s.Members()})
 }
 
 // UnmarshalJSONFrom reads either form, and refuses unknown fields.
@@ -81,17 +113,17 @@ func (s *Spec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	}
 	texts := map[string]*string{
 		"kind": (*string)(&s.Kind), "set": &s.Set, "cron": &s.Cron,
-		"start": &s.Start, "end": &s.End, "format": &s.Format, "timezone": &s.Timezone,
+		"start": &s.Start, "end": &s.End, "format": &s.Format, "timezone": &s.Timezone, "keep": &s.Keep,
 	}
 	return readObject(dec, `{"kind":"day"}, or a kind such as "day"`, func(name string) (err error) {
 		switch {
 		case name == "seconds":
 			err = json.UnmarshalDecode(dec, &s.Seconds)
 		case texts[name] == nil && name != "keys" && name != "skip":
-			err = unknownField(name, "kind, keys, set, cron, seconds, start, end, format, timezone and skip")
+			err = unknownField(name, "kind, keys, set, cron, seconds, start, end, format, timezone, skip and keep")
 		case skipNull(dec):
 		case name == "keys":
-			s.Keys, err = readScalars(dec)
+			err = s.readMembers(dec)
 		case name == "skip":
 			s.Skip, err = readScalars(dec)
 		default:
@@ -99,6 +131,19 @@ func (s *Spec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		}
 		return err
 	})
+}
+
+func (s *Spec) readMembers(dec *jsontext.Decoder) error {
+	var members []Member
+	err := readArray(dec, `["a","b"]`, func() error {
+		members = append(members, Member{})
+		return members[len(members)-1].UnmarshalJSONFrom(dec)
+	})
+	if err == nil {
+		members, err = MergeMembers(members)
+	}
+	*s = s.WithMembers(members)
+	return err
 }
 
 // Schema gives each key of an artifact its dimension. An empty Schema is

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -39,8 +40,8 @@ func (s spelling) end() int64 {
 
 var (
 	errNotATime  = errors.New("is not a time; write it year first, such as 2026-08-02 or 2026-08-02T09:30")
-	errYearLast  = errors.New(`is ambiguous, as day and month could be either way round; write it year first, or declare a "format"`)
-	yearLastDate = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?\b`)
+	errYearLast  = errors.New(`write it year first, or declare a "format"`)
+	yearLastDate = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.]\d\d(\d\d)?\b`)
 )
 
 // parseSpelling reads the year-first spellings of a time. Its errors continue
@@ -52,12 +53,22 @@ func parseSpelling(text string) (spelling, error) {
 		err = sc.clock(&s)
 	}
 	if sc.failed || err == nil && sc.rest != "" {
-		if yearLastDate.MatchString(text) {
-			return s, errYearLast
+		if parts := yearLastDate.FindStringSubmatch(text); parts != nil {
+			return s, yearLastError(parts[1], parts[2])
 		}
 		return s, errNotATime
 	}
 	return s, err
+}
+
+// yearLastError calls a date ambiguous only if it could be read in two ways.
+func yearLastError(first, second string) error {
+	a, _ := strconv.Atoi(first)
+	b, _ := strconv.Atoi(second)
+	if a != b && max(a, b) <= 12 {
+		return fmt.Errorf("is ambiguous, as day and month could be either way round; %w", errYearLast)
+	}
+	return fmt.Errorf("has its year last; %w", errYearLast)
 }
 
 // A scanner consumes text from the left, and remembers any mismatch.

@@ -27,10 +27,9 @@ type Table struct {
 	Bucket        Kind   // what a column spans; empty for an even share of the windows
 	Columns, Rows []Band
 
-	space *Space
-	down  int     // the dimension of the rows
-	ended []int64 // by dimension: the ordinals below this have ended
-	froms sortedFroms
+	space, admitted *Space
+	down            int     // the dimension of the rows
+	ended           []int64 // by dimension: the ordinals below this have ended
 	// The latest key that was placed. Keys in order share most of their values.
 	placed      Key
 	ordinals    []int64
@@ -41,7 +40,7 @@ type Table struct {
 // Table lays the space out. Its cost depends on the number of bands alone.
 func (s *Space) Table(spec TableSpec) (t *Table, err error) {
 	dims := s.def.dims
-	t = &Table{space: s, froms: sortedFroms{}, ended: slices.Repeat([]int64{math.MaxInt64}, len(dims))}
+	t = &Table{space: s, admitted: s.WithOptional(), ended: slices.Repeat([]int64{math.MaxInt64}, len(dims))}
 	for i, dim := range dims {
 		if dim.time != nil {
 			t.ended[i] = dim.time.grid.endingAfter(s.now)
@@ -83,16 +82,18 @@ func (t *Table) Count(row, column int) (defined, ended int64) {
 		}
 		return intervals{}.add(r), i == 0 || i == t.down
 	})
-	return cell.countWith(t.froms), cell.Ended(toTime(t.space.now)).countWith(t.froms)
+	return cell.Count(), cell.Ended(toTime(t.space.now)).Count()
 }
 
 // Cell is the place of a partition in a [Table].
 type Cell struct {
 	Row, Column int
 	Ended       bool // all its windows have
+	// Optional marks a partition that the space only admits, and that [Table.Count] leaves out.
+	Optional bool
 }
 
-// Place finds the cell of a partition, unless the space lacks it. Of a time
+// Place finds the cell of a partition, if the space admits it. Of a time
 // key it reads only the window's start. It is quickest in key order.
 func (t *Table) Place(k Key) (Cell, bool) {
 	if len(k) != len(t.ended) {
@@ -109,10 +110,14 @@ func (t *Table) Place(k Key) (Cell, bool) {
 		}
 		ended, exact = ended && t.ordinals[i] < t.ended[i], exact && t.exact[i]
 	}
-	if !exact || !t.space.holds(t.ordinals) {
+	if !exact || !t.space.inBox(t.ordinals) {
 		return Cell{}, false
 	}
-	return Cell{t.row, t.column, ended}, true
+	optional := !t.space.scheduled(t.ordinals)
+	if optional && !t.admitted.scheduled(t.ordinals) {
+		return Cell{}, false
+	}
+	return Cell{t.row, t.column, ended, optional}, true
 }
 
 // move notes a new value of dimension i.

@@ -22,6 +22,7 @@ type timeline struct {
 	dates            *grid
 	bounds           interval // the windows between start and end
 	hasStart, hasEnd bool
+	keep             int64 // how long after its end a window expires; 0 for never
 }
 
 func newTimeline(spec Spec, zones Zones) (t *timeline, err error) {
@@ -30,6 +31,9 @@ func newTimeline(spec Spec, zones Zones) (t *timeline, err error) {
 		return nil, err
 	}
 	if t.format, err = parseFormat(spec.Format, spec.Kind, t.zone); err != nil {
+		return nil, err
+	}
+	if t.keep, err = parseKeep(spec.Keep); err != nil {
 		return nil, err
 	}
 	start, end := minInstant, maxInstant
@@ -94,7 +98,7 @@ func (t *timeline) sameWindows(o *timeline) bool {
 
 func (t *timeline) equal(o *timeline) bool {
 	return t.kind == o.kind && t.zone.name == o.zone.name && t.format.write == o.format.write &&
-		reflect.DeepEqual(t.grid.pattern, o.grid.pattern) && t.bounds == o.bounds
+		reflect.DeepEqual(t.grid.pattern, o.grid.pattern) && t.bounds == o.bounds && t.keep == o.keep
 }
 
 // text writes the key of the window that begins at start. It returns written,

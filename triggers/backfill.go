@@ -109,7 +109,7 @@ func (b *Binding) newPlanner(head index.View, plan events.Backfill) (p *planner,
 	if plan.Only == events.OnlyMissing {
 		p.defined = p.defined.Ended(b.at.Now())
 	}
-	if count := p.defined.Count(); count > events.MaxBackfill {
+	if count := p.defined.WithOptional().Count(); count > events.MaxBackfill {
 		return nil, p.tooMany(fmt.Sprint(count))
 	}
 	return p, nil
@@ -125,8 +125,16 @@ func (p *planner) choose() error {
 			return p.chooseLanded()
 		}
 		return p.output.probe(func(built *index.Prober) error {
-			for output := range p.defined.Keys(nil) {
-				if err := p.consider(output, built.Live(output)); err != nil {
+			for output := range p.defined.WithOptional().Keys(nil) {
+				live := built.Live(output)
+				if live == 0 && p.defined.HasOptional() && !p.defined.Contains(output) {
+					if owed, err := newDebts(p.at, p.compiler).feeds(p.Binding, output); err != nil {
+						return err
+					} else if !owed {
+						continue
+					}
+				}
+				if err := p.consider(output, live); err != nil {
 					return err
 				}
 			}

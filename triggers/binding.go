@@ -1,6 +1,7 @@
 package triggers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -96,9 +97,9 @@ func (b *Binding) compile() (err error) {
 	if b.Output != "" {
 		inputs := make([]partition.Input, len(b.Inputs))
 		for i, input := range b.Inputs {
-			inputs[i] = partition.Input{Name: input.Artifact, Definition: b.definitions[i], Mapping: input.Mapping, Where: input.Where}
+			inputs[i] = partition.Input{Name: input.Artifact, Definition: b.ordered(b.definitions[i]), Mapping: input.Mapping, Where: input.Where}
 		}
-		b.edges, err = partition.NewEdges(b.Definition(), inputs)
+		b.edges, err = partition.NewEdges(b.ordered(b.Definition()), inputs)
 		return err
 	}
 	input, keys := b.Inputs[0], b.output.stored.Schema
@@ -106,10 +107,32 @@ func (b *Binding) compile() (err error) {
 		return nil
 	}
 	// A value that an amendment has dropped matches nothing, and the others go on matching.
-	if b.where, err = b.Definition().SelectLanded(input.Where, func(*partition.Dimension, string) bool { return true }); err != nil {
+	if b.where, err = b.ordered(b.Definition()).SelectLanded(input.Where, func(*partition.Dimension, string) bool { return true }); err != nil {
 		return fmt.Errorf("input %s: where: %w", input.Artifact, err)
 	}
 	return nil
+}
+
+// ordered returns a definition that reads ranges of text in the order that the trigger was set with.
+func (b *Binding) ordered(d *partition.Definition) *partition.Definition {
+	if b.NumericRanges {
+		return d
+	}
+	return d.Bytewise()
+}
+
+// NeedsNumericRanges reports whether the order of whole numbers can make a difference to a trigger's inputs.
+func NeedsNumericRanges(at index.View, trigger *events.Trigger) bool {
+	definitionOf := func(name string) (d *partition.Definition) {
+		if a := at.FindArtifact(name); a != nil && a.Fixed() {
+			d, _ = a.Definition() // Keys that cannot be read count as unknown.
+		}
+		return d
+	}
+	return slices.ContainsFunc(trigger.Inputs, func(input events.Input) bool {
+		in := partition.Input{Definition: definitionOf(input.Artifact), Mapping: input.Mapping, Where: input.Where}
+		return in.DependsOnOrder(definitionOf(cmp.Or(trigger.Output, input.Artifact)))
+	})
 }
 
 // Definition is the keys of the runs' partitions.

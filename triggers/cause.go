@@ -57,7 +57,7 @@ func concerns(at index.View, trigger *events.Trigger, event *events.Event) bool 
 	case events.KindDelete:
 		return !event.Removed.Flagged && trigger.Reads(event.Artifact)
 	case events.KindDeclare:
-		return trigger.Output != "" && trigger.Reads(event.Artifact)
+		return trigger.Output != "" && !event.OnlyRecordsZones() && trigger.Reads(event.Artifact)
 	case events.KindKeysAdd, events.KindKeysRemove:
 		return readsSet(at, trigger, event.Set)
 	case events.KindBackfillStart:
@@ -70,11 +70,6 @@ func concerns(at index.View, trigger *events.Trigger, event *events.Event) bool 
 // readsSet reports whether a set decides what a trigger's partitions wait for.
 func readsSet(at index.View, trigger *events.Trigger, set string) bool {
 	return trigger.Output != "" && slices.ContainsFunc(trigger.Inputs, func(input events.Input) bool {
-		for _, spec := range at.FindArtifact(input.Artifact).Keys {
-			if spec.Set == set {
-				return true
-			}
-		}
-		return false
+		return at.FindArtifact(input.Artifact).Uses(set)
 	})
 }

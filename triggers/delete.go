@@ -21,7 +21,7 @@ func (b *Binding) deleted(head index.View, event *events.Event) (decisions, erro
 		cancelled[run.Created] = true
 		all = append(all, Decision{Cancel: run.ID, Reason: DeletedInput(event.Artifact, event.Removed.ID)})
 	}
-	if event.Unfixes {
+	if event.Unfixes || event.Expired {
 		return decided(all...), nil
 	}
 	served := map[string]bool{}

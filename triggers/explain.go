@@ -44,7 +44,13 @@ func (b *Binding) Explain(selection partition.Selection) (*events.Explanation, e
 			if err != nil {
 				return err
 			}
-			if obstacle != "" && !b.Inputs[i].Optional {
+			expired, err := b.partlyExpired(i, output)
+			if err != nil {
+				return err
+			}
+			if expired && b.Output != "" {
+				obstacles = append(obstacles, "some of what it reads of "+b.Inputs[i].Artifact+" has expired, and nothing runs on the rest")
+			} else if obstacle != "" && !b.Inputs[i].Optional {
 				obstacles = append(obstacles, obstacle)
 			}
 		}
@@ -100,16 +106,15 @@ func (b *Binding) explainInput(i int, output partition.Key, e *events.InputExpla
 	if err != nil {
 		return "", err
 	}
-	if space.Empty() {
-		if b.mayBeEmpty(i, output) {
-			return "", nil
-		}
-		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
-	}
-	if err := b.listInputs(i, space, e, left); err != nil || e.MissingCount == 0 {
+	switch err := b.listInputs(i, space, e, left); {
+	case err != nil:
 		return "", err
+	case e.MissingCount+e.PresentCount == 0 && !b.mayBeEmpty(i, output):
+		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
+	case e.MissingCount == 0:
+		return "", nil
 	}
-	obstacle = fmt.Sprintf("it waits for %d of %d partitions of %s", e.MissingCount, space.Count(), e.Artifact)
+	obstacle = fmt.Sprintf("it waits for %d of %d partitions of %s", e.MissingCount, e.MissingCount+e.PresentCount, e.Artifact)
 	if first := e.Missing[0]; len(first) > 0 {
 		obstacle += ", first " + first.String()
 	}
@@ -118,15 +123,30 @@ func (b *Binding) explainInput(i int, output partition.Key, e *events.InputExpla
 
 // listInputs takes time by what has landed, however large the space.
 func (b *Binding) listInputs(i int, space *partition.Space, e *events.InputExplanation, left *room) error {
+	more := true
+	listMissing := func(key partition.Key) {
+		e.Missing = append(e.Missing, key.Clone())
+		more = left.allows(len(e.Missing), explainedPartitions, key)
+	}
 	for key := range space.Keys(nil) {
 		if b.probers[i].Live(key) == 0 {
-			if e.Missing = append(e.Missing, key.Clone()); !left.allows(len(e.Missing), explainedPartitions, key) {
+			if listMissing(key); !more {
 				break
 			}
 		}
 	}
-	err := b.sources[i].latest(space.Filter(), func(version *events.Version) bool {
-		if !space.Contains(version.Partitions) {
+	e.MissingCount = space.Count()
+	err := newDebts(b.at, b.compiler).eachOwed(b, i, space, func(key partition.Key) bool {
+		if e.MissingCount++; more {
+			listMissing(key)
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	err = b.sources[i].latest(space.Filter(), func(version *events.Version) bool {
+		if !space.Admits(version.Partitions) {
 			return true
 		}
 		e.Present = append(e.Present, version.Partitions)
@@ -135,14 +155,12 @@ func (b *Binding) listInputs(i int, space *partition.Space, e *events.InputExpla
 	if err != nil {
 		return err
 	}
-	err = b.sources[i].landed(space.Filter(), nil, func(key partition.Key, _ uint64) bool {
-		if space.Contains(key) {
-			e.PresentCount++
+	return b.landedIn(i, space, nil, func(key partition.Key, _ uint64) bool {
+		if e.PresentCount++; space.Contains(key) {
+			e.MissingCount--
 		}
 		return true
 	})
-	e.MissingCount = space.Count() - e.PresentCount
-	return err
 }
 
 // recentRuns returns a partition's last runs, newest first.

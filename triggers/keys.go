@@ -3,7 +3,6 @@ package triggers
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -27,6 +26,7 @@ func (b *Binding) keysChanged(head index.View, event *events.Event) (decisions, 
 	if err != nil {
 		return decisions{}, err
 	}
+	waiting, defined = waiting.WithOptional(), defined.WithOptional()
 	if count := waiting.Count(); count > events.MaxBackfill {
 		return decisions{}, fmt.Errorf("it may complete any of %d partitions of %s, past the limit of %s; run those that it did with a backfill",
 			count, b.Output, events.FormatCount(events.MaxBackfill))
@@ -66,7 +66,7 @@ func (b *Binding) preceding(event *events.Event) (*Binding, error) {
 	if events.IsProblem(err) {
 		return nil, nil // The change has mended a broken trigger.
 	}
-	if err != nil || !slices.Equal(before.Definition().Schema().Names(), b.Definition().Schema().Names()) {
+	if err != nil || !b.output.stored.SameRows(before.output.stored) {
 		return nil, err
 	}
 	return before, nil
@@ -141,6 +141,9 @@ func (b *Binding) waitsForMembers(event *events.Event, output partition.Key) (bo
 			s := search{live: b.probers[i].Live}
 			if _, missing := s.advance(space.Narrow(changed), progress{}); missing != nil {
 				return true, nil
+			}
+			if owed, err := b.firstOwed(i, space.Narrow(changed)); owed != nil || err != nil {
+				return err == nil, err
 			}
 		}
 	}

@@ -52,7 +52,7 @@ func (m *memory) observe(trigger *events.Trigger, event *events.Event) {
 	switch {
 	case event.Type == events.KindPublish:
 	case event.Type == events.KindDelete && (!event.WasLatest || event.Restored != nil):
-	case event.Type == events.KindKeysAdd && event.From.IsZero():
+	case event.Type == events.KindKeysAdd && event.From.IsZero() && event.Spans == nil:
 		// These keys take nothing from a slice, and its count shows whether they have added to it.
 		for _, known := range m.triggers[trigger.Position] {
 			known.complete = nil

@@ -69,7 +69,7 @@ func (b *Binding) reads(output partition.Key, artifact string, key partition.Key
 			continue
 		}
 		space, err := b.edges[i].Inputs(output, b.sources[i])
-		if err != nil || space.Contains(key) {
+		if err != nil || space.Admits(key) {
 			return err == nil, err
 		}
 	}
@@ -162,7 +162,7 @@ func (b *Binding) ownWhere(i int) partition.Filter {
 			own[name] = constraint
 		}
 	}
-	filter, _ := b.definitions[i].Select(own) // its edge has compiled, so it can be read
+	filter, _ := b.ordered(b.definitions[i]).Select(own) // its edge has compiled, so it can be read
 	return filter
 }
 

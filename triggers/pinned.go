@@ -56,29 +56,44 @@ func (b *Binding) pinned(i int, outputs []partition.Key, after uint64, visit fun
 	return nil
 }
 
-// landedInputs reads what has landed and not the whole space, which may be far larger.
 func (b *Binding) landedInputs(i int, output, after partition.Key, visit func(position uint64) bool) error {
 	space, err := b.edges[i].Inputs(output, b.sources[i])
-	if err != nil || space.Empty() {
+	if err != nil {
 		return err
 	}
-	return b.sources[i].landed(space.Filter(), after, func(key partition.Key, position uint64) bool {
-		return !space.Contains(key) || visit(position)
-	})
+	return b.landedIn(i, space, after, func(_ partition.Key, position uint64) bool { return visit(position) })
 }
 
 // fingerprint stands for the versions that a run reads, whatever their order.
 type fingerprint struct{ count, sum uint64 }
 
-// fingerprint sums up what a run for these partitions reads.
+// fingerprint sums up what a run for these partitions reads, or would if nothing had expired.
 func (b *Binding) fingerprint(outputs ...partition.Key) (f fingerprint, err error) {
 	for i := 0; i < len(b.Inputs) && err == nil; i++ {
 		err = b.pinned(i, outputs, 0, func(position uint64) bool {
 			f.count, f.sum = f.count+1, f.sum+scatter(position)
 			return true
 		})
+		counted := map[uint64]bool{}
+		for n := 0; n < len(outputs) && err == nil; n++ {
+			err = b.eachExpired(i, outputs[n], func(expired, live uint64) bool {
+				if !counted[expired] {
+					counted[expired] = true
+					f.replace(live, expired)
+				}
+				return true
+			})
+		}
 	}
 	return f, err
+}
+
+// replace puts one position in the place of another, which is 0 for none.
+func (f *fingerprint) replace(old, position uint64) {
+	if old == 0 {
+		f.count++
+	}
+	f.sum += scatter(position) - scatter(old) // The scatter of 0 is 0.
 }
 
 // scatter is the finaliser of SplitMix64. It keeps different sets of positions from having one sum.

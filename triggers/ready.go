@@ -3,7 +3,7 @@ package triggers
 import "github.com/partledger/partledger/partition"
 
 // gap is what holds a partition up: a partition of one input that has no live
-// version. Its key is nil where the input maps to nothing.
+// version. Its key is nil where the input maps to nothing, or has partly expired.
 type gap struct {
 	input int
 	key   partition.Key
@@ -28,16 +28,33 @@ func (b *Binding) firstGap(output partition.Key) (*gap, error) {
 		if input.Optional {
 			continue
 		}
-		space, err := b.edges[i].Inputs(output, b.sources[i])
-		if err != nil {
-			return nil, err
+		if found, err := b.gapIn(i, output); found != nil || err != nil {
+			return found, err
 		}
-		if space.Empty() && !b.mayBeEmpty(i, output) {
-			return &gap{input: i}, nil
+	}
+	for i := range b.Inputs {
+		if expired, err := b.partlyExpired(i, output); expired || err != nil {
+			return &gap{input: i}, err
 		}
-		if missing := b.firstMissing(i, output, space); missing != nil {
-			return &gap{i, missing}, nil
-		}
+	}
+	return nil, nil
+}
+
+// gapIn returns what holds up a partition of the output in a required input, or nil.
+func (b *Binding) gapIn(i int, output partition.Key) (*gap, error) {
+	space, err := b.edges[i].Inputs(output, b.sources[i])
+	if err != nil {
+		return nil, err
+	}
+	missing := b.firstMissing(i, output, space)
+	if missing == nil {
+		missing, err = b.firstOwed(i, space)
+	}
+	if missing != nil || err != nil {
+		return &gap{i, missing}, err
+	}
+	if empty, err := b.isEmpty(i, space); empty && !b.mayBeEmpty(i, output) || err != nil {
+		return &gap{input: i}, err
 	}
 	return nil, nil
 }

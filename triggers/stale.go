@@ -3,7 +3,6 @@ package triggers
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -104,11 +103,16 @@ func (r *Reader) parentReplaced(child *events.Version, ref events.Ref) (bool, er
 		return false, err
 	}
 	// A flagged version was never the latest, and a version that replaces its own parent is not out of date for that.
-	if parent.Deleted != nil || parent.Flagged || parent.Artifact == child.Artifact && parent.Partitions.Equal(child.Partitions) {
-		return parent.Deleted != nil, nil
+	withdrawn := parent.Deleted != nil && !parent.Deleted.Expired
+	if withdrawn || parent.Flagged || parent.Artifact == child.Artifact && parent.Partitions.Equal(child.Partitions) {
+		return withdrawn, nil
 	}
-	latest, err := r.view.LivePosition(r.view.FindArtifact(ref.Artifact), parent.Partitions)
-	return latest != parent.Position, err
+	a := r.view.FindArtifact(ref.Artifact)
+	if a.Replaced > parent.Position {
+		return true, nil
+	}
+	expired, live, err := lastVersions(r.view, a, parent.Partitions)
+	return max(expired, live) != parent.Position, err
 }
 
 // mayHaveChanged spares reading the inputs of a trigger whose artifacts have had no event since a position.
@@ -143,7 +147,7 @@ func (r *Reader) differs(inputs *Inputs, trigger *events.Trigger) (bool, error) 
 	if err != nil && !events.IsProblem(err) {
 		return false, err
 	}
-	if err != nil || !slices.Equal(now.Definition().Schema().Names(), inputs.binding.Definition().Schema().Names()) {
+	if err != nil || !now.output.stored.SameRows(inputs.binding.output.stored) {
 		return true, nil // keys have changed so that the same inputs cannot even be named
 	}
 	before, err := inputs.binding.fingerprint(inputs.partitions...)

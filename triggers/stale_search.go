@@ -26,7 +26,7 @@ var errTooManySuspects = errors.New("too many suspects")
 //
 // A run is made only once its required inputs have landed. So, while the keys
 // and the mappings stay as they were, its inputs change only by a republish, a
-// delete, a change to a set or the landing of an optional one. Versions of
+// delete, a change to a set or a landing that was optional. Versions of
 // which that cannot be said are all suspects.
 type suspects struct {
 	*Reader
@@ -115,7 +115,7 @@ func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since
 	}
 	now = s.successor(then)
 	binding, err := s.compiler.bind(s.view, now)
-	if err != nil || !reflect.DeepEqual(now.Inputs, then.Inputs) {
+	if err != nil || !reflect.DeepEqual(now.Inputs, then.Inputs) || now.NumericRanges != then.NumericRanges {
 		return nil, never // judging its versions reports an error that matters
 	}
 	since = s.artifact.Since
@@ -135,7 +135,11 @@ func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
 	if err != nil {
 		return err
 	}
-	err = s.view.Disturbed(input, since, earlier || binding.Inputs[i].Optional, func(key partition.Key, changed uint64) bool {
+	defined, err := binding.definitions[i].Defined(nil, sampleWorld{binding.sources[i]})
+	if err != nil {
+		return err
+	}
+	err = s.view.Disturbed(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional, func(key partition.Key, changed uint64) bool {
 		if !binding.edges[i].Takes(key) {
 			return s.step(nil, false)
 		}

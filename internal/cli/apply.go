@@ -12,6 +12,7 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli/applyfile"
+	"github.com/partledger/partledger/partition"
 )
 
 // change is what apply does about one entry. Removed and Added are the lines
@@ -162,7 +163,7 @@ func (a *app) addedKeys(ctx context.Context, set string, requests []events.Reque
 		add := request.(*events.KeysAdd)
 		from = add.From
 		for _, key := range add.Keys {
-			if _, found := slices.BinarySearch(present, key); !found {
+			if _, found := slices.BinarySearchFunc(present, key, partition.CompareText); !found {
 				added = append(added, key)
 			}
 		}

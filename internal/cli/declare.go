@@ -22,7 +22,7 @@ func (a *app) declareCommand() *cobra.Command {
 		Long: `Fix an artifact's keys, for good. A dimension is one of:
 
   string                 any text
-  static:us,eu           a fixed list
+  static:us,eu           a list; a value may have dates, as in eu@..2026-08-15
   dynamic:SET            a set that 'ledgerctl keys' changes
   hour, day, week, month
   'cron:0 */6 * * *'     five fields, or six with leading seconds
@@ -30,11 +30,11 @@ func (a *app) declareCommand() *cobra.Command {
   '{"kind":…}'           the JSON form
 
 Options follow a time dimension, after commas: start=, end=, timezone=,
-format= and, for day, skip= with weekdays and dates.`,
+format=, keep= and, for day, skip= with weekdays and dates.`,
 		Example: `  ledgerctl declare raw_events date=day region=string
   ledgerctl declare rates date=day,start=2026-01-01,timezone=Europe/London,skip=sat,sun
   ledgerctl declare usage slot=interval:15m,start=2026-01-01 customer=dynamic:customers
-  ledgerctl declare raw_events date=day region=static:us,eu,apac --amend`,
+  ledgerctl declare raw_events date=day region=static:us,eu,apac@2026-12-01.. --amend`,
 		Args:              takes("ARTIFACT", "[KEY=DIMENSION...]"),
 		ValidArgsFunction: a.completeFirst(artifactNames),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -49,7 +49,7 @@ format= and, for day, skip= with weekdays and dates.`,
 			return a.submit(command.Context(), &events.Declare{Artifact: args[0], Keys: keys, Amend: amend}, dryRun, args[0])
 		},
 	}
-	command.Flags().BoolVar(&amend, "amend", false, "change which values are allowed: a static list, start, end, skip, or string to static")
+	command.Flags().BoolVar(&amend, "amend", false, "change which values are allowed: a static list, start, end, skip, keep, or string to static; anything, while no version is left")
 	command.Flags().BoolVar(&unpartitioned, "unpartitioned", false, "declare that the artifact has no keys")
 	dryRunFlag(command, &dryRun)
 	return command
@@ -79,9 +79,8 @@ func parseDimension(text string) (spec partition.Spec, err error) {
 		return spec, events.DecodeStrict([]byte(text), &spec)
 	}
 	if list, isStatic := strings.CutPrefix(text, "static:"); isStatic {
-		spec.Kind = partition.Static
-		spec.Keys, err = parseList(list)
-		return spec, err
+		members, err := partition.ParseMembers(list)
+		return partition.Spec{Kind: partition.Static}.WithMembers(members), err
 	}
 	parts := optionStart.Split(text, -1)
 	kind, argument, _ := strings.Cut(parts[0], ":")
@@ -132,10 +131,10 @@ func setOption(spec *partition.Spec, name, value string) (err error) {
 		spec.Skip = append(spec.Skip, days...)
 		return err
 	}
-	field := map[string]*string{"start": &spec.Start, "end": &spec.End, "timezone": &spec.Timezone, "format": &spec.Format}[name]
+	field := map[string]*string{"start": &spec.Start, "end": &spec.End, "timezone": &spec.Timezone, "format": &spec.Format, "keep": &spec.Keep}[name]
 	switch {
 	case field == nil:
-		return fmt.Errorf("unknown option %q; the options are start, end, timezone, format and skip", name)
+		return fmt.Errorf("unknown option %q; the options are start, end, timezone, format, skip and keep", name)
 	case *field != "" || value == "":
 		return fmt.Errorf("give %s one value, once", name)
 	}
@@ -146,13 +145,13 @@ func setOption(spec *partition.Spec, name, value string) (err error) {
 // dimensionText is a dimension as declare reads it.
 func dimensionText(spec partition.Spec) string {
 	text := string(spec.Kind)
-	argument := partition.Constraint{Values: spec.Keys}.String() + spec.Set + spec.Cron
+	argument := partition.FormatMembers(spec.Members()) + spec.Set + spec.Cron
 	if spec.Seconds != 0 {
 		argument = strconv.FormatFloat(spec.Seconds, 'f', -1, 64)
 	}
 	for _, part := range [][2]string{
 		{":", argument}, {",start=", spec.Start}, {",end=", spec.End}, {",timezone=", spec.Timezone},
-		{",format=", spec.Format}, {",skip=", strings.Join(spec.Skip, ",")},
+		{",format=", spec.Format}, {",skip=", strings.Join(spec.Skip, ",")}, {",keep=", spec.Keep},
 	} {
 		if part[1] != "" {
 			text += part[0] + part[1]

@@ -30,7 +30,7 @@ func eventText(e *events.Event) string {
 		}
 		return words(e.Artifact, schemaText(e.Schema.Keys))
 	case events.KindKeysAdd, events.KindKeysRemove:
-		return words(e.Set, someOf(e.Keys))
+		return words(e.Set, someOf(keysText(e)))
 	case events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry:
 		return words(e.Trigger, e.State.ID, partitionsText(e.State.Partitions), string(e.State.State), lastLine(e.State.Error))
 	case events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
@@ -38,6 +38,15 @@ func eventText(e *events.Event) string {
 	case events.KindTriggerSet, events.KindTriggerRemove, events.KindTriggerPause, events.KindTriggerResume, events.KindRunHeartbeat:
 	}
 	return words(e.Artifact, e.Set, e.Trigger)
+}
+
+// keysText gives each key that an event changes, with the dates that it leaves it.
+func keysText(e *events.Event) []string {
+	members, texts := e.SetChange()
+	for _, member := range members {
+		texts = append(texts, member.String())
+	}
+	return texts
 }
 
 // words joins the texts that are not empty.

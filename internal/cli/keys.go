@@ -9,6 +9,7 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli/textfile"
+	"github.com/partledger/partledger/partition"
 )
 
 func (a *app) keysCommand() *cobra.Command {
@@ -18,13 +19,14 @@ func (a *app) keysCommand() *cobra.Command {
 	})
 	add.Short = "Add keys to a set, making it if need be"
 	add.Example = "  ledgerctl keys add customers acme globex\n  ledgerctl keys add customers --file new.txt --from 2026-08-01"
-	add.Flags().StringVar(&from, "from", "", "the `time` from which the keys are expected (default: always)")
+	add.Flags().StringVar(&from, "from", "", "the `time` from which the keys are expected; \"always\" clears their dates (default: all time, for keys that the set lacks)")
 
 	remove := a.keysChangeCommand("remove", func(set string, keys []string) events.Request {
-		return &events.KeysRemove{Set: set, Keys: keys}
+		return &events.KeysRemove{Set: set, Keys: keys, From: from}
 	})
 	remove.Short = "Remove keys from a set; what has landed under them stays"
-	remove.Example = "  ledgerctl keys remove customers acme"
+	remove.Example = "  ledgerctl keys remove customers acme\n  ledgerctl keys remove customers acme --from 2026-09-01"
+	remove.Flags().StringVar(&from, "from", "", "the `time` from which the keys are not expected or read, or \"always\" (default: the end of their last live window)")
 
 	command := &cobra.Command{
 		Use:     "keys",
@@ -111,14 +113,21 @@ func countKeys(text io.Reader) (count int, err error) {
 
 func (a *app) keysListCommand() *cobra.Command {
 	var list listFlags
+	var spans bool
 	command := &cobra.Command{
 		Use:               "list [SET]",
 		Short:             "List a set's keys, or the names of all sets",
-		Example:           "  ledgerctl keys list\n  ledgerctl keys list customers",
+		Example:           "  ledgerctl keys list\n  ledgerctl keys list customers --spans",
 		Args:              takes("[SET]"),
 		ValidArgsFunction: a.completeFirst(setNames),
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			switch {
+			case spans && len(args) == 0:
+				return usagef("--spans needs a SET")
+			case spans:
+				members := first(list.limit, a.client.Members(command.Context(), args[0], list.query()))
+				return printList(a, members, []string{"KEY", "EXPECTED"}, func(m partition.Member) []string { return []string{m.Key, m.When().String()} })
+			case len(args) == 0:
 				return a.printNames("set", first(list.limit, a.client.Sets(command.Context(), list.query())))
 			}
 			return a.printNames("key", first(list.limit, a.client.Keys(command.Context(), args[0], list.query())))
@@ -126,6 +135,7 @@ func (a *app) keysListCommand() *cobra.Command {
 	}
 	asOfFlag(command, &list.AsOf)
 	list.addLimit(command)
+	command.Flags().BoolVar(&spans, "spans", false, "show when each key is expected, removed keys included")
 	return command
 }
 

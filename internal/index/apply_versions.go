@@ -47,7 +47,7 @@ func (tx *Tx) applyDelete(event *events.Event, entry *Entry) error {
 	if err != nil {
 		return err
 	}
-	deletion, err := json.Marshal(events.Deletion{Position: event.Position, Time: event.Time, Actor: event.Actor, Reason: event.Reason})
+	deletion, err := json.Marshal(events.Deletion{Position: event.Position, Time: event.Time, Actor: event.Actor, Reason: event.Reason, Expired: event.Expired})
 	if err != nil {
 		return err
 	}
@@ -57,6 +57,11 @@ func (tx *Tx) applyDelete(event *events.Event, entry *Entry) error {
 	a.tally.noteDelete(tx.position)
 	if !event.Removed.Flagged {
 		if err := tx.place(a, event.Removed, entry); err != nil {
+			return err
+		}
+	}
+	if event.Expired {
+		if err := tx.noteExpiry(a, event.Removed); err != nil {
 			return err
 		}
 	}
@@ -95,5 +100,6 @@ func (tx *Tx) setLatest(a *Artifact, version *events.Version) {
 		last := a.layout.offset(tx.encoded, len(a.layout)-1)
 		k = append(tx.key(tableByLastKey).position(a.space), tx.encoded[last:]...)
 		tx.set(append(k, tx.encoded[:last]...).at(tx.position), tx.version)
+		tx.fileByValue(a, version != nil)
 	}
 }

@@ -22,8 +22,10 @@ type Artifact struct {
 	from uint64
 	// space is the position since which its partitions have had these key
 	// names. It prefixes their rows, apart from those under earlier names.
-	space    uint64
-	layout   layout
+	space  uint64
+	layout layout
+	// everKept is set once a time key has had a keep.
+	everKept bool
 	compiled atomic.Pointer[compiled]
 	previous *Artifact
 	tally    *tally
@@ -34,6 +36,8 @@ type artifactRow struct {
 	events.Schema
 	// Since is the position that gave the artifact these keys.
 	Since uint64 `json:"since"`
+	// Replaced is the position at which an amendment last gave it keys that share no rows with those before.
+	Replaced uint64 `json:"replaced,omitzero"`
 	// Recorded is the rules of its zones, as far as the history had recorded them.
 	Recorded partition.Zones `json:"zones,omitempty"`
 	// OwnZones names the zones whose rules were recorded for this artifact alone.
@@ -65,9 +69,12 @@ func succeed(previous *Artifact, name string, row artifactRow, position uint64) 
 	var inherited layout
 	if previous != nil {
 		a.tally = previous.tally
-		if slices.Equal(previous.Keys.Names(), row.Keys.Names()) {
-			a.space, inherited = previous.space, previous.layout
+		if slices.Equal(previous.Keys.Names(), row.Keys.Names()) && row.Replaced != position {
+			a.space, inherited, a.everKept = previous.space, previous.layout, previous.everKept
 		}
+	}
+	for _, spec := range row.Keys {
+		a.everKept = a.everKept || spec.Keep != ""
 	}
 	a.layout = newLayout(row.Keys, inherited)
 	a.layout.follow(row.Moves)
@@ -80,6 +87,9 @@ func (a *Artifact) useZones(zones partition.Zones) {
 
 // Fixed reports whether a declaration or a version has fixed the keys.
 func (a *Artifact) Fixed() bool { return a.Declared || len(a.Keys) > 0 }
+
+// SameRows reports whether two states of an artifact name its partitions alike, whatever values they allow.
+func (a *Artifact) SameRows(other *Artifact) bool { return a.space == other.space }
 
 // Definition is the compiled keys.
 func (a *Artifact) Definition() (*partition.Definition, error) { return a.compiled.Load().definition() }
@@ -189,6 +199,35 @@ func (v View) AllArtifacts() (all []*Artifact, err error) {
 func (ix *Index) store(name string, a *Artifact) {
 	ix.backdateZones(a)
 	ix.artifacts.Store(name, a)
+}
+
+func (tx *Tx) applyDeclare(event *events.Event) (err error) {
+	for _, record := range event.Zones {
+		if err := tx.applyZone(event.Artifact, record); err != nil {
+			return err
+		}
+	}
+	if event.OnlyRecordsZones() {
+		return nil
+	}
+	row, previous := artifactRow{Schema: *event.Schema, Since: tx.position}, tx.View().FindArtifact(event.Artifact)
+	if row.Recorded, err = tx.View().ZonesFor(previous, row.Keys); err != nil {
+		return err
+	}
+	if previous != nil {
+		row.Replaced, row.Moves = previous.Replaced, previous.Moves
+		row.OwnZones = slices.DeleteFunc(slices.Clone(previous.OwnZones), func(name string) bool { return row.Recorded[name] == nil })
+	}
+	if event.Replaces {
+		row.Replaced, row.Moves = tx.position, nil
+	}
+	for _, spec := range row.Keys {
+		if spec.Set != "" {
+			tx.set(tx.key(tableSetUser).text(spec.Set).text(event.Artifact).at(tx.position), []byte{1})
+		}
+	}
+	_, err = tx.setArtifact(event.Artifact, row)
+	return err
 }
 
 // setKeys gives an artifact keys that have no time zone, as inferred keys never do.

@@ -3,7 +3,6 @@ package index
 import (
 	"bytes"
 	"slices"
-	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -172,7 +171,7 @@ func (v View) Disturbed(a *Artifact, since uint64, landings bool, visit func(key
 
 // disturbedMembers has, for each dynamic key, the last change of the members changed since a position.
 func (v View) disturbedMembers(a *Artifact, since uint64) ([]map[string]uint64, error) {
-	members, always := make([]map[string]uint64, len(a.layout)), key{}.time(time.Time{})
+	members, always := make([]map[string]uint64, len(a.layout)), appendSpans(nil, partition.Always)
 	for i, column := range a.layout {
 		set := a.Keys[column.name].Set
 		if set == "" {
@@ -188,7 +187,7 @@ func (v View) disturbedMembers(a *Artifact, since uint64) ([]map[string]uint64, 
 					changed = maxPosition
 				}
 				if changed > since {
-					members[i][readText(row[len(prefix):])] = changed
+					members[i][readValue(row[len(prefix):])] = changed
 				}
 			}
 			return nil

@@ -118,7 +118,7 @@ func (d *differ) set() error {
 		change.Change = events.SetKeysRemoved
 	}
 	for _, member := range d.event.Keys {
-		row := newKey(tableMember).text(d.event.Set).text(member)
+		row := memberKey(nil, d.event.Set, member)
 		after, written, errAfter := d.after.getVersioned(row)
 		before, _, errBefore := d.before.getVersioned(row)
 		if err := errors.Join(errAfter, errBefore); err != nil {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/partledger/partledger/partition"
 )
 
 // The tables, by first byte. A versioned (@) key ends in the position that
@@ -24,7 +26,7 @@ const (
 	tableRunState  = 'J' // scope, run's creation @ → its RunEntry
 	tableSeen      = 'K' // space, dimension, value @ → the value's text, and a partition that had it
 	tableLive      = 'L' // space, partition @ → the latest version's position
-	tableMember    = 'M' // set, key @ → the time from which it is expected
+	tableMember    = 'M' // set, key @ → its spans
 	tableTally     = 'N' // artifact → tally
 	tableOpenRun   = 'O' // run's creation → what a queue needs of it, while it is open
 	tablePartition = 'P' // space, partition @ → the latest version, packed
@@ -38,6 +40,9 @@ const (
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
 	tableAtomic    = 'a' // an atomic batch's first position → its last
 	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
+	tableByValue   = 'v' // space, dimension, value, partition @ → a mark while it is live
+	tableExpired   = 'x' // space, partition @ → the position of the newest version that expiry took
+	tableSetUser   = 's' // set, artifact @ → a mark, once a key of the artifact has named the set
 	tableZone      = 'Z' // zone, position → the record of its rules
 	tableBatch     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
 )
@@ -83,6 +88,30 @@ func (k key) text(s string) key {
 		}
 	}
 	return append(k, textEnd)
+}
+
+// numberMark opens a whole number. No text is written with these bytes, and all text sorts after them.
+const numberMark = string(rune(textEscape)) + string(rune(textEscape))
+
+// value writes the value of a text key so that it sorts as [partition.CompareText] has it.
+// A number is its length, its digits, and then as many zeros as it began with.
+func (k key) value(s string) key {
+	digits, isNumber := partition.WholeNumber(s)
+	if !isNumber {
+		return k.text(s)
+	}
+	k = append(k, numberMark...).digits(uint64(len(digits)), rankWidth)
+	return append(append(append(k, digits...), s[:len(s)-len(digits)]...), textEnd)
+}
+
+// readValue reads the value that opens encoded.
+func readValue(encoded []byte) string {
+	number, isNumber := bytes.CutPrefix(encoded, []byte(numberMark))
+	if !isNumber {
+		return readText(encoded)
+	}
+	length, rest := readDigits(number[:rankWidth]), number[rankWidth:bytes.IndexByte(number, textEnd)]
+	return string(rest[length:]) + string(rest[:length])
 }
 
 // digits writes n in base 128, each byte with its high bit set.

@@ -16,13 +16,15 @@ import (
 type layout []column
 
 // column sorts times by their start, static keys in the order that they were
-// first declared, and all else as text.
+// first declared, and all else by [partition.CompareText].
 type column struct {
 	name   string
 	isTime bool
 	ranks  map[string]uint64
 	// amended is the order of encoded values, where that is not the one they are stored in.
 	amended map[string]int
+	// filedByValue is set for a key that has been static or dynamic since its first row.
+	filedByValue bool
 	// moved gives the start under which a time is filed, where that is not its own.
 	moved map[movedFrom]time.Time
 }
@@ -32,10 +34,10 @@ func newLayout(schema partition.Schema, inherited layout) layout {
 	l := make(layout, len(schema))
 	for i, name := range schema.Names() {
 		spec := schema[name]
-		l[i] = column{name: name, isTime: spec.Kind.IsTime()}
+		l[i] = column{name: name, isTime: spec.Kind.IsTime(), filedByValue: spec.Kind == partition.Static || spec.Kind == partition.Dynamic}
 		switch {
 		case inherited != nil:
-			l[i].ranks = maps.Clone(inherited[i].ranks)
+			l[i].ranks, l[i].filedByValue = maps.Clone(inherited[i].ranks), inherited[i].filedByValue
 		case spec.Kind == partition.Static:
 			l[i].ranks = map[string]uint64{}
 		}
@@ -69,7 +71,7 @@ func (c *column) appendText(k key, text string) key {
 	if c.ranks != nil {
 		k = k.digits(c.ranks[text], rankWidth)
 	}
-	return k.text(text)
+	return k.value(text)
 }
 
 // width is the length of the column's value, which opens encoded.
@@ -111,9 +113,9 @@ func (l layout) read(encoded []byte, coords partition.Key) {
 		case c.isTime:
 			coords[i].Window.Start = readTime(encoded)
 		case c.ranks != nil:
-			coords[i].Text = readText(encoded[rankWidth:])
+			coords[i].Text = readValue(encoded[rankWidth:])
 		default:
-			coords[i].Text = readText(encoded)
+			coords[i].Text = readValue(encoded)
 		}
 		encoded = encoded[width:]
 	}
@@ -166,10 +168,16 @@ func (c *column) spans(match partition.Match) []span {
 			}
 		}
 		slices.SortFunc(spans, func(a, b span) int { return bytes.Compare(a.low, b.low) })
-	case match.To == "":
-		spans = append(spans, span{key{}.text(match.From), key{0xFF}}) // no UTF-8 text holds this byte
 	default:
-		spans = append(spans, span{key{}.text(match.From), key{}.text(match.To).end()})
+		// Rows do not lie in the order of a bytewise range, so that takes them all.
+		whole := span{key{textEnd}, key{0xFF}} // No UTF-8 text holds the byte 0xFF.
+		if match.From != "" && !match.Bytewise {
+			whole.low = key{}.value(match.From)
+		}
+		if match.To != "" && !match.Bytewise {
+			whole.high = key{}.value(match.To).end()
+		}
+		spans = append(spans, whole)
 	}
 	return spans
 }

@@ -1,8 +1,8 @@
 package index
 
 import (
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -10,25 +10,43 @@ import (
 
 func setOwner(set string) string { return "set:" + set }
 
+func memberKey(k key, set, member string) key { return append(k, tableMember).text(set).value(member) }
+
 func (tx *Tx) applyKeys(event *events.Event) {
-	var from []byte
-	if event.Type == events.KindKeysAdd {
-		from = key{}.time(event.From)
+	members, gone := event.SetChange()
+	for _, member := range members {
+		tx.value = appendSpans(tx.value[:0], member.Spans)
+		tx.set(memberKey(tx.scratch[:0], event.Set, member.Key).at(tx.position), tx.value)
 	}
-	for _, member := range event.Keys {
-		tx.set(tx.key(tableMember).text(event.Set).text(member).at(tx.position), from)
+	for _, member := range gone {
+		tx.set(memberKey(tx.scratch[:0], event.Set, member).at(tx.position), nil)
 	}
 	tx.set(tx.key(tableSet).text(event.Set).at(tx.position), []byte{1})
 }
 
-// Member reports whether a dynamic set has a key, and from when it is expected
-// (zero for always).
-func (v View) Member(set, member string) (from time.Time, found bool, err error) {
-	value, _, err := v.getVersioned(newKey(tableMember).text(set).text(member))
-	if len(value) == 0 {
-		return from, false, err
+// A span is stored as its two times and a byte that says whether it is optional.
+const spanWidth = 2*timeWidth + 1
+
+func appendSpans(dst key, spans partition.Spans) []byte {
+	for _, s := range spans {
+		if dst = append(dst.time(s.From).time(s.Until), 0); s.Optional {
+			dst[len(dst)-1] = 1
+		}
 	}
-	return readTime(value), true, err
+	return dst
+}
+
+func readSpans(value []byte) (spans partition.Spans) {
+	for s := range slices.Chunk(value, spanWidth) {
+		spans = append(spans, partition.Span{From: readTime(s), Until: readTime(s[timeWidth:]), Optional: s[spanWidth-1] == 1})
+	}
+	return spans
+}
+
+// Member returns the spans of a key of a dynamic set, or nil if it has none.
+func (v View) Member(set, member string) (partition.Spans, error) {
+	value, _, err := v.getVersioned(memberKey(make(key, 0, 96), set, member))
+	return readSpans(value), err
 }
 
 // SetNames visits, in order, the sets that have ever had a key.
@@ -36,13 +54,16 @@ func (v View) SetNames(after []byte, visit Visit) error {
 	return v.scanNames(newKey(tableSet), after, visit)
 }
 
-// SetKeys visits a set's keys in order. A set that nobody has added to is empty.
-func (v View) SetKeys(set string, after []byte, visit Visit) error {
-	return v.scanNames(newKey(tableMember).text(set), after, visit)
-}
-
 func (v View) scanNames(prefix key, after []byte, visit Visit) error {
 	return v.scanVersioned(prefix, after, func(mark, _ []byte) bool { return visit(mark, []byte(readText(mark))) })
+}
+
+// SetEntries visits a set's members in key order, those that have left it with
+// a past included. A set that nobody has added to is empty.
+func (v View) SetEntries(set string, after []byte, visit func(mark []byte, member partition.Member) bool) error {
+	return v.scanVersioned(newKey(tableMember).text(set), after, func(mark, spans []byte) bool {
+		return visit(mark, partition.Member{Key: readValue(mark), Spans: readSpans(spans)})
+	})
 }
 
 // SetChanged is the position of a set's last change, or 0.
@@ -134,20 +155,21 @@ func (v View) advanceMembers(set string, cached cachedMembers, changed uint64) (
 	if err != nil {
 		return nil, err
 	}
-	if event.Type == events.KindKeysRemove {
-		return cached.members.Without(event.Keys...), nil
+	members, gone := event.SetChange()
+	next := cached.members
+	if gone != nil {
+		next = next.Without(gone...)
 	}
-	added := make([]partition.Member, len(event.Keys))
-	for i, member := range event.Keys {
-		added[i] = partition.Member{Key: member, From: event.From}
+	if members != nil {
+		next = next.With(members...)
 	}
-	return cached.members.With(added...), nil
+	return next, nil
 }
 
 func (v View) readMembers(set string) (*partition.Members, error) {
 	var members []partition.Member
-	err := v.scanVersioned(newKey(tableMember).text(set), nil, func(mark, from []byte) bool {
-		members = append(members, partition.Member{Key: readText(mark), From: readTime(from)})
+	err := v.SetEntries(set, nil, func(_ []byte, member partition.Member) bool {
+		members = append(members, member)
 		return true
 	})
 	return partition.NewMembers(members), err

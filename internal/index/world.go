@@ -19,24 +19,19 @@ func (w world) Members(dim *partition.Dimension) (*partition.Members, error) {
 		return w.SetMembers(dim.Spec().Set)
 	}
 	var seen []partition.Member
-	err := w.scanSeen(dim, func(_, row []byte) bool {
-		stored := fields(row)
-		seen = append(seen, partition.Member{Key: string(stored.field())})
+	err := w.SeenValues(w.artifact, w.artifact.layout.index(dim.Name()), func(text string) bool {
+		seen = append(seen, partition.Member{Key: text})
 		return true
 	})
 	return partition.NewMembers(seen), err
 }
 
+// FirstLanded goes by every window that has ever landed. A delete does not undo
+// that: its partition becomes missing.
 func (w world) FirstLanded(dim *partition.Dimension) (first time.Time, found bool, err error) {
-	err = w.scanSeen(dim, func(value, _ []byte) bool {
+	err = w.scanVersioned(w.artifact.seenPrefix(nil, w.artifact.layout.index(dim.Name())), nil, func(value, _ []byte) bool {
 		first, found = readTime(value), true
 		return false
 	})
 	return first, found, err
-}
-
-// scanSeen visits every value that has ever landed. A delete does not unsee
-// one: its partition becomes missing.
-func (w world) scanSeen(dim *partition.Dimension, visit Visit) error {
-	return w.scanVersioned(w.artifact.seenPrefix(nil, w.artifact.layout.index(dim.Name())), nil, visit)
 }

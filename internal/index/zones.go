@@ -42,28 +42,6 @@ func (v View) ZonesFor(a *Artifact, keys partition.Schema) (partition.Zones, err
 	return zones, nil
 }
 
-func (tx *Tx) applyDeclare(event *events.Event) error {
-	for _, record := range event.Zones {
-		if err := tx.applyZone(event.Artifact, record); err != nil {
-			return err
-		}
-	}
-	if event.OnlyRecordsZones() {
-		return nil
-	}
-	row, previous := artifactRow{Schema: *event.Schema, Since: tx.position}, tx.View().FindArtifact(event.Artifact)
-	var err error
-	if row.Recorded, err = tx.View().ZonesFor(previous, row.Keys); err != nil {
-		return err
-	}
-	if previous != nil {
-		row.Moves = previous.Moves
-		row.OwnZones = slices.DeleteFunc(slices.Clone(previous.OwnZones), func(name string) bool { return row.Recorded[name] == nil })
-	}
-	_, err = tx.setArtifact(event.Artifact, row)
-	return err
-}
-
 // applyZone gives a record's rules to the artifacts that it is for.
 func (tx *Tx) applyZone(artifact string, record events.ZoneRecord) error {
 	if record.Own {

@@ -2,7 +2,6 @@ package writer
 
 import (
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/partition"
 )
 
 func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
@@ -30,32 +29,32 @@ func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
 	if err != nil {
 		return events.Verdict{}, err
 	}
-	same := fixed.Equal(wanted)
-	if same && artifact.Declared {
-		first, err := g.View().EventOf(artifact, artifact.Since)
-		if err != nil {
+	if refusal := fixed.CheckAmend(wanted); refusal != nil {
+		if event.Replaces = d.Amend && g.tx.Versions(artifact) == 0; event.Replaces {
+			return g.accept(event)
+		}
+		if d.Amend {
+			return events.Verdict{}, events.Conflict("amend %s: %v, while it has versions that are not deleted", d.Artifact, refusal)
+		}
+		return events.Verdict{}, events.Conflict("declare %s: keys are fixed to %s; use a new name for other keys", d.Artifact, fixed)
+	}
+	if !fixed.Equal(wanted) {
+		if event.Schema.Keys, err = g.withRetired(artifact, event.Schema.Keys); err != nil {
 			return events.Verdict{}, err
 		}
-		return repeat(first), nil
-	}
-	if !same {
-		if err := checkChange(d, fixed, wanted); err != nil {
+		if wanted, err = zones.Load(event.Schema.Keys); err != nil {
 			return events.Verdict{}, err
 		}
 	}
-	return g.accept(event)
-}
-
-func checkChange(d *events.Declare, fixed, wanted *partition.Definition) error {
-	refusal := fixed.CheckAmend(wanted)
-	switch {
-	case d.Amend && refusal != nil:
-		return events.Conflict("amend %s: %v", d.Artifact, refusal)
-	case d.Amend:
-		return nil
-	case refusal == nil:
-		return events.Conflict("declare %s: keys are fixed to %s; set amend to change their allowed values", d.Artifact, fixed)
-	default:
-		return events.Conflict("declare %s: keys are fixed to %s; use a new name for other keys", d.Artifact, fixed)
+	switch same := fixed.Equal(wanted); {
+	case !same && !d.Amend:
+		return events.Verdict{}, events.Conflict("declare %s: keys are fixed to %s; set amend to change their allowed values", d.Artifact, fixed)
+	case !same || !artifact.Declared:
+		return g.accept(event)
 	}
+	first, err := g.View().EventOf(artifact, artifact.Since)
+	if err != nil {
+		return events.Verdict{}, err
+	}
+	return repeat(first), nil
 }

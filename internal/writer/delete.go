@@ -29,6 +29,11 @@ func (g *Group) delete(d *events.Delete) (events.Verdict, error) {
 	event.Removed = version
 	event.Unfixes = !artifact.Declared && artifact.Fixed() && g.tx.Versions(artifact) == 1
 	if !version.Flagged {
+		definition, err := artifact.Definition()
+		if err != nil {
+			return events.Verdict{}, err
+		}
+		event.Expired = definition.Expired(version.Partitions, g.Now)
 		latest, err := view.LivePosition(artifact, version.Partitions)
 		if event.WasLatest = latest == version.Position; event.WasLatest {
 			event.Restored, err = g.fallback(artifact, version)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -33,7 +34,7 @@ type modelVersion struct {
 
 var (
 	modelDates   = []string{"1969-12-31", "2026-08-01", "2026-08-02", "2026-08-03"}
-	modelRegions = []string{"us", "u", "eu", "u\x00\x01s", "Zürich"}
+	modelRegions = []string{"us", "u", "eu", "u\x00\x01s", "Zürich", "9", "10", "010"}
 	modelShapes  = [][]string{{}, {"date"}, {"date", "region"}, {"date", "region"}, {"date", "region", "zone"}, {"region", "zone"}}
 )
 
@@ -66,9 +67,10 @@ func (m model) apply(request events.Request) (model, events.Status) {
 			same = same && slices.Equal(m.schema[name].Keys, spec.Keys)
 			amendable = amendable && (spec.Keys != nil || m.schema[name].Keys == nil)
 		}
-		if m.keys != nil && (!slices.Equal(m.keys, r.Keys.Names()) || !same && !amendable) {
+		replaces := m.keys != nil && (!slices.Equal(m.keys, r.Keys.Names()) || !same && !amendable)
+		if replaces && (!r.Amend || slices.ContainsFunc(m.versions, func(v modelVersion) bool { return !v.deleted })) {
 			return m, events.Rejected
-		} else if m.declared && same {
+		} else if m.declared && same && !replaces {
 			return m, events.Unchanged
 		}
 		m.fix(append([]string{}, r.Keys.Names()...))
@@ -98,6 +100,9 @@ func (m *model) fix(keys []string) {
 func (m model) rank(name, value string) string {
 	if order := m.schema[name].Keys; order != nil {
 		return fmt.Sprint(slices.Index(order, value))
+	}
+	if number, err := strconv.Atoi(value); err == nil {
+		return fmt.Sprintf("\x00%09d%d", number, len(value))
 	}
 	return value
 }

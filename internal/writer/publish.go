@@ -85,12 +85,15 @@ func (g *Group) resolve(artifact *index.Artifact, values partition.Values, event
 		return err
 	}
 	var failure error
-	key, misfit := definition.Resolve(values, func(set, member string) (found bool) {
-		if failure == nil {
-			_, found, failure = g.View().Member(set, member)
-		}
-		return found
-	})
+	key, misfit := definition.Resolve(values, nil)
+	if misfit == nil {
+		misfit = definition.CheckSpans(key, func(set, member string) (spans partition.Spans) {
+			if failure == nil {
+				spans, failure = g.View().Member(set, member)
+			}
+			return spans
+		})
+	}
 	if misfit != nil {
 		event.Partitions = values.Key()
 		flag(event, misfit.Error())
@@ -159,7 +162,7 @@ func samePartition(definition *partition.Definition, stored partition.Key, value
 	if sameText {
 		return true
 	}
-	key, err := definition.Resolve(values, func(_, _ string) bool { return true })
+	key, err := definition.Resolve(values, nil)
 	if err != nil {
 		key, err = definition.Parse(values.Key())
 	}

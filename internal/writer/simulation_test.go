@@ -218,7 +218,7 @@ func (s *simulation) step() {
 	case n < 99:
 		s.send(&events.KeysAdd{Set: "tenants", Keys: []string{pick(s.random, simulatedTenants)}})
 	case n < 100:
-		s.send(&events.KeysRemove{Set: "tenants", Keys: []string{pick(s.random, simulatedTenants)}})
+		s.send(&events.KeysRemove{Set: "tenants", From: "always", Keys: []string{pick(s.random, simulatedTenants)}})
 	case n < 103:
 		s.failingRead = s.reads + 1 + s.random.IntN(12)
 	case n < 105:

@@ -18,6 +18,7 @@ func (g *Group) setTrigger(request *events.TriggerSet) (events.Verdict, error) {
 		}
 		trigger.Paused, trigger.Created = old.Paused, old.Created
 	}
+	trigger.NumericRanges = triggers.NeedsNumericRanges(view, trigger)
 	err := triggers.Check(view, trigger)
 	if err == nil {
 		err = checkOnce(g, request, func(view index.View) error { return triggers.CheckFanOut(view, trigger) })

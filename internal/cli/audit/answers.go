@@ -84,8 +84,8 @@ func (q *serverCheck) askPartitions(ctx context.Context, artifact string) error 
 
 func (q *serverCheck) askSets(ctx context.Context) error {
 	return forEach(q.client.Sets(ctx, q.query), func(set string) error {
-		return forEach(q.client.Keys(ctx, set, q.query), func(member string) error {
-			q.answer(memberTable, []byte(memberKey(set, member)), present)
+		return forEach(q.client.Members(ctx, set, q.query), func(member partition.Member) error {
+			q.answer(memberTable, []byte(memberKey(set, member.Key)), encode(member))
 			return nil
 		})
 	})

@@ -42,12 +42,12 @@ func (r *replay) apply(e *events.Event) {
 		r.setLatest(e, e.Partitions, &e.Version)
 	case e.WasLatest && e.Removed != nil:
 		r.setLatest(e, e.Removed.Partitions, e.Restored)
-	case e.Type == events.KindKeysAdd:
-		for _, member := range e.Keys {
-			set(memberTable, memberKey(e.Set, member), present)
+	case e.Type == events.KindKeysAdd, e.Type == events.KindKeysRemove:
+		members, gone := e.SetChange()
+		for _, member := range members {
+			set(memberTable, memberKey(e.Set, member.Key), encode(member))
 		}
-	case e.Type == events.KindKeysRemove:
-		for _, member := range e.Keys {
+		for _, member := range gone {
 			set(memberTable, memberKey(e.Set, member), nil)
 		}
 	case e.Type == events.KindTriggerRemove:

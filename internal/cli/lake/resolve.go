@@ -78,7 +78,7 @@ func (r *resolver) infer(first *record) (partition.Schema, error) {
 }
 
 func (r *resolver) has(set, key string) bool {
-	_, found := slices.BinarySearch(r.sets[set], key)
+	_, found := slices.BinarySearchFunc(r.sets[set], key, partition.CompareText)
 	return found
 }
 

@@ -56,8 +56,7 @@ func listDefined(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	q.Defined(from, p.slotAdder())
-	return nil
+	return q.Defined(from, p.slotAdder())
 }
 
 func listMissing(r *reading, p *page) error {

@@ -22,7 +22,7 @@ var bodies = map[string]any{
 	"TextPage": events.Page[string]{}, "EventPage": events.Page[events.Event]{}, "VerdictPage": events.Page[events.Verdict]{},
 	"ChangePage": events.Page[events.Change]{}, "VersionPage": events.Page[events.Version]{}, "SlotPage": events.Page[events.Slot]{},
 	"TriggerPage": events.Page[events.Trigger]{}, "RunPage": events.Page[events.Run]{}, "BackfillPage": events.Page[events.Backfill]{},
-	"TokenPage": events.Page[events.AccessToken]{},
+	"MemberPage": events.Page[partition.Member]{}, "TokenPage": events.Page[events.AccessToken]{},
 }
 
 type object = map[string]any
@@ -118,11 +118,11 @@ func (s schemaSet) of(t reflect.Type) object {
 	}
 }
 
-// merge adds to a schema. Objects are merged, and any other value is replaced.
+// merge adds to a schema. Objects other than references are merged, and any other value is replaced.
 func merge(schema, additions object) {
 	for name, addition := range additions {
 		inner, isObject := schema[name].(object)
-		if more, bothAre := addition.(object); isObject && bothAre {
+		if more, bothAre := addition.(object); isObject && bothAre && more["$ref"] == nil {
 			merge(inner, more)
 		} else {
 			schema[name] = addition

@@ -32,8 +32,12 @@ func Ask(view index.View, artifact *index.Artifact, filter partition.Filter) (*Q
 }
 
 // Defined visits the defined partitions until visit returns false. The key is reused.
-func (q *Question) Defined(scan partition.Scan, visit func(partition.Key) bool) {
-	q.defined.Scan(scan)(visit)
+func (q *Question) Defined(scan partition.Scan, visit func(partition.Key) bool) error {
+	return q.view.WithProber(q.artifact, func(prober *index.Prober) error {
+		visit, failure := q.unlessExcused(prober, visit)
+		q.defined.WithOptional().Scan(scan)(visit)
+		return *failure
+	})
 }
 
 // Tally is coverage in the making.
@@ -63,12 +67,17 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 	err = q.view.Landed(q.artifact, q.defined.Filter(), func(key partition.Key, _ uint64) bool {
 		if place, defined := table.Place(key); defined {
 			cell := &t.cells[place.Row][place.Column]
-			if cell.Landed++; place.Ended {
+			if cell.Landed++; place.Optional {
+				cell.Defined++
+			} else if place.Ended {
 				cell.Missing--
 			}
 		}
 		return true
 	})
+	if err == nil && q.mayOwe() {
+		err = q.tallyOwed(t)
+	}
 	return t, err
 }
 

@@ -24,7 +24,11 @@ const (
 // Missing is Defined for the partitions that have ended without a live version.
 // It steps over no more partitions than have landed.
 func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(partition.Key) bool) error {
-	parts := split(q.defined.Ended(q.view.Now()), min(runtime.NumCPU(), maxParts))
+	ended := q.defined.Ended(q.view.Now())
+	if q.mayOwe() {
+		ended = ended.WithOptional()
+	}
+	parts := split(ended, min(runtime.NumCPU(), maxParts))
 	if scan.Backward {
 		slices.Reverse(parts)
 	}
@@ -78,8 +82,9 @@ func (q *Question) search(ctx context.Context, space *partition.Space, scan part
 	view := q.view.WithSteps(func() error { return cmp.Or(q.view.Step(), context.Cause(ctx)) })
 	return view.WithProber(q.artifact, func(prober *index.Prober) error {
 		scan.Skip = func(key partition.Key) bool { return prober.Live(key) != 0 }
+		visit, failure := q.unlessExcused(prober, visit)
 		space.Scan(scan)(visit)
-		return context.Cause(ctx)
+		return cmp.Or(*failure, context.Cause(ctx))
 	})
 }
 

@@ -33,7 +33,9 @@ type Reader struct {
 }
 
 // NewReader reads the table at a store's root.
-func NewReader(s store.Store) *Reader { return &Reader{store: s, summaries: map[store.Entry]*summary{}} }
+func NewReader(s store.Store) *Reader {
+	return &Reader{store: s, summaries: map[store.Entry]*summary{}}
+}
 
 // Read implements [table.Reader].
 func (r *Reader) Read(ctx context.Context, progress func(done, total int)) (*table.Snapshot, error) {

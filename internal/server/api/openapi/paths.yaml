@@ -293,14 +293,15 @@ paths:
     parameters: [$ref: "#/components/parameters/set"]
     get:
       operationId: listSetKeys
-      summary: A set's keys, sorted
+      summary: A set's keys, in key order
       x-role: read
       parameters:
+        - {name: spans, in: query, schema: {type: boolean}, description: "Give each key's dates, and include the removed keys that are still part of the past."}
         - $ref: "#/components/parameters/as_of"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
-        "200": {$ref: "#/components/responses/TextPage"}
+        "200": {description: "One page", content: {application/json: {schema: {$ref: "#/components/schemas/MemberPage"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sets/{set}/{key}:
     parameters: [$ref: "#/components/parameters/set", $ref: "#/components/parameters/key"]

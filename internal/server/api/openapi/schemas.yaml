@@ -22,6 +22,15 @@ KeyRef:
   description: A value of the one key, or a selection.
   anyOf: [*text, {type: number}, {type: object, additionalProperties: {$ref: "#/components/schemas/Constraint"}}]
 ZoneRules: {type: string, format: byte, description: "The offsets of a time zone, packed."}
+Member:
+  description: A key of a set or a static list. Without dates it is always expected.
+  anyOf:
+    - *text
+    - {type: number}
+    - {type: boolean}
+    - type: object
+      required: [key]
+      properties: {key: *text, from: *text, until: *text, optional: {type: boolean}, spans: {type: array, items: {$ref: "#/components/schemas/Span"}}}
 Strategy: {oneOf: [*text, *textList], description: "per_partition, single_run, or per_key with by; or the list of those keys."}
 
 # Texts with a fixed choice.
@@ -34,7 +43,10 @@ MappingKind: {type: string, enum: [identity, all, static, time_window, overlap, 
 
 # Additions to derived schemas.
 Window: {description: "From start up to, but not including, end."}
-DimensionSpec: {properties: {kind: {enum: [string, static, dynamic, hour, day, week, month, cron, interval]}}}
+DimensionSpec:
+  properties:
+    kind: {enum: [string, static, dynamic, hour, day, week, month, cron, interval]}
+    keys: {items: {$ref: "#/components/schemas/Member"}}
 Publish:
   properties:
     artifact: {pattern: "^[A-Za-z0-9][A-Za-z0-9._-]*$", maxLength: 255}
@@ -43,7 +55,11 @@ Publish:
     quiet: {description: Fire no trigger.}
     if_latest: {description: "The version that must be the partition's latest, or empty where it must have none. Otherwise the answer is 412."}
 Declare: {properties: {amend: {description: Let the allowed values change.}}}
-KeysAdd: {properties: {from: {description: The time from which the keys are expected.}}}
+KeysAdd:
+  properties:
+    from: {description: 'The time from which the keys are expected, or "always".'}
+    members: {description: "In place of keys and from: each key gets exactly these spans."}
+KeysRemove: {properties: {from: {description: 'The time from which the keys are not expected or read, or "always". By default, the end of their last live window.'}}}
 TriggerSet: {required: [trigger]}
 BackfillStart: &backfill {properties: {only: {enum: [missing, stale, failed, all]}}}
 BackfillSpec: *backfill
