@@ -26,7 +26,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 0, "inject this many faults, of every kind in turn, in place of the short list; a ninth of them are flipped bits in a lone server")
-	faultNames = flag.String("kinds", "", "inject only the kinds of fault whose names contain this")
+	faultNames = flag.String("kinds", "", "inject only the kinds of fault whose names match this regular expression")
 	faultSeed  = flag.Uint64("seed", 1, "seed for the order of the faults, and their victims")
 )
 
@@ -135,7 +135,8 @@ func (d *deployment) damage() (mend func()) {
 		return err
 	})
 	d.awaitHealth("nats-1")
-	restart := d.kill("nats-1")
+	// After a kill, NATS would check the block and fill it again from Raft's log, so nobody would meet the damage.
+	restart := d.stop(syscall.SIGTERM, "nats-1")
 	if !brokertest.Damage(d.t, d.volume("nats-1"), "LEDGER_EVENTS", `"prev":"`+before.Hash) {
 		d.t.Fatalf("nats-1 does not hold commit %d", before.Commits+1)
 	}
@@ -208,7 +209,7 @@ func (d *deployment) fill() (mend func()) {
 
 func plan() (planned []fault) {
 	kinds := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
-		return !strings.Contains(f.name, *faultNames) || *faultCount == 0 && !f.short
+		return !regexp.MustCompile(*faultNames).MatchString(f.name) || *faultCount == 0 && !f.short
 	})
 	if *faultCount == 0 {
 		return kinds
