@@ -48,7 +48,8 @@ func (n noise) measure() {
 	if n.prepare != nil {
 		n.prepare(admin)
 	}
-	awaitQuiet(3 * time.Second)
+	awaitViews(func(path string) []byte { answer, _ := admin.try("GET", path, ""); return answer })
+	awaitQuiet(2 * time.Second)
 
 	var load sync.WaitGroup
 	load.Go(func() { n.apply(admin, as("reader")) })

@@ -33,14 +33,18 @@ func startLedger(name string, args ...string) *server {
 
 var viewPosition = regexp.MustCompile(`(?m)^ledger_(?:position|projector_position\{view="(?:latest|feed)"\}) (\S+)`)
 
-// awaitViews returns once the KV view and the feed have every event.
 func (s *server) awaitViews() {
 	c := dial(s.url)
 	defer c.close()
-	c.get("/v1/head") // a read waits for the index
+	awaitViews(c.get)
+}
+
+// awaitViews returns once the KV view and the feed have every event.
+func awaitViews(get func(path string) []byte) {
+	get("/v1/head") // a read waits for the index
 	for ; ; time.Sleep(10 * time.Millisecond) {
 		positions := map[float64]bool{}
-		found := viewPosition.FindAllSubmatch(c.get("/metrics"), -1)
+		found := viewPosition.FindAllSubmatch(get("/metrics"), -1)
 		for _, match := range found {
 			positions[must(strconv.ParseFloat(string(match[1]), 64))] = true
 		}

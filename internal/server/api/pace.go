@@ -12,7 +12,8 @@ import (
 // A step of an index read takes a few microseconds.
 const (
 	// lightSteps is how much a read may do without a turn among the heavy reads.
-	lightSteps = 256
+	// Thousands of such reads may run at once, so it is little more than a request costs anyway.
+	lightSteps = 24
 	// stepsPerYield is how much a heavy read does before it lets other goroutines run.
 	stepsPerYield = 32
 )
@@ -45,7 +46,7 @@ func (c *call) readLightly(ctx context.Context, view index.View, read func(index
 		if steps++; steps > lightSteps {
 			return errNotLight
 		}
-		return nil
+		return ctx.Err()
 	}))
 	if !errors.Is(err, errNotLight) {
 		return err

@@ -49,6 +49,7 @@ func awaitStatus(t *testing.T, s server, request string, want int) {
 }
 
 func testSlots(t *testing.T, s server) {
+	s.post(t, `{"type":"trigger.set","trigger":"idle","inputs":[{"artifact":"idle"}]}`)
 	file := "/v1/files/sha256:" + events.Hash([]byte("x"))
 	for _, c := range []struct {
 		named string
@@ -58,7 +59,7 @@ func testSlots(t *testing.T, s server) {
 		free          int
 	}{
 		{"watchers", api.MaxWatchers, head("GET /v1/watch", 0), head("GET /v1/watch?after=x", 0), 400},
-		{"claims", api.MaxWaitingClaims, head("POST /v1/triggers/seconds/claim?wait=5m", 0), head("POST /v1/triggers/seconds/claim?wait=x", 0), 400},
+		{"claims", api.MaxWaitingClaims, head("POST /v1/triggers/idle/claim?wait=5m", 0), head("POST /v1/triggers/idle/claim?wait=x", 0), 400},
 		{"transfers", api.MaxTransfers, head("POST /v1/restore/load", 1, "Expect: 100-continue"), head("GET "+file, 0), 404},
 	} {
 		t.Run(c.named, func(t *testing.T) {
