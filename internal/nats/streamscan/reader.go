@@ -50,6 +50,10 @@ type Reader struct {
 
 // Open begins to read the subjects of filter at the sequence start.
 func Open(ctx context.Context, stream jetstream.Stream, filter string, start uint64) (*Reader, error) {
+	return open(ctx, stream, filter, start, ReadAheadBytes)
+}
+
+func open(ctx context.Context, stream jetstream.Stream, filter string, start uint64, readAheadBytes int) (*Reader, error) {
 	ctx, cancel := context.WithTimeout(ctx, createTimeout)
 	defer cancel()
 	r := &Reader{stream: stream, filter: filter, opened: time.Now(), next: start}
@@ -67,7 +71,7 @@ func Open(ctx context.Context, stream jetstream.Stream, filter string, start uin
 	if r.consumer = info.Name; info.Cluster != nil {
 		r.Replica = info.Cluster.Leader
 	}
-	r.messages, err = consumer.Messages(jetstream.PullMaxBytes(ReadAheadBytes), jetstream.PullHeartbeat(heartbeat))
+	r.messages, err = consumer.Messages(jetstream.PullMaxBytes(readAheadBytes), jetstream.PullHeartbeat(heartbeat))
 	return r, err
 }
 

@@ -14,6 +14,9 @@ import (
 )
 
 const (
+	// scanAheadBytes holds the largest message. Dozens of scans may share a
+	// connection, which NATS closes once 64 MiB wait to be sent on it.
+	scanAheadBytes = 1280 << 10
 	// maxSilence is how long a reader may deliver nothing before another is opened.
 	// In a cluster, a new consumer can miss its first request for good.
 	maxSilence = time.Second
@@ -69,7 +72,7 @@ type scan struct {
 
 // read goes on with a new reader, and returns nil once the scan is over.
 func (s *scan) read(ctx context.Context) error {
-	reader, err := Open(ctx, s.stream, s.filter, s.reached+1)
+	reader, err := open(ctx, s.stream, s.filter, s.reached+1, scanAheadBytes)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 
 func (s *Server) backupRoutes() []Route {
 	return []Route{
-		{Pattern: "GET /v1/backup", Role: events.RoleAdmin, Params: []string{"after", "hash"}, slots: s.quotas.transfers, needsNATS: true, handle: getBackup},
-		{Pattern: "GET /v1/audit/log", Role: events.RoleRead, slots: s.quotas.transfers, needsNATS: true, handle: getLog},
+		{Pattern: "GET /v1/backup", Role: events.RoleAdmin, Params: []string{"after", "hash"}, slots: s.quotas.logReads, needsNATS: true, handle: getBackup},
+		{Pattern: "GET /v1/audit/log", Role: events.RoleRead, slots: s.quotas.logReads, needsNATS: true, handle: getLog},
 		{Pattern: "GET /v1/audit/views/{view}", Role: events.RoleRead, slots: s.quotas.transfers, needsNATS: true, handle: getBucket},
 	}
 }

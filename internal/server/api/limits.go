@@ -20,6 +20,8 @@ const (
 	MaxWatchers      = 1000
 	MaxWaitingClaims = 1000
 	MaxTransfers     = 32
+	// MaxLogReads is low because each keeps a processor busy, and reads ahead on the connection that holds the lease.
+	MaxLogReads      = 4
 	MaxBodyBytes     = 32 << 20
 	MaxAnswerBytes   = 64 << 20
 	MaxHeavyReads    = 8
@@ -43,7 +45,7 @@ var (
 )
 
 type quotas struct {
-	requests, watchers, claims, transfers, bodies, answers, heavyReads, queuedReads *quota.Quota
+	requests, watchers, claims, transfers, logReads, bodies, answers, heavyReads, queuedReads *quota.Quota
 }
 
 func newQuotas() quotas {
@@ -51,7 +53,8 @@ func newQuotas() quotas {
 		requests:    quota.New(MaxRequests, "requests under way"),
 		watchers:    quota.New(MaxWatchers, "watchers"),
 		claims:      quota.New(MaxWaitingClaims, "waiting claims"),
-		transfers:   quota.New(MaxTransfers, "file or backup transfers"),
+		transfers:   quota.New(MaxTransfers, "transfers"),
+		logReads:    quota.New(MaxLogReads, "backups and audits of the log"),
 		bodies:      quota.NewBytes(MaxBodyBytes, "requests under way"),
 		answers:     quota.NewBytes(MaxAnswerBytes, "answers under way"),
 		heavyReads:  quota.New(MaxHeavyReads, "heavy reads"),

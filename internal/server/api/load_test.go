@@ -123,3 +123,22 @@ func TestClosingEndsCallsThatWouldNeverEnd(t *testing.T) {
 		}
 	}
 }
+
+// NATS closes a connection on which 64 MiB wait, and the writer's lease would go with it.
+func TestFewDownloadsOfTheLogRunAtOnce(t *testing.T) {
+	s := ledgertest.StartWith(t, daemon.Config{AdminToken: adminSecret})
+	reader := addToken(s, "reader", events.RoleRead)
+	// The log must be more than a socket holds, so that a download that is not read stays under way.
+	for range 30 {
+		s.Do("POST", "/v1/events/batch", strings.Repeat(`{"type":"publish","artifact":"a","description":"`+strings.Repeat("x ", 30_000)+`"}`, 8))
+	}
+	started := 0
+	for range api.MaxTransfers {
+		if open(t, s, "GET /v1/audit/log", reader).response().StatusCode == http.StatusOK {
+			started++
+		}
+	}
+	if status := open(t, s, "GET /v1/backup", adminSecret).response().StatusCode; started == 0 || started >= api.MaxLogReads || status != http.StatusOK {
+		t.Errorf("%d downloads started, and an admin's backup then got %d", started, status)
+	}
+}
