@@ -1,3 +1,5 @@
+//go:build slow || e2e
+
 // Package examples_test runs each example, and the Python client's tests, against a real ledger.
 package examples_test
 

@@ -1,3 +1,5 @@
+//go:build slow
+
 package demo_test
 
 import (

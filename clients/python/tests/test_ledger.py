@@ -1,4 +1,4 @@
-"""Tests against the empty ledger at LEDGER_URL, which `go test ./examples` provides."""
+"""Tests against the empty ledger at LEDGER_URL, which `go test -tags slow ./examples` provides."""
 
 import http.client
 import http.server
