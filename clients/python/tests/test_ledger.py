@@ -13,7 +13,19 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
-from partledger import Ledger, LedgerError, NotFound, Range, Rejected, Run, TimePartition, Unavailable, Version
+from partledger import (
+    Ledger,
+    LedgerError,
+    Member,
+    NotFound,
+    Range,
+    Rejected,
+    Run,
+    Span,
+    TimePartition,
+    Unavailable,
+    Version,
+)
 
 URL = os.environ["LEDGER_URL"]
 DAY = date(2026, 8, 2)
@@ -95,6 +107,19 @@ class Reads(LedgerTest):
         self.assertEqual(self.latest(self.name, as_of=first.time).attrs, {"rows": "1"})
         self.assertEqual(self.latest(self.name).parents, [{"artifact": self.name, "version": first.version}])
         self.assertEqual([v.uri for v in self.ledger.versions(self.name)], ["new", "old"])
+
+    def test_members_come_and_go(self) -> None:
+        first, second = (datetime(2026, 8, day, tzinfo=timezone.utc) for day in (1, 2))
+        self.ledger.add_keys(self.name, ["a", "b"])
+        self.ledger.remove_keys(self.name, ["a"], since=first.date())
+        self.ledger.add_keys(self.name, ["a"], since=second)
+        members = self.ledger.members(self.name)
+        self.assertEqual(members, [Member("a", (Span(until=first), Span(since=second))), Member("b")])
+        self.ledger.add_keys(self.name, ["a"], since="always")
+        self.ledger.set_members(self.name, members)
+        self.assertEqual(self.ledger.members(self.name), members)
+        self.ledger.declare(self.name, {"date": date, "region": members})
+        self.assertEqual(self.ledger.missing(self.name, {"date": first.date()})[0].partitions["region"], "b")
 
     def test_wait(self) -> None:
         where: Any = {"date": Range(DAY, DAY + timedelta(1)), "customer": "acme"}

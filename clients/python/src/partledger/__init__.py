@@ -3,16 +3,18 @@
 from ._errors import LedgerError, NotFound, Rejected, Unavailable
 from ._ledger import Ledger
 from ._records import Run, Slot, Verdict, Version, Window
-from ._values import Range, TimePartition
+from ._values import Member, Range, Span, TimePartition
 
 __all__ = [
     "Ledger",
     "LedgerError",
+    "Member",
     "NotFound",
     "Range",
     "Rejected",
     "Run",
     "Slot",
+    "Span",
     "TimePartition",
     "Unavailable",
     "Verdict",

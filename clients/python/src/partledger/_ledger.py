@@ -9,13 +9,23 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Literal
 
 from ._errors import NotFound
 from ._ids import new_id
-from ._records import Json, Run, Slot, Verdict, Version, decode
+from ._records import Json, Run, Slot, Verdict, Version, decode, decode_member
 from ._transport import Query, Transport, route
-from ._values import Dimension, Value, Where, encode_dimension, encode_value, encode_where
+from ._values import (
+    Dimension,
+    Member,
+    Value,
+    Where,
+    encode_dimension,
+    encode_member,
+    encode_time,
+    encode_value,
+    encode_where,
+)
 from ._worker import Worker
 
 Moment = int | datetime | str
@@ -110,14 +120,24 @@ class Ledger:
         """Withdraw one version. Its partition falls back to the one before."""
         return self.send({"type": "delete", "artifact": artifact, "version": version, "reason": reason})
 
-    def add_keys(self, set_name: str, keys: Iterable[str], *, since: date | None = None) -> Verdict:
+    def add_keys(self, set_name: str, keys: Iterable[str], *, since: date | Literal["always"] | None = None) -> Verdict:
         """Add keys to a dynamic set. They are expected from `since`, or else always."""
-        start = since and since.isoformat()
-        return self.send({"type": "keys.add", "set": set_name, "keys": _listed(keys), "from": start})
+        return self.send({"type": "keys.add", "set": set_name, "keys": _listed(keys), "from": encode_time(since)})
 
-    def remove_keys(self, set_name: str, keys: Iterable[str]) -> Verdict:
-        """Remove keys from a dynamic set. What has landed under them stays."""
-        return self.send({"type": "keys.remove", "set": set_name, "keys": _listed(keys)})
+    def remove_keys(
+        self, set_name: str, keys: Iterable[str], *, since: date | Literal["always"] | None = None
+    ) -> Verdict:
+        """Remove keys from a dynamic set, from `since` or else after their last live window. What has landed stays."""
+        return self.send({"type": "keys.remove", "set": set_name, "keys": _listed(keys), "from": encode_time(since)})
+
+    def set_members(self, set_name: str, members: Iterable[str | Member]) -> Verdict:
+        """Give these keys of a dynamic set exactly these spans. Its other keys stay as they are."""
+        return self.send({"type": "keys.add", "set": set_name, "members": [encode_member(m) for m in members]})
+
+    def members(self, set_name: str, *, as_of: Moment | None = None) -> builtins.list[Member]:
+        """Return a dynamic set's keys with their spans, including removed keys that have a past."""
+        entries = self._transport.pages(route("sets", set_name), [*_query(None, as_of), ("spans", "true")])
+        return [decode_member(entry) for entry in entries]
 
     def get(
         self, artifact: str, where: Where | None = None, *, version: str | None = None, as_of: Moment | None = None

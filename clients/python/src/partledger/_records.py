@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
+from ._values import Member, Span
+
 Json = dict[str, Any]
 _Record = TypeVar("_Record", "Verdict", "Version", "Slot", "Run")
 
@@ -85,6 +87,16 @@ def decode(kind: type[_Record], document: Json) -> _Record:
     if "window" in known:
         known["window"] = Window(_parse_time(known["window"]["start"]), _parse_time(known["window"]["end"]))
     return kind(**known)
+
+
+def decode_member(entry: str | Json) -> Member:
+    if isinstance(entry, str):
+        return Member(entry)
+    spans = []
+    for span in entry.get("spans", [entry]):
+        since, until = (_parse_time(span[end]) if end in span else None for end in ("from", "until"))
+        spans.append(Span(since, until, span.get("optional", False)))
+    return Member(entry["key"], tuple(spans))
 
 
 def _parse_time(text: str) -> datetime:

@@ -1,6 +1,6 @@
 """Python values as the ledger's partition values, keys and selections."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal
@@ -27,8 +27,28 @@ class Range:
     last: Value | None = None
 
 
+@dataclass(frozen=True)
+class Span:
+    """A time over which a key is expected. None leaves an end open, and a naive time is in UTC.
+
+    In an optional span the key may land, but its gaps are excused.
+    """
+
+    since: date | None = None
+    until: date | None = None
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Member:
+    """A key of a set or a static list, and when it is expected."""
+
+    key: str
+    spans: Sequence[Span] = (Span(),)
+
+
 Where = Mapping[str, Value | Range | Iterable[Value]]
-Dimension = type[str] | type[date] | str | Mapping[str, Any] | list[str] | tuple[str, ...]
+Dimension = type[str] | type[date] | str | Mapping[str, Any] | Sequence[str | Member]
 
 _KINDS: dict[type, str] = {str: "string", date: "day", datetime: "hour"}
 
@@ -37,10 +57,24 @@ def encode_dimension(name: str, dimension: Dimension) -> Any:
     if isinstance(dimension, type) and dimension in _KINDS:
         return _KINDS[dimension]
     if isinstance(dimension, list | tuple):
-        return {"kind": "static", "keys": dimension}
+        return {"kind": "static", "keys": [encode_member(member) for member in dimension]}
     if isinstance(dimension, str | Mapping):
         return dimension
     raise TypeError(f'key {name}: use date, datetime, str, a list of values, a kind such as "month", or a dict')
+
+
+def encode_member(member: str | Member) -> Any:
+    if not isinstance(member, Member):
+        return member
+    spans = [
+        {"from": encode_time(span.since), "until": encode_time(span.until), "optional": span.optional}
+        for span in member.spans
+    ]
+    return {"key": member.key, "spans": [{name: value for name, value in span.items() if value} for span in spans]}
+
+
+def encode_time(time: date | str | None) -> str | None:
+    return time.isoformat() if isinstance(time, date) else time
 
 
 def encode_value(name: str, value: Value) -> Any:

@@ -44,9 +44,9 @@ function summary({ keys, declared, makers, readers }) {
     related('made by', makers), related('read by', readers));
 }
 
-function dimensionText({ kind, keys, set, cron, seconds, timezone, skip }) {
+function dimensionText({ kind, keys, set, cron, seconds, timezone, skip, keep }) {
   const own = { static: keys && plural(keys.length, 'value'), dynamic: `set ${set}`, cron: `cron ${cron}`, interval: `every ${seconds} s` }[kind];
-  return [own ?? kind, timezone, skip && (skip.length > 3 ? `skips ${skip.length}` : `skips ${skip.join(' ')}`)].filter(Boolean).join(', ');
+  return [own ?? kind, timezone, skip && (skip.length > 3 ? `skips ${skip.length}` : `skips ${skip.join(' ')}`), keep && `keeps ${keep}`].filter(Boolean).join(', ');
 }
 
 function coverageCard(view, { name, keys, selection }, free) {
