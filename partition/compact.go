@@ -50,7 +50,7 @@ func (c *Compactor) Add(k Key) {
 		return
 	}
 	if c.current == nil || c.current.Text != k[0].Text {
-		// Only now can those begun at the last value go on.
+		// The stretches that began at the previous value can be continued only from here on.
 		for _, s := range c.stretches[c.opened:] {
 			c.open[s.rest] = s
 		}
@@ -100,7 +100,7 @@ func (c *Compactor) appendFirst(key Key, s *stretch) Key {
 	key, rest := append(key, *s.first), s.rest
 	for _, dim := range c.def.dims[1:] {
 		digits, after, _ := strings.Cut(rest, ":")
-		length, _ := strconv.Atoi(digits) // identify wrote it
+		length, _ := strconv.Atoi(digits) // identify wrote these digits.
 		key, rest = append(key, Coord{Name: dim.Name(), Text: after[:length]}), after[length:]
 	}
 	return key

@@ -13,6 +13,9 @@
 // An [Edge] joins two definitions by a [Mapping], and answers in both
 // directions: what an output partition reads, and which outputs read an input.
 //
+// A [Member] of a list or a set may be expected only over some [Spans] of time.
+// Time zones follow the [Zones] that a definition is compiled with.
+//
 // What a definition cannot know by itself (the time, the members of a set) it
 // asks of a [World].
 package partition

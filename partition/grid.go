@@ -19,8 +19,8 @@ type grid struct {
 type gridEra struct{ ordinal, rank int64 }
 
 // newGrid lays p over z. A grid that follows the clock ticks whenever the
-// clock matches: twice in a repeated hour, and not in a gap. Any other ticks
-// once for each match: at the first reading, or as the gap ends.
+// clock matches: twice in a repeated hour, and not in a gap. Any other grid
+// ticks once for each match: at the first reading, or as the gap ends.
 func newGrid(p pattern, z *zone, followsClock bool) *grid {
 	g := &grid{pattern: p, zone: z, eras: make([]gridEra, len(z.eras))}
 	g.whole = g
@@ -34,7 +34,7 @@ func newGrid(p pattern, z *zone, followsClock bool) *grid {
 		case begins <= reached:
 			e.rank = p.rank(reached)
 		case p.rank(reached) < e.rank && p.tick(e.rank) != begins && begins-reached < day:
-			e.rank-- // a tick fell in the gap
+			e.rank-- // A tick fell in the gap.
 		}
 		g.eras[i] = e
 	}
@@ -46,7 +46,7 @@ func newGrid(p pattern, z *zone, followsClock bool) *grid {
 func (g *grid) floor(t int64) int64 {
 	i := g.zone.eraAt(t)
 	ticks := g.pattern.rank(t+g.zone.eras[i].offset+1) - g.eras[i].rank
-	if i > 0 { // the first era reaches back for ever
+	if i > 0 { // The first era reaches back for ever.
 		ticks = max(ticks, 0)
 	}
 	return g.eras[i].ordinal + ticks - 1

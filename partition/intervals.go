@@ -68,5 +68,5 @@ func (rs intervals) size() (n int64) {
 	return n
 }
 
-// hull returns the least interval that holds them all. There must be one.
+// hull returns the least interval that holds the whole set, which must not be empty.
 func (rs intervals) hull() interval { return interval{rs[0].lo, rs[len(rs)-1].hi} }

@@ -205,7 +205,7 @@ func (t *timeline) coord(v Value) (Coord, error) {
 }
 
 // holding returns the ordinal, skipped days included, and the start of the
-// window that holds an instant. Unless it may floor, that must be its start.
+// window that holds an instant. Unless floors is set, the instant must be that start.
 func (t *timeline) holding(text string, at int64, floors bool) (n, start int64, err error) {
 	g := t.grid.whole
 	if n = g.floor(at); !g.all.contains(n) {

@@ -18,7 +18,7 @@ func (r ruler) ordinal(c Coord) (int64, bool) {
 	return r.at(start)
 }
 
-// match takes the given windows.
+// match returns the Match that takes the given windows.
 func (r ruler) match(windows ...interval) Match {
 	spans := make([]Window, 0, len(windows))
 	for _, w := range windows {
@@ -75,7 +75,7 @@ func newTimeRule(output, input *timeline, m *Mapping) (rule, error) {
 }
 
 // holdsWindows reports whether outer has inner's windows, or at least their
-// keys, and otherwise names one that it lacks. It tries a sample.
+// keys, and otherwise names a window that it lacks. It tries only a sample of them.
 func holdsWindows(outer, inner *timeline, outerRuler, innerRuler ruler) (string, bool) {
 	for sample := range inner.samples() {
 		w := inner.grid.window(sample)

@@ -21,7 +21,7 @@ type column struct {
 	name   string
 	isTime bool
 	ranks  map[string]uint64
-	// amended is the order of encoded values, where that is not the one they are stored in.
+	// amended ranks the encoded values, if an amendment has ordered them otherwise than their rows.
 	amended map[string]int
 	// filedByValue is set for a key that has been static or dynamic since its first row.
 	filedByValue bool
@@ -74,7 +74,7 @@ func (c *column) appendText(k key, text string) key {
 	return k.value(text)
 }
 
-// width is the length of the column's value, which opens encoded.
+// width returns the length of the column's value at the start of encoded.
 func (c *column) width(encoded []byte) int {
 	if c.isTime {
 		return timeWidth
@@ -121,27 +121,27 @@ func (l layout) read(encoded []byte, coords partition.Key) {
 	}
 }
 
-// span is the encoded values from low up to, not including, high.
-type span struct{ low, high key }
+// keyRange is the encoded values from low up to, not including, high.
+type keyRange struct{ low, high key }
 
-// plan is a filter in encoded form: for each column, sorted spans, or nil for any value.
+// plan is a filter in encoded form: for each column, sorted ranges, or nil for any value.
 type plan struct {
 	layout layout
-	spans  [][]span
-	// exact counts the leading columns that take one value only; lastExact says that the last one does.
+	ranges [][]keyRange
+	// exact counts the leading columns that take one value only; lastExact says whether the last column is such.
 	exact     int
 	lastExact bool
 	all       bool
 }
 
 func (l layout) plan(filter partition.Filter) *plan {
-	p := &plan{layout: l, spans: make([][]span, len(l)), all: true}
+	p := &plan{layout: l, ranges: make([][]keyRange, len(l)), all: true}
 	for i, match := range filter {
 		if match.All() {
 			continue
 		}
-		p.all, p.spans[i] = false, l[i].spans(match)
-		one := len(p.spans[i]) == 1 && (match.Values != nil || isInstant(match.Spans))
+		p.all, p.ranges[i] = false, l[i].ranges(match)
+		one := len(p.ranges[i]) == 1 && (match.Values != nil || isInstant(match.Spans))
 		if p.lastExact = one && i == len(l)-1; one && p.exact == i {
 			p.exact++
 		}
@@ -149,37 +149,37 @@ func (l layout) plan(filter partition.Filter) *plan {
 	return p
 }
 
-func isInstant(spans []partition.Window) bool {
-	return len(spans) == 1 && spans[0].End.UnixMicro()-spans[0].Start.UnixMicro() == 1
+func isInstant(ranges []partition.Window) bool {
+	return len(ranges) == 1 && ranges[0].End.UnixMicro()-ranges[0].Start.UnixMicro() == 1
 }
 
-func (c *column) spans(match partition.Match) []span {
-	spans := make([]span, 0, max(len(match.Spans), len(match.Values)))
+func (c *column) ranges(match partition.Match) []keyRange {
+	ranges := make([]keyRange, 0, max(len(match.Spans), len(match.Values)))
 	switch {
 	case match.Spans != nil:
 		for _, window := range match.Spans {
-			spans = append(spans, span{make(key, 0, timeWidth).time(window.Start), make(key, 0, timeWidth).time(window.End)})
+			ranges = append(ranges, keyRange{make(key, 0, timeWidth).time(window.Start), make(key, 0, timeWidth).time(window.End)})
 		}
 	case match.Values != nil:
 		for _, value := range match.Values {
 			if coord := (partition.Coord{Text: value}); match.Contains(coord) {
 				low := c.append(make(key, 0, len(value)+rankWidth+1), &coord)
-				spans = append(spans, span{low, low.end()})
+				ranges = append(ranges, keyRange{low, low.end()})
 			}
 		}
-		slices.SortFunc(spans, func(a, b span) int { return bytes.Compare(a.low, b.low) })
+		slices.SortFunc(ranges, func(a, b keyRange) int { return bytes.Compare(a.low, b.low) })
 	default:
 		// Rows do not lie in the order of a bytewise range, so that takes them all.
-		whole := span{key{textEnd}, key{0xFF}} // No UTF-8 text holds the byte 0xFF.
+		whole := keyRange{key{textEnd}, key{0xFF}} // No UTF-8 text holds the byte 0xFF.
 		if match.From != "" && !match.Bytewise {
 			whole.low = key{}.value(match.From)
 		}
 		if match.To != "" && !match.Bytewise {
 			whole.high = key{}.value(match.To).end()
 		}
-		spans = append(spans, whole)
+		ranges = append(ranges, whole)
 	}
-	return spans
+	return ranges
 }
 
 // single reports whether the plan names exactly one partition.
@@ -192,13 +192,13 @@ func (p *plan) withoutLast() (value key, rest *plan) {
 	if !p.lastExact || p.single() {
 		return nil, nil
 	}
-	return p.spans[last][0].low, &plan{layout: p.layout[:last], spans: p.spans[:last], exact: p.exact}
+	return p.ranges[last][0].low, &plan{layout: p.layout[:last], ranges: p.ranges[:last], exact: p.exact}
 }
 
 // prefix appends what every matching partition begins with.
 func (p *plan) prefix(k key) key {
-	for _, spans := range p.spans[:p.exact] {
-		k = append(k, spans[0].low...)
+	for _, ranges := range p.ranges[:p.exact] {
+		k = append(k, ranges[0].low...)
 	}
 	return k
 }
@@ -206,26 +206,26 @@ func (p *plan) prefix(k key) key {
 // bounds returns a range of a space's keys that holds every matching partition.
 func (p *plan) bounds(space key) (lower, upper key) {
 	prefix := p.prefix(space.fork())
-	if p.single() || len(p.spans[p.exact]) == 0 {
+	if p.single() || len(p.ranges[p.exact]) == 0 {
 		return prefix, prefix.end()
 	}
-	spans := p.spans[p.exact]
-	return append(prefix.fork(), spans[0].low...), append(prefix, spans[len(spans)-1].high...)
+	ranges := p.ranges[p.exact]
+	return append(prefix.fork(), ranges[0].low...), append(prefix, ranges[len(ranges)-1].high...)
 }
 
 // mismatch finds the first column of an encoded partition that the plan does
-// not take: its spans, its offset, and how many of the spans lie below the
-// value. It returns nil spans for a match.
-func (p *plan) mismatch(encoded []byte) (spans []span, offset, below int) {
+// not take: its ranges, its offset, and how many of the ranges lie below the
+// value. It returns nil ranges for a match.
+func (p *plan) mismatch(encoded []byte) (ranges []keyRange, offset, below int) {
 	if p.all {
 		return nil, 0, 0
 	}
 	for i := range p.layout {
 		value := encoded[offset : offset+p.layout[i].width(encoded[offset:])]
-		if spans := p.spans[i]; spans != nil {
-			below := sort.Search(len(spans), func(j int) bool { return bytes.Compare(spans[j].high, value) > 0 })
-			if below == len(spans) || bytes.Compare(spans[below].low, value) > 0 {
-				return spans, offset, below
+		if ranges := p.ranges[i]; ranges != nil {
+			below := sort.Search(len(ranges), func(j int) bool { return bytes.Compare(ranges[j].high, value) > 0 })
+			if below == len(ranges) || bytes.Compare(ranges[below].low, value) > 0 {
+				return ranges, offset, below
 			}
 		}
 		offset += len(value)
@@ -234,6 +234,6 @@ func (p *plan) mismatch(encoded []byte) (spans []span, offset, below int) {
 }
 
 func (p *plan) takes(encoded []byte) bool {
-	spans, _, _ := p.mismatch(encoded)
-	return spans == nil
+	ranges, _, _ := p.mismatch(encoded)
+	return ranges == nil
 }

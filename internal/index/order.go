@@ -10,12 +10,12 @@ import (
 // amendment has since ordered a static key otherwise, lists are put in that
 // order as they are read, at about two seeks for each value of the key.
 
-// amendedOrder ranks the declared values if their rows lie in another order, and otherwise is nil.
+// amendedOrder ranks the declared values if their rows lie in another order. Otherwise it returns nil.
 func (c *column) amendedOrder(declared []string) map[string]int {
 	encoded, order := make([]string, len(declared)), make(map[string]int, len(declared))
 	for i, text := range declared {
 		encoded[i] = string(c.appendText(nil, text))
-		order[encoded[i]] = i - len(declared) // below 0, which leaves the dropped values last
+		order[encoded[i]] = i - len(declared) // Negative ranks leave the unlisted values last.
 	}
 	if slices.IsSorted(encoded) {
 		return nil
@@ -99,12 +99,12 @@ func (w *orderedWalk) within(p *plan, after []byte) bool {
 	return !slices.ContainsFunc(values, func(value []byte) bool { return !w.within(p.pinned(value), nil) })
 }
 
-// following returns the next stored value of a plan's first open key, or nil. After nil comes the first.
+// following returns the next stored value of a plan's first open key, or nil. Given nil, it returns the first value.
 func (w *orderedWalk) following(p *plan, value []byte, descending bool) (next []byte) {
 	var after []byte
 	if value != nil {
 		if after = append(p.prefix(nil), value...); !descending {
-			after = append(after, 0xFF, 0xFF) // no text, rank or time begins so high
+			after = append(after, 0xFF, 0xFF) // No text, rank or time begins with bytes so high.
 		}
 	}
 	w.walk(p, after, descending, func(encoded []byte, _ *rows) bool {
@@ -122,7 +122,7 @@ func (w *orderedWalk) walk(p *plan, after []byte, descending bool, visit func([]
 
 // pinned narrows a plan to one value of its first open key.
 func (p *plan) pinned(value key) *plan {
-	narrowed := &plan{layout: p.layout, spans: slices.Clone(p.spans), exact: p.exact + 1}
-	narrowed.spans[p.exact] = []span{{value, value.end()}}
+	narrowed := &plan{layout: p.layout, ranges: slices.Clone(p.ranges), exact: p.exact + 1}
+	narrowed.ranges[p.exact] = []keyRange{{value, value.end()}}
 	return narrowed
 }

@@ -35,25 +35,25 @@ func (r *rows) walk(space key, p *plan, upper key, after []byte, descending bool
 	for ok {
 		whole := r.key()
 		encoded := whole[len(space):]
-		spans, offset, below := p.mismatch(encoded)
-		if spans == nil && !visit(encoded, r) {
+		ranges, offset, below := p.mismatch(encoded)
+		if ranges == nil && !visit(encoded, r) {
 			return false
 		}
-		if spans == nil && !descending {
+		if ranges == nil && !descending {
 			ok = r.next()
 			continue
 		}
-		if spans == nil {
+		if ranges == nil {
 			offset = len(encoded)
 		}
 		target = append(target[:0], whole[:len(space)+offset]...)
 		switch {
 		case descending && below > 0:
-			ok = r.seekBefore(append(target, spans[below-1].high...))
+			ok = r.seekBefore(append(target, ranges[below-1].high...))
 		case descending:
 			ok = r.seekBefore(target)
-		case below < len(spans):
-			ok = r.seek(append(target, spans[below].low...))
+		case below < len(ranges):
+			ok = r.seek(append(target, ranges[below].low...))
 		default:
 			ok = r.seek(target.end())
 		}
