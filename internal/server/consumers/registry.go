@@ -186,6 +186,15 @@ func (r *Registry) Permit(ctx context.Context, user quota.Holder, id ID) error {
 	return c.permit(user)
 }
 
+// IsFillingPull reports whether a consumer has a pull waiting, and messages that it may send for it.
+func (r *Registry) IsFillingPull(ctx context.Context, id ID) bool {
+	info, _ := r.fetch(ctx, id)
+	if info == nil || info.Paused || info.Config.PriorityPolicy != jetstream.PriorityPolicyNone {
+		return false
+	}
+	return info.NumWaiting > 0 && info.NumPending > 0 && (info.Config.MaxAckPending <= 0 || info.NumAckPending < info.Config.MaxAckPending)
+}
+
 // PermitInbox refuses a subject, which may have wildcards, on which another's
 // push consumer delivers. Listening there would advance that consumer.
 func (r *Registry) PermitInbox(user quota.Holder, subject string) error {

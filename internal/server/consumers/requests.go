@@ -24,6 +24,10 @@ const (
 	MaxUnacknowledged = 10_000
 )
 
+// MaxPushRate, in bytes a second, holds back a push consumer without flow
+// control, for which NATS would otherwise read a whole stream into memory.
+const MaxPushRate = 4 << 20
+
 // User is who asks for a change.
 type User struct {
 	quota.Holder
@@ -78,6 +82,7 @@ func (r *Registry) create(ctx context.Context, user User, subject string, id ID,
 	if existing != nil {
 		err = r.remember(existing, nil).permit(user.Holder)
 	} else {
+		r.forget(id)
 		lease, err = r.reserve(ctx, user.Holder)
 	}
 	if err != nil {
@@ -152,6 +157,10 @@ func applyLimits(config *server.ConsumerConfig, existing *jetstream.ConsumerInfo
 	if config.MaxWaiting > MaxWaitingPulls && config.MaxWaiting != before.MaxWaiting {
 		config.MaxWaiting = MaxWaitingPulls
 	}
+	unchanged := existing != nil && config.RateLimit == before.RateLimit
+	if config.DeliverSubject != "" && !config.FlowControl && !unchanged && (config.RateLimit == 0 || config.RateLimit > 8*MaxPushRate) {
+		config.RateLimit = 8 * MaxPushRate
+	}
 	unlimited := config.MaxAckPending < 0 && config.AckPolicy != server.AckNone
 	if (unlimited || config.MaxAckPending > MaxUnacknowledged) && config.MaxAckPending != before.MaxAckPending {
 		config.MaxAckPending = MaxUnacknowledged
@@ -200,7 +209,6 @@ func (r *Registry) fetch(ctx context.Context, id ID) (*jetstream.ConsumerInfo, e
 	case answer.Error == nil:
 		return &answer.ConsumerInfo, nil
 	case errors.Is(answer.Error, jetstream.ErrConsumerNotFound), errors.Is(answer.Error, jetstream.ErrStreamNotFound):
-		r.forget(id)
 		return nil, nil
 	}
 	return nil, events.Unavailable("look up consumer %s: %v", id.Name, answer.Error)

@@ -11,8 +11,9 @@ const (
 	Create
 	Delete
 	Pull
-	// Acknowledge includes the answers to flow control.
 	Acknowledge
+	// Resume answers a push consumer's flow control.
+	Resume
 )
 
 // ID names a consumer. Name is empty where a request leaves it to its body or to NATS.
@@ -29,7 +30,7 @@ func ParseSubject(subject string) (Action, ID) {
 		// A subject of more than shortTokens has a domain and an account before the stream.
 		shortTokens int
 	}{
-		{"$JS.ACK.", Acknowledge, 9}, {"$JS.FC.", Acknowledge, 5}, {"$JS.API.CONSUMER.MSG.NEXT.", Pull, 0},
+		{"$JS.ACK.", Acknowledge, 9}, {"$JS.FC.", Resume, 5}, {"$JS.API.CONSUMER.MSG.NEXT.", Pull, 0},
 		{"$JS.API.CONSUMER.CREATE.", Create, 0}, {"$JS.API.CONSUMER.DURABLE.CREATE.", Create, 0}, {"$JS.API.CONSUMER.DELETE.", Delete, 0},
 	} {
 		rest, found := strings.CutPrefix(subject, form.prefix)

@@ -64,6 +64,7 @@ type Gate struct {
 
 	connections *quota.Quota
 	shared      *limits
+	pacer       *pacer
 }
 
 // limits are what connections draw on once they are admitted.
@@ -81,7 +82,7 @@ func (g *Gate) Serve(ctx context.Context, listener net.Listener) error {
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	g.connections, g.shared = quota.New(MaxClients, "connections"), newLimits()
+	g.connections, g.shared, g.pacer = quota.New(MaxClients, "connections"), newLimits(), newPacer(g.Broker)
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -117,7 +118,7 @@ func (g *Gate) serveClient(ctx context.Context, conn net.Conn, place *quota.Leas
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = inner.Close() })
-	r := newRelay(inner, g.Consumers)
+	r := newRelay(inner, g.Consumers, g.pacer)
 	client, err := g.greet(r, conn)
 	if err != nil {
 		return err

@@ -75,6 +75,7 @@ func (g *Gate) sendInfo(r *relay, conn net.Conn) error {
 	if err := stdjson.Unmarshal(bytes.TrimPrefix(line, []byte("INFO")), &info); err != nil {
 		return err
 	}
+	r.id = info.CID
 	info.AuthRequired, info.TLSRequired = g.TokensRequired(), g.TLS != nil
 	if address, ok := conn.LocalAddr().(*net.TCPAddr); ok {
 		info.Host, info.Port = address.IP.String(), address.Port

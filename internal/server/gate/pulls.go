@@ -40,13 +40,15 @@ func (r *relay) limitPull(body []byte) []byte {
 	return body
 }
 
-// limitDirectGet does the same for a get of several messages.
-func limitDirectGet(body []byte) []byte {
+// limitDirectGet does the same for a direct get, and reports whether it asks for several messages.
+func limitDirectGet(body []byte) (limited []byte, several bool) {
 	var get server.JSApiMsgGetRequest
-	if stdjson.Unmarshal(body, &get) != nil || get.Batch <= 1 && len(get.MultiLastFor) == 0 || get.MaxBytes > 0 && get.MaxBytes <= MaxPullBytes {
-		return body
+	if len(body) == 0 || stdjson.Unmarshal(body, &get) != nil || get.Batch <= 1 && len(get.MultiLastFor) == 0 {
+		return body, false
 	}
-	get.MaxBytes = MaxPullBytes
+	if get.MaxBytes <= 0 || get.MaxBytes > MaxPullBytes {
+		get.MaxBytes = MaxPullBytes
+	}
 	body, _ = stdjson.Marshal(get) // It has just been decoded.
-	return body
+	return body, true
 }

@@ -27,7 +27,10 @@ const (
 
 // relay is one client's connection through the gate.
 type relay struct {
+	// id is the server's number for the connection.
+	id            uint64
 	pass          *Pass
+	pacer         *pacer
 	consumers     *consumers.Registry
 	subscriptions *subscriptions
 	// echoes is set unless the client asked not to be sent its own messages.
@@ -43,8 +46,8 @@ type relay struct {
 	toClient *outbox
 }
 
-func newRelay(inner net.Conn, registry *consumers.Registry) *relay {
-	return &relay{consumers: registry, fromServer: bufio.NewReaderSize(inner, relayBuffer), toServer: bufio.NewWriterSize(inner, relayBuffer)}
+func newRelay(inner net.Conn, registry *consumers.Registry, pacer *pacer) *relay {
+	return &relay{consumers: registry, pacer: pacer, fromServer: bufio.NewReaderSize(inner, relayBuffer), toServer: bufio.NewWriterSize(inner, relayBuffer)}
 }
 
 // forward passes on what the client may say. Each line is written anew from
@@ -125,32 +128,40 @@ func (r *relay) mayUseInbox(subject string) bool {
 
 // requestOfJetStream passes on a request that concerns a consumer, or that could make the server send much.
 func (r *relay) requestOfJetStream(ctx context.Context, m publication, action consumers.Action, consumer consumers.ID, header, body []byte) error {
+	send := func() error { return writeMessage(r.toServer, m.subject, m.reply, header, body) }
 	switch {
 	case action == consumers.None:
-		body = limitDirectGet(body)
+		var several bool
+		if body, several = limitDirectGet(body); several {
+			stream, _, _ := strings.Cut(strings.TrimPrefix(m.subject, directGetPrefix), ".")
+			return r.inTurn(ctx, consumers.ID{Stream: stream}, send)
+		}
+		return send()
 	// Without tokens, users may keep streams of their own.
 	case !r.consumers.Covers(consumer.Stream):
 		var request server.CreateConsumerRequest
 		if action == consumers.Create && (stdjson.Unmarshal(body, &request) != nil || request.Config.DeliverSubject != "" && !r.pass.DeliverTo(request.Config.DeliverSubject)) {
 			return r.refuse("Permissions Violation for Publish to %q", m.subject)
 		}
+		return send()
 	case action == consumers.Create, action == consumers.Delete:
-		// An acknowledgement that came before the request should also take effect before it.
-		if err := r.toServer.Flush(); err != nil {
-			return err
-		}
-		return r.answer(m.reply, r.consumers.Answer(ctx, consumers.User{Holder: r.pass.Holder, MayDeliverTo: r.pass.DeliverTo}, m.subject, body))
-	default:
-		if err := r.consumers.Permit(ctx, r.pass.Holder, consumer); err != nil {
-			return r.refuse("Permissions Violation for Publish to %q: %v", m.subject, err)
-		}
-		if action == consumers.Pull {
-			body = r.limitPull(body)
-		} else if pull, found := bytes.CutPrefix(body, server.AckNext); found {
-			body = append(bytes.Clone(server.AckNext), r.limitPull(pull)...)
-		}
+		// A new push consumer begins to deliver at once.
+		return r.inTurn(ctx, consumer, func() error {
+			return r.answer(m.reply, r.consumers.Answer(ctx, consumers.User{Holder: r.pass.Holder, MayDeliverTo: r.pass.DeliverTo}, m.subject, body))
+		})
 	}
-	return writeMessage(r.toServer, m.subject, m.reply, header, body)
+	if err := r.consumers.Permit(ctx, r.pass.Holder, consumer); err != nil {
+		return r.refuse("Permissions Violation for Publish to %q: %v", m.subject, err)
+	}
+	switch pull, ackAndPull := bytes.CutPrefix(body, server.AckNext); {
+	case action == consumers.Pull:
+		body = r.limitPull(body)
+	case action == consumers.Acknowledge && ackAndPull:
+		body = append(bytes.Clone(server.AckNext), r.limitPull(pull)...)
+	case action == consumers.Acknowledge:
+		return send()
+	}
+	return r.inTurn(ctx, consumer, send)
 }
 
 // answer replies in the server's place. It goes by way of the client's own
