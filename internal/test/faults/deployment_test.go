@@ -190,3 +190,40 @@ func (d *deployment) leader(stream string) (name string) {
 	})
 	return name
 }
+
+// Replies and deliveries cross both accounts and servers here, whichever server the reader is on.
+func TestTheShippedReaderWatchesFromEveryServer(t *testing.T) {
+	d := deploy(t)
+	eventually(t, "a publish lands", func() error {
+		_, err := d.dial("producer").Request("ledger.events.any", []byte(`{"type":"publish","artifact":"a","version":"v1"}`), 5*time.Second)
+		return err
+	})
+	for i, url := range strings.Split(d.natsURL("reader"), ",") {
+		nc := must(nats.Connect(url, nats.CustomInboxPrefix("_INBOX_reader"), nats.Timeout(time.Minute)))
+		defer nc.Close()
+		js := must(jetstream.New(nc))
+		eventually(t, "the reader watches and consumes", func() error {
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			defer cancel()
+			bucket, err := js.KeyValue(ctx, "LEDGER_LATEST")
+			if err != nil {
+				return err
+			}
+			if keys, err := bucket.Keys(ctx); !slices.Equal(keys, []string{"a"}) {
+				return fmt.Errorf("the keys are %q: %v", keys, err)
+			}
+			consumer, err := js.CreateOrUpdateConsumer(ctx, "LEDGER_FEED", jetstream.ConsumerConfig{Durable: fmt.Sprint("c", i), AckWait: time.Second})
+			if err != nil {
+				return err
+			}
+			entry, err := consumer.Next(jetstream.FetchMaxWait(5 * time.Second))
+			if err != nil {
+				return err
+			}
+			return entry.DoubleAck(ctx)
+		})
+	}
+	for _, name := range ledgerds {
+		d.reporting("ledger_nats_sync_verified 1", []string{name})
+	}
+}
