@@ -15,6 +15,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/partledger/partledger/internal/nats/streamfile"
 )
 
 const serverName = "ledgerd"
@@ -50,9 +52,9 @@ func Start(config Config) (*Broker, error) {
 	// Only the server's own recovery shows which block of each stream is the last.
 	if blocks := compressedLastBlocks(config.Dir); len(blocks) > 0 {
 		broker.Close()
-		for _, block := range blocks {
-			if err := decompressBlock(block); err != nil {
-				return nil, fmt.Errorf("prepare %s for writing: %w", block, err)
+		for stream, block := range blocks {
+			if err := stream.Decompress(block); err != nil {
+				return nil, fmt.Errorf("prepare %s for writing: %w", stream.Path(block), err)
 			}
 		}
 		if broker, err = startServer(config); err != nil {
@@ -81,7 +83,7 @@ func startServer(config Config) (*Broker, error) {
 	log := newServerLog(config.Logger)
 	s.SetLogger(log, false, false)
 	s.Start()
-	broker := &Broker{server: s, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: syncFolder}}
+	broker := &Broker{server: s, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: streamfile.SyncFolder}}
 	for !s.ReadyForConnections(50 * time.Millisecond) {
 		if err := log.failure(); err != nil {
 			broker.Close()

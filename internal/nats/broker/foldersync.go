@@ -8,12 +8,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/partledger/partledger/internal/nats/streamfile"
 )
 
 // folderSyncer makes up for nats-server before 2.15.4, which syncs a new block's
@@ -38,50 +39,24 @@ type streamFolder struct {
 	nextBlock string
 }
 
-func streamsFolder(root string) string {
-	return filepath.Join(root, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams")
-}
-
-func blocksFolder(root, stream string) string {
-	return filepath.Join(streamsFolder(root), stream, "msgs")
-}
-
-func blockFile(folder string, number int) string {
-	return filepath.Join(folder, fmt.Sprint(number, ".blk"))
-}
-
-// lastBlock returns the highest number of a block in folder, or 0.
-func lastBlock(folder string) (last int, err error) {
-	entries, err := os.ReadDir(folder)
-	for _, entry := range entries {
-		var number int
-		if _, err := fmt.Sscanf(entry.Name(), "%d.blk\n", &number); err == nil {
-			last = max(last, number)
-		}
+// lastBlock returns the highest number of a stream's blocks, or 0.
+func lastBlock(stream streamfile.Stream) (int, error) {
+	blocks, err := stream.Blocks()
+	if len(blocks) == 0 {
+		return 0, err
 	}
-	return last, err
-}
-
-func syncFolder(name string) error {
-	if runtime.GOOS == "windows" {
-		return nil // Windows cannot sync a folder.
-	}
-	folder, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return blocks[len(blocks)-1], err
 }
 
 // syncAll covers the blocks that a killed server left, which are read before any is written.
 func (s *folderSyncer) syncAll() error {
-	streams, _ := os.ReadDir(streamsFolder(s.root)) // A new store has no such folder.
+	streams, err := streamfile.List(s.root)
 	for _, stream := range streams {
-		if err := s.syncStream(stream.Name()); err != nil {
+		if err := s.syncStream(stream.Name); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 // syncStream returns once every block that the stream had at the call has its name on disk.
@@ -89,11 +64,11 @@ func (s *folderSyncer) syncStream(stream string) error {
 	if failure := s.failure.Load(); failure != nil {
 		return *failure
 	}
-	path := blocksFolder(s.root, stream)
-	now, err := os.Stat(path)
+	files := streamfile.Stream{Store: s.root, Name: stream}
+	now, err := os.Stat(files.Folder())
 	if err == nil {
 		known, _ := s.streams.LoadOrStore(stream, new(streamFolder))
-		err = s.syncIfChanged(known.(*streamFolder), path, now)
+		err = s.syncIfChanged(known.(*streamFolder), files, now)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		s.streams.Delete(stream) // The stream is kept in memory, or has been deleted.
@@ -102,7 +77,7 @@ func (s *folderSyncer) syncStream(stream string) error {
 	return err
 }
 
-func (s *folderSyncer) syncIfChanged(folder *streamFolder, path string, now fs.FileInfo) error {
+func (s *folderSyncer) syncIfChanged(folder *streamFolder, files streamfile.Stream, now fs.FileInfo) error {
 	folder.mutex.Lock()
 	defer folder.mutex.Unlock()
 	if os.SameFile(folder.synced, now) && folder.synced.ModTime().Equal(now.ModTime()) {
@@ -111,16 +86,16 @@ func (s *folderSyncer) syncIfChanged(folder *streamFolder, path string, now fs.F
 			return nil
 		}
 	}
-	last, err := lastBlock(path)
+	last, err := lastBlock(files)
 	// The folders above may be as new as the stream, up to the store's own entry in its parent.
-	for name, top := path, false; err == nil && !top; name = filepath.Dir(name) {
+	for name, top := files.Folder(), false; err == nil && !top; name = filepath.Dir(name) {
 		err, top = s.syncFolder(name), name == filepath.Dir(s.root)
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "sync" {
 		s.failure.CompareAndSwap(nil, &err)
 	}
 	if err == nil {
-		folder.synced, folder.nextBlock = now, blockFile(path, last+1)
+		folder.synced, folder.nextBlock = now, files.Path(last+1)
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/partledger/partledger/internal/nats/streamfile"
 	"github.com/partledger/partledger/internal/test/must"
 )
 
@@ -29,7 +30,8 @@ func startStore(t *testing.T, dir string) (*Broker, jetstream.JetStream) {
 func TestNoWriteIsAcknowledgedBeforeItsBlockIsNamedOnDisk(t *testing.T) {
 	dir := t.TempDir()
 	b, js := startStore(t, dir)
-	folder := blocksFolder(dir, "S")
+	files := streamfile.Stream{Store: dir, Name: "S"}
+	folder := files.Folder()
 	var syncedBlock, syncs, parentSyncs atomic.Int64
 	var failing atomic.Bool
 	b.folders.syncFolder = func(name string) error {
@@ -37,9 +39,9 @@ func TestNoWriteIsAcknowledgedBeforeItsBlockIsNamedOnDisk(t *testing.T) {
 		case failing.Load():
 			return &fs.PathError{Op: "sync", Path: name, Err: errors.New("the disk failed")}
 		case name == folder:
-			syncedBlock.Store(int64(must.Get(lastBlock(folder))))
+			syncedBlock.Store(int64(must.Get(lastBlock(files))))
 			syncs.Add(1)
-		case name == streamsFolder(dir):
+		case name == filepath.Dir(filepath.Dir(folder)):
 			parentSyncs.Add(1)
 		}
 		return nil
@@ -49,7 +51,7 @@ func TestNoWriteIsAcknowledgedBeforeItsBlockIsNamedOnDisk(t *testing.T) {
 	must.Get(js.CreateStream(t.Context(), settings))
 	for i := range 60 {
 		must.Get(js.Publish(t.Context(), "S", make([]byte, 1800)))
-		if last := must.Get(lastBlock(folder)); syncedBlock.Load() != int64(last) {
+		if last := must.Get(lastBlock(files)); syncedBlock.Load() != int64(last) {
 			t.Fatalf("write %d was acknowledged in block %d, with only block %d synced", i, last, syncedBlock.Load())
 		}
 	}
@@ -69,7 +71,7 @@ func TestNoWriteIsAcknowledgedBeforeItsBlockIsNamedOnDisk(t *testing.T) {
 
 func TestAnAcknowledgementIsFoundHoweverReadsCutIt(t *testing.T) {
 	dir := t.TempDir()
-	must.Do(os.MkdirAll(blocksFolder(dir, "S"), 0o700))
+	must.Do(os.MkdirAll(streamfile.Stream{Store: dir, Name: "S"}.Folder(), 0o700))
 	before := string(bytes.Repeat([]byte(`{"stream":"../x"} `), 30))
 	for _, size := range []int{1, 2, 7, 100, 270, 545, 550, 4096} {
 		near, far := net.Pipe()
@@ -92,15 +94,16 @@ func TestACrashAtTheStartOfABlockLosesNothing(t *testing.T) {
 	for range 4 {
 		must.Get(js.Publish(t.Context(), "S", make([]byte, 10_000)))
 	}
-	folder := blocksFolder(dir, "S")
-	for deadline := time.Now().Add(time.Minute); !isCompressed(blockFile(folder, 1)); time.Sleep(time.Millisecond) {
+	files := streamfile.Stream{Store: dir, Name: "S"}
+	folder := files.Folder()
+	for deadline := time.Now().Add(time.Minute); !isCompressed(files.Path(1)); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("NATS did not compress the full block")
 		}
 	}
 	b.Close()
 	// The fourth message began the second block, and only a part of it reached the disk.
-	must.Do(os.Truncate(blockFile(folder, 2), 10))
+	must.Do(os.Truncate(files.Path(2), 10))
 	must.Do(os.Remove(filepath.Join(folder, "index.db")))
 
 	b, js = startStore(t, dir)

@@ -42,14 +42,15 @@ func List(store string) (streams []Stream, err error) {
 	return streams, err
 }
 
-func (s Stream) folder() string { return filepath.Join(streamsFolder(s.Store), s.Name, "msgs") }
+// Folder holds the stream's blocks.
+func (s Stream) Folder() string { return filepath.Join(streamsFolder(s.Store), s.Name, "msgs") }
 
 // Path is the file of a block.
-func (s Stream) Path(block int) string { return filepath.Join(s.folder(), strconv.Itoa(block)+".blk") }
+func (s Stream) Path(block int) string { return filepath.Join(s.Folder(), strconv.Itoa(block)+".blk") }
 
 // Blocks returns the numbers of the stream's blocks, oldest first.
 func (s Stream) Blocks() (numbers []int, err error) {
-	entries, err := readFolder(s.folder())
+	entries, err := readFolder(s.Folder())
 	for _, entry := range entries {
 		name, isBlock := strings.CutSuffix(entry.Name(), ".blk")
 		if number, err := strconv.Atoi(name); isBlock && err == nil {
@@ -76,6 +77,20 @@ func (s Stream) Write(block int, messages []Message, compressed bool) error {
 	if err != nil {
 		return err
 	}
+	return s.replace(block, content)
+}
+
+// Decompress replaces a compressed block with its plain form. The server must be stopped.
+func (s Stream) Decompress(block int) error {
+	file, err := os.ReadFile(s.Path(block))
+	if err != nil || !IsCompressed(file) {
+		return err
+	}
+	content, _ := decompress(file) // The records' own checksums show any damage.
+	return s.replace(block, content)
+}
+
+func (s Stream) replace(block int, content []byte) error {
 	if err := s.removeSummary(); err != nil {
 		return err
 	}
@@ -90,7 +105,7 @@ func (s Stream) Write(block int, messages []Message, compressed bool) error {
 	if err := os.Rename(file.Name(), s.Path(block)); err != nil {
 		return err
 	}
-	return s.syncFolder()
+	return SyncFolder(s.Folder())
 }
 
 // Remove deletes a block. The server must be stopped.
@@ -98,23 +113,24 @@ func (s Stream) Remove(block int) error {
 	if err := s.removeSummary(); err != nil {
 		return err
 	}
-	return errors.Join(os.Remove(s.Path(block)), s.syncFolder())
+	return errors.Join(os.Remove(s.Path(block)), SyncFolder(s.Folder()))
 }
 
 // removeSummary deletes NATS's summary of the blocks, so that it reads them all when it starts.
 func (s Stream) removeSummary() error {
-	err := os.Remove(filepath.Join(s.folder(), "index.db"))
+	err := os.Remove(filepath.Join(s.Folder(), "index.db"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return errors.Join(err, s.syncFolder())
+	return errors.Join(err, SyncFolder(s.Folder()))
 }
 
-func (s Stream) syncFolder() error {
+// SyncFolder puts the names in a folder on disk.
+func SyncFolder(name string) error {
 	if runtime.GOOS == "windows" { // Windows cannot sync a folder.
 		return nil
 	}
-	folder, err := os.Open(s.folder())
+	folder, err := os.Open(name)
 	if err != nil {
 		return err
 	}
