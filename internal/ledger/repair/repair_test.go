@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/ledger/repair"
 	"github.com/partledger/partledger/internal/nats/broker"
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/brokertest"
@@ -67,8 +69,13 @@ func TestDamageToAStoppedServerIsMended(t *testing.T) {
 			content := must.Get(os.ReadFile(f.log().Path(3)))
 			must.Do(os.WriteFile(f.log().Path(3), append(content, content[:100]...), 0o600))
 		}, ""},
-		"an event in the index":     {func(f *folder) { f.flipIndexAt(7) }, "index"},
-		"the end of a table":        {func(f *folder) { brokertest.FlipBit(f.t, f.table(), 0.99999) }, "index"},
+		"an event in the index":      {func(f *folder) { f.flipIndexAt(7) }, "index"},
+		"the end of a table":         {func(f *folder) { brokertest.FlipBit(f.t, f.table(), 0.99999) }, "index"},
+		"the index's list of tables": {func(f *folder) { brokertest.FlipBit(f.t, slices.Max(f.glob("index/ledger/*/MANIFEST-*")), 0.3) }, "index"},
+		"NATS's summary of the log":  {func(f *folder) { brokertest.FlipBit(f.t, f.glob(logSummary)[0], 0.5) }, ""},
+		"the settings of the log": {func(f *folder) {
+			brokertest.FlipBit(f.t, f.glob("nats/jetstream/*/streams/LEDGER_EVENTS/meta.inf")[0], 0.5)
+		}, ""},
 		"a table is gone":           {func(f *folder) { must.Do(os.Remove(f.table())) }, "index"},
 		"the furthest commit":       {func(f *folder) { brokertest.FlipBit(f.t, f.glob("index/ledger/furthest-commit")[0], 0.5) }, ""},
 		"both, at different places": {func(f *folder) { f.flipLogAt(10); f.flipIndexAt(15) }, "log index"},
@@ -206,6 +213,12 @@ func TestALogThatIsElsewhereIsSalvagedButNotCopied(t *testing.T) {
 		}
 	}
 	expectRefusal()
+	// An index that is to be replaced is kept, while the log that should replace it lacks its events.
+	folder := repair.Folder{Index: filepath.Join(f.config.Data, "index", "ledger")}
+	must.Do(folder.Suspect(repair.Index, index.ErrDamaged))
+	f.config.NATS.URL = brokertest.Serve(t, broker.Config{}).URL()
+	expectRefusal()
+	f.config.NATS.URL = ""
 	// Earlier releases left no note of where the log is.
 	must.Do(os.Remove(filepath.Join(f.config.Data, "index", "ledger", "log-is-outside")))
 	f.remove("nats")
