@@ -29,7 +29,7 @@ type Detail struct {
 	// Batch is set on the events of an atomic batch, to the position of its first.
 	Batch uint64 `json:"batch,omitzero"`
 
-	// Quiet marks a publish that fires no trigger.
+	// Quiet marks a publish or a delete that fires no trigger.
 	Quiet bool `json:"quiet,omitzero"`
 
 	// Schema is the artifact's keys after a declare, or after a publish that fixed them.
@@ -74,7 +74,7 @@ func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 // Format is the lowest commit format that may hold the event: its kind's, or a
 // later one if it has a member that older readers must not ignore.
 func (e *Event) Format() int {
-	if e.Batch > 0 || e.updatesZone() || e.Spans != nil || e.Replaces || e.Expired ||
+	if e.Batch > 0 || e.updatesZone() || e.Spans != nil || e.Replaces || e.Expired || e.Quiet && e.Type == KindDelete ||
 		e.Schema != nil && e.Schema.needsFormat2() || e.Definition != nil && e.Definition.NumericRanges {
 		return 2
 	}

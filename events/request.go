@@ -130,6 +130,7 @@ type Delete struct {
 	Artifact string `json:"artifact"`
 	Version  string `json:"version"`
 	Reason   string `json:"reason,omitzero"`
+	Quiet    bool   `json:"quiet,omitzero"` // fire no trigger
 }
 
 // Kind implements [Request].

@@ -9,7 +9,7 @@ import (
 )
 
 // deleted cancels the waiting runs that would read the deleted version, and
-// runs what is still ready without it.
+// runs what is still ready without it. A quiet delete only replaces the runs that it cancels.
 func (b *Binding) deleted(head index.View, event *events.Event) (decisions, error) {
 	waiting, err := b.waitingOn(head, event.Removed)
 	if err != nil {
@@ -25,7 +25,7 @@ func (b *Binding) deleted(head index.View, event *events.Event) (decisions, erro
 		return decided(all...), nil
 	}
 	served := map[string]bool{}
-	if event.WasLatest {
+	if event.WasLatest && !event.Quiet {
 		caused, err := b.landed(head, event)
 		if err != nil {
 			return decisions{}, err

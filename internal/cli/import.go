@@ -15,8 +15,8 @@ import (
 
 type importFlags struct {
 	lake.Options
-	format, uriPrefix string
-	dryRun            bool
+	format string
+	dryRun bool
 }
 
 type importSummary struct {
@@ -30,55 +30,60 @@ type importSummary struct {
 func (a *app) importCommand() *cobra.Command {
 	var f importFlags
 	command := &cobra.Command{
-		Use:   "import ARTIFACT FILE_OR_DIR",
-		Short: "Adopt a Hive-style folder tree, a listing of paths, or a manifest",
+		Use:   "import ARTIFACT SOURCE",
+		Short: "Record once what a table, a listing of paths or a manifest holds",
 		Long: `Adopt data that already exists; - reads stdin.
 
-  a folder tree       one version for each leaf folder, such as date=2026-08-02/region=us/
-  a listing           the same, from one object path a line
+  a folder or s3://   one version for each leaf folder, such as date=2026-08-02/region=us/,
+                      or for each partition of a Delta or Iceberg table
+  a listing           one version for each leaf folder, from one object path a line
   CSV or JSON lines   columns named as the keys, uri, and optionally version; the rest become attrs
 
 Everything is checked before anything is written. Ids derive from content, so a
-second import changes nothing and never displaces a later correction.`,
+second import changes nothing and never displaces a later correction. To follow a
+table as it changes, use sync.`,
 		Example: `  ledgerctl import raw_events /mnt/lake/raw_events --dry-run
   aws s3 ls --recursive s3://lake/raw/ | ledgerctl import raw_events - --uri-prefix s3://lake
   ledgerctl import clicks ./clicks --map 'date={year}-{month}-{day}'
   ledgerctl import raw_events manifest.csv`,
-		Args:              takes("ARTIFACT", "FILE_OR_DIR"),
+		Args:              takes("ARTIFACT", "SOURCE"),
 		ValidArgsFunction: a.completeFirst(artifactNames),
 		RunE: func(command *cobra.Command, args []string) error {
 			f.Artifact = args[0]
 			return a.importFrom(command.Context(), args[1], &f)
 		},
 	}
+	lakeFlags(command, &f.Options)
 	flags := command.Flags()
-	flags.Func("map", "make a key from other fields: `KEY=TEMPLATE`, such as 'date={year}-{month}-{day}' (repeatable)", func(text string) error {
-		keyMap, err := lake.ParseKeyMap(text)
-		f.Maps = append(f.Maps, keyMap)
-		return err
-	})
-	flags.StringVar(&f.uriPrefix, "uri-prefix", "", "put this `prefix` before each path, such as s3://lake/raw")
 	flags.StringVar(&f.format, "format", "", "read a file as listing, csv or jsonl (default: by its name and text)")
 	flags.BoolVar(&f.Fire, "fire", false, "let the new versions fire triggers")
 	dryRunFlag(command, &f.dryRun)
 	return command
 }
 
+// lakeFlags adds the flags that say how to read a lake.
+func lakeFlags(command *cobra.Command, options *lake.Options) {
+	flags := command.Flags()
+	flags.Func("map", "make a key from other fields: `KEY=TEMPLATE`, such as 'date={year}-{month}-{day}' (repeatable)", func(text string) error {
+		keyMap, err := lake.ParseKeyMap(text)
+		options.Maps = append(options.Maps, keyMap)
+		return err
+	})
+	flags.StringVar(&options.URIPrefix, "uri-prefix", "", "put this `prefix` before each path, such as s3://lake/raw")
+	flags.Func("exclude", "leave out the folders that match this `glob`, such as 'date=2025-*' (repeatable)", options.Exclude.Add)
+}
+
 func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error {
+	bars := a.stages()
+	defer bars.close()
+	f.Progress = bars.count
 	source, err := a.readSource(ctx, path, f)
 	if err != nil {
 		return nothingWritten(err)
 	}
 	defer source.Close()
-	var bar progress
-	f.Progress = func(stage string, done, total int) {
-		if done == 1 {
-			bar = a.progress(total, stage)
-		}
-		bar.set(done)
-	}
 	plan, err := lake.Prepare(ctx, a.client, source, f.Options)
-	if bar.close(); err != nil {
+	if bars.clear(); err != nil {
 		return nothingWritten(err)
 	}
 	for _, note := range plan.Notes {
@@ -87,7 +92,7 @@ func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error
 	summary := importSummary{Artifact: f.Artifact, New: plan.New(), Present: plan.Present, Deleted: plan.Deleted, DryRun: f.dryRun}
 	if !f.dryRun {
 		written, err := plan.Write(ctx)
-		if bar.close(); err != nil {
+		if bars.clear(); err != nil {
 			return fmt.Errorf("%w\n%d of %d versions were written; importing again adds only the rest", err, written, plan.New())
 		}
 	}
@@ -95,14 +100,11 @@ func (a *app) importFrom(ctx context.Context, path string, f *importFlags) error
 }
 
 func (a *app) readSource(ctx context.Context, path string, f *importFlags) (source *lake.Source, err error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return lake.ReadTree(ctx, path, f.uriPrefix)
-	}
-	if strings.Contains(path, "://") {
-		return nil, usagef("%s is not a local path; pipe a listing of its objects into 'ledgerctl import %s -'", path, f.Artifact)
+	if info, err := os.Stat(path); err == nil && info.IsDir() || strings.Contains(path, "://") || lake.IsMetadataFile(path) {
+		return lake.ReadLocation(ctx, path, f.Options)
 	}
 	err = a.readText(path, textfile.MaxBytes, func(text io.Reader) error {
-		source, err = lake.ReadText(path, text, lake.Format(f.format), f.uriPrefix)
+		source, err = lake.ReadText(path, text, lake.Format(f.format), f.Options)
 		return err
 	})
 	return source, err

@@ -86,7 +86,7 @@ func eachKeyRequest(keys []string, text io.Reader, request func([]string) events
 		keys, held = nil, 0
 		return nil
 	}
-	err := textfile.EachLine(text, func(_ int, key string) error {
+	err := textfile.EachCell(text, func(_ int, key string) error {
 		if keys, held = append(keys, key), held+len(key); held < mostHeld {
 			return nil
 		}
@@ -101,7 +101,7 @@ func eachKeyRequest(keys []string, text io.Reader, request func([]string) events
 // countKeys also checks each key, so that a bad one is found before any is sent.
 func countKeys(text io.Reader) (count int, err error) {
 	var encoded []byte
-	err = textfile.EachLine(text, func(line int, key string) error {
+	err = textfile.EachCell(text, func(line int, key string) error {
 		if encoded = events.AppendToken(encoded[:0], key); len(encoded) > events.MaxViewKeyBytes {
 			return fmt.Errorf("line %d is past the limit of %d bytes for an encoded key", line, events.MaxViewKeyBytes)
 		}

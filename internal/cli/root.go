@@ -26,6 +26,7 @@ func (a *app) verbs() []verbGroup {
 			a.deleteCommand(),
 			a.keysCommand(),
 			a.applyCommand(),
+			a.syncCommand(),
 			a.importCommand(),
 		}},
 		{"Read:", []*cobra.Command{

@@ -31,6 +31,17 @@ func (s *stages) tell(stage string, done, total uint64) {
 	s.bar.set(int(done))
 }
 
+// count is tell for a caller that counts in ints.
+func (s *stages) count(stage string, done, total int) { s.tell(stage, uint64(done), uint64(total)) }
+
+// clear makes room for a message. The next stage draws a new bar.
+func (s *stages) clear() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.bar.close()
+	s.bar, s.stage = progress{}, ""
+}
+
 func (s *stages) close() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

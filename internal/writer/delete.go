@@ -26,7 +26,7 @@ func (g *Group) delete(d *events.Delete) (events.Verdict, error) {
 	event := &events.Event{Type: events.KindDelete, Version: events.Version{
 		Artifact: d.Artifact, ID: d.Version, Partitions: version.Partitions, Reason: d.Reason,
 	}}
-	event.Removed = version
+	event.Removed, event.Quiet = version, d.Quiet
 	event.Unfixes = !artifact.Declared && artifact.Fixed() && g.tx.Versions(artifact) == 1
 	if !version.Flagged {
 		definition, err := artifact.Definition()

@@ -1,42 +1,33 @@
 package lake
 
 import (
-	"errors"
+	"cmp"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/partledger/partledger/internal/cli/lake/hive"
 	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
-// listingColumns is what `aws s3 ls --recursive`, `gsutil ls -l` and `hdfs dfs -ls`
-// print before a path.
-var listingColumns = regexp.MustCompile(`^(?:` +
-	`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d +[\d.]+(?: Bytes| [KMGTP]iB)?|` +
-	`\d+ +\d{4}-\d\d-\d\dT\S+|` +
-	`[-d][-rwxt+]{9,10} .*? \d{4}-\d\d-\d\d \d\d:\d\d) +`)
-
-// maxListedFolders leaves room for the parents and empty neighbours of [MaxRecords]
-// folders. Which of them are versions is known only at the end of a listing.
-const maxListedFolders = 4 * MaxRecords
-
-var errTooManyFolders = errors.New("the listing is past the limit of 8,000,000 KEY=VALUE folders, for 2,000,000 versions; split it")
-
-// listing is the KEY=VALUE folders that a file mentions.
+// listing is the KEY=VALUE folders that a file mentions. Which of them are
+// versions is known only at its end.
 type listing struct {
-	*hiveReader
-	order      recordList
-	folders    map[fingerprint]listedFolder
-	listsFiles bool
+	*Source
+	lines   lineParser
+	order   recordList
+	folders map[fingerprint]listedFolder
+	// listsFiles is set once a line is a file, and showsFolders once a folder is not below a hidden one.
+	listsFiles, showsFolders bool
 }
 
-type listedFolder struct{ hasData, parent bool }
+type listedFolder struct{ hasData, staging, parent bool }
 
 // readListing reads one path a line. A listing of folders alone is taken at its
 // word; one that lists files must show a data file in each folder.
 func (s *Source) readListing(text io.Reader) error {
-	l := &listing{hiveReader: newHiveReader(s), folders: map[fingerprint]listedFolder{}}
+	s.layout = byFolders
+	l := &listing{Source: s, folders: map[fingerprint]listedFolder{}}
 	defer l.order.Close()
 	if err := textfile.EachLine(text, l.readLine); err != nil {
 		return err
@@ -44,31 +35,46 @@ func (s *Source) readListing(text io.Reader) error {
 	if err := l.order.each(l.markParents); err != nil {
 		return err
 	}
-	defer l.finish()
 	return l.order.each(l.addLeaf)
 }
 
 func (l *listing) readLine(line int, text string) error {
-	path := listedPath(text)
-	folder, below, visible := splitListed(path)
-	if folder == "" {
-		if visible && len(below) > 0 && !strings.HasSuffix(path, "/") && strings.Contains(below[len(below)-1], ".") {
-			l.stray.add(path)
-		}
+	name, isFile, err := l.lines.parse(text)
+	dir := name
+	if isFile {
+		dir = name[:max(strings.LastIndexByte(name, '/'), 0)]
+	}
+	if l.exclude.Match(dir) {
 		return nil
 	}
-	id := fingerprintOf(folder)
+	if other := hive.Recognize(name); other != nil {
+		other.Root = cmp.Or(other.Root, ".")
+		return other
+	}
+	p := splitListed(name, isFile)
+	switch {
+	case p.folder == "":
+		if p.hidden != "" {
+			l.skipped.hidden.Add(p.hidden)
+		} else if p.isFile && strings.Contains(name[strings.LastIndexByte(name, '/')+1:], ".") {
+			l.skipped.stray.Add(name)
+		}
+		return nil
+	case err != nil:
+		l.fault(line, err)
+		return nil
+	}
+	id := fingerprintOf(p.folder)
 	before, known := l.folders[id]
-	isFile := len(below) > 0 && !strings.HasSuffix(path, "/")
-	l.listsFiles = l.listsFiles || isFile
-	l.folders[id] = listedFolder{hasData: before.hasData || isFile && visible}
+	l.listsFiles, l.showsFolders = l.listsFiles || p.isFile, l.showsFolders || !p.belowHidden
+	l.folders[id] = listedFolder{hasData: before.hasData || p.isFile && p.hidden == "", staging: before.staging || hive.IsStaging(p.hidden)}
 	switch {
 	case known:
 		return nil
-	case len(l.folders) > maxListedFolders:
-		return errTooManyFolders
+	case len(l.folders) > hive.MaxFolders:
+		return hive.ErrTooManyFolders
 	}
-	return l.order.add(record{line: line, uri: folder})
+	return l.order.add(record{line: line, uri: p.folder})
 }
 
 func (l *listing) markParents(r *record) error {
@@ -78,50 +84,51 @@ func (l *listing) markParents(r *record) error {
 		}
 		id := fingerprintOf(r.uri[:i])
 		if above, listed := l.folders[id]; listed {
-			l.folders[id] = listedFolder{hasData: above.hasData, parent: true}
+			above.parent = true
+			l.folders[id] = above
 		}
 	}
 	return nil
 }
 
 func (l *listing) addLeaf(r *record) error {
+	// A table may lie under _raw/, but beside a table in plain sight such a folder is a backup or the trash.
+	if l.showsFolders && splitListed(r.uri, false).belowHidden {
+		return nil
+	}
 	switch folder := l.folders[fingerprintOf(r.uri)]; {
-	case folder.parent && folder.hasData:
-		l.stray.add(r.uri)
-	case folder.parent:
-	case l.listsFiles && !folder.hasData:
-		l.empty.add(r.uri)
+	case !l.skipped.isLeaf(r.uri, folder.parent, folder.hasData, folder.hasData || folder.staging || !l.listsFiles):
+	case folder.staging:
+		l.skipped.staging.Add(r.uri)
 	default:
 		return l.addFolder(*r, r.uri)
 	}
 	return nil
 }
 
-func listedPath(line string) string {
-	if strings.HasPrefix(line, "#") {
-		return ""
-	}
-	path := line[len(listingColumns.FindString(line)):]
-	if len(path) > 1 && path[0] == '"' && path[len(path)-1] == '"' {
-		path = path[1 : len(path)-1]
-	}
-	if !strings.Contains(path, "/") { // as Windows prints it
-		path = strings.ReplaceAll(path, `\`, "/")
-	}
-	return strings.TrimPrefix(path, "./")
+// listedPath is a path cut after its last KEY=VALUE folder that nothing hides.
+type listedPath struct {
+	folder string
+	// hidden is the name that hides the rest of the path, if any.
+	hidden string
+	// belowHidden is set where a hidden folder lies above the first key.
+	belowHidden, isFile bool
 }
 
-// splitListed cuts a path after its last KEY=VALUE folder that nothing hides.
-// visible reports whether nothing hides the rest either.
-func splitListed(path string) (folder string, below []string, visible bool) {
-	segments := strings.Split(strings.TrimRight(path, "/"), "/")
-	shown := segments
-	if hidden := slices.IndexFunc(segments, func(name string) bool { return name != ".." && isHidden(name) }); hidden >= 0 {
-		shown = segments[:hidden]
+func splitListed(name string, knownFile bool) (p listedPath) {
+	segments := strings.Split(strings.TrimRight(name, "/"), "/")
+	firstKey, end := slices.IndexFunc(segments, hive.IsKeyed), 0
+	for i, segment := range segments {
+		isHidden := segment != ".." && segment != "." && hive.IsHidden(segment)
+		if hive.IsStaging(segment) || isHidden && i >= firstKey {
+			p.hidden = segment
+			break
+		}
+		p.belowHidden = p.belowHidden || isHidden
+		if hive.IsKeyed(segment) && (!knownFile || i < len(segments)-1) {
+			end = i + 1
+		}
 	}
-	end := len(shown)
-	for end > 0 && !isKeyed(shown[end-1]) {
-		end--
-	}
-	return strings.Join(segments[:end], "/"), segments[end:], len(shown) == len(segments)
+	p.folder, p.isFile = strings.Join(segments[:end], "/"), end < len(segments) && !strings.HasSuffix(name, "/")
+	return p
 }

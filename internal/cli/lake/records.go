@@ -11,7 +11,7 @@ import (
 // record is one folder or row.
 type record struct {
 	line   int    // in a file
-	folder string // in a tree
+	folder string // below a location
 	uri    string
 	fields []field
 }

@@ -1,29 +1,35 @@
-// Package lake adopts data that already exists: a Hive-style folder tree, a
-// listing of object paths, or a CSV or JSON-lines manifest.
+// Package lake brings data that already exists into the ledger.
 //
-// A [Source] is read whole, into a temporary file if it is large, turned
-// into a [Plan] that the ledger has judged,
-// and only then written. A version's id derives from its content, so importing
-// the same thing again adds nothing.
+// An import adopts it once. A [Source] is read whole, into a temporary file if
+// it is large, turned into a [Plan] that the ledger has judged, and only then
+// written. A version's id derives from its content, so importing the same thing
+// again adds nothing.
+//
+// A [Syncer] makes the ledger match a table again and again. It stores nothing
+// of its own: each version carries a fingerprint of its files, which the next
+// pass holds against the table.
 package lake
 
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/cli/lake/hive"
+	"github.com/partledger/partledger/internal/cli/lake/table"
 	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
-// MaxRecords is the most versions that one import takes.
+// MaxRecords is the most versions that one import or sync takes.
 const MaxRecords = 2_000_000
 
-var errTooMany = errors.New("the import is past the limit of 2,000,000 versions; split it")
+var errTooMany = fmt.Errorf("that is past the limit of %s versions at once; split it", events.FormatCount(MaxRecords))
 
 // Format is the form of a file.
 type Format string
@@ -35,18 +41,21 @@ const (
 	JSONLines Format = "jsonl"
 )
 
-// Source is the versions that a folder tree or file describes.
+// Source is the versions that a location or a file describes.
 type Source struct {
-	// Notes say what was passed over, and why.
-	Notes []string
-
-	name string
-	// hive is set where every field must be a key, and a partition has one folder.
-	hive bool
-	// uriPrefix goes before the paths of a file.
+	name   string
+	layout layout
+	// table is set for a Delta or Iceberg table.
+	table *table.Snapshot
+	// formerURI is set for a location; see [location.formerURI].
+	formerURI func(folder string) string
+	// uriPrefix and exclude apply to the paths of a file.
 	uriPrefix string
-	records   recordList
-	faults    textfile.Faults
+	exclude   hive.Excludes
+
+	records recordList
+	skipped skipped
+	faults  textfile.Faults
 }
 
 // Close frees what the source holds. Its [Plan] cannot be written afterwards.
@@ -54,7 +63,7 @@ func (s *Source) Close() { s.records.Close() }
 
 func (s *Source) place(r *record) string {
 	if r.line == 0 {
-		return filepath.Join(s.name, r.folder)
+		return strings.TrimSuffix(joinURI(s.name, r.folder), "/")
 	}
 	return fmt.Sprintf("%s:%d", s.name, r.line)
 }
@@ -65,6 +74,9 @@ func (s *Source) add(r record) error {
 	if s.records.len() == MaxRecords {
 		return errTooMany
 	}
+	if s.layout == byManifest && len(s.exclude) > 0 && s.exclude.Match(path.Dir(r.uri)) {
+		return nil
+	}
 	if s.uriPrefix != "" && strings.Contains(r.uri, "://") {
 		s.fault(r.line, fmt.Errorf("%s is a whole URI already; leave out --uri-prefix", r.uri))
 	}
@@ -73,9 +85,9 @@ func (s *Source) add(r record) error {
 }
 
 // ReadText reads a listing or a manifest. Without a format, the name's
-// extension or else the text decides. uriPrefix goes before every relative path.
-func ReadText(name string, text io.Reader, format Format, uriPrefix string) (*Source, error) {
-	source := &Source{name: name, uriPrefix: uriPrefix}
+// extension or else the text decides.
+func ReadText(name string, text io.Reader, format Format, options Options) (*Source, error) {
+	source := &Source{name: name, uriPrefix: options.URIPrefix, exclude: options.Exclude}
 	if err := source.read(text, format); err != nil {
 		source.Close()
 		return nil, err
@@ -122,7 +134,9 @@ func (r returnsAsBreaks) Read(p []byte) (int, error) {
 func detect(name string, text []byte) Format {
 	extension := strings.ToLower(filepath.Ext(name))
 	start := bytes.TrimSpace(text)
-	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+	// `mc ls` begins each line with a date in brackets.
+	start = bytes.TrimSpace(bytes.TrimPrefix(start, []byte("[")))
+	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("]")) {
 		return JSONLines
 	}
 	if _, found := findHeader(text); found || extension == ".csv" || extension == ".tsv" {
@@ -139,22 +153,4 @@ func joinURI(prefix, path string) string {
 		prefix += "/"
 	}
 	return prefix + strings.TrimPrefix(strings.TrimPrefix(path, "./"), "/")
-}
-
-// tally counts things of one sort that were passed over, and remembers the first.
-type tally struct {
-	count int
-	first string
-}
-
-func (t *tally) add(example string) {
-	if t.count++; t.count == 1 {
-		t.first = example
-	}
-}
-
-func (t *tally) note(notes *[]string, what string) {
-	if t.count > 0 {
-		*notes = append(*notes, fmt.Sprintf("%s: %d, such as %s", what, t.count, t.first))
-	}
 }

@@ -1,10 +1,11 @@
 package textfile
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
+
+	"github.com/partledger/partledger/events"
 )
 
 // MaxRowBytes is far above what one request can hold. It keeps a parser from
@@ -46,7 +47,7 @@ func (r *Rows) checkSize(size int) {
 	if size > MaxRowBytes && r.err == nil {
 		row := r.buffer[r.from:]
 		blank := len(row) - len(bytes.TrimLeft(row, " \t\r\n"))
-		r.err = fmt.Errorf("the row at line %d is past the limit of 1 MiB; is a quote left open, or are the line ends lost?", r.LineAt(r.start+int64(blank)))
+		r.err = fmt.Errorf("the row at line %d is past the limit of %s; is a quote left open, or are the line ends lost?", r.LineAt(r.start+int64(blank)), events.FormatBytes(MaxRowBytes))
 	}
 }
 
@@ -67,22 +68,4 @@ func (r *Rows) End(offset int64) ([]byte, error) {
 	r.checkSize(len(row))
 	r.line, r.from, r.start = r.LineAt(offset), r.from+len(row), r.start+int64(len(row))
 	return row, r.err
-}
-
-// EachLine visits the lines that are not blank, trimmed, with their numbers.
-func EachLine(text io.Reader, visit func(number int, line string) error) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 64<<10), MaxRowBytes+len("\r\n"))
-	number := 1
-	for ; lines.Scan() && len(lines.Bytes()) <= MaxRowBytes; number++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && lines.Err() == nil {
-			if err := visit(number, string(line)); err != nil {
-				return err
-			}
-		}
-	}
-	if len(lines.Bytes()) > MaxRowBytes || lines.Err() == bufio.ErrTooLong {
-		return fmt.Errorf("line %d is past the limit of 1 MiB; are the line ends lost?", number)
-	}
-	return lines.Err()
 }

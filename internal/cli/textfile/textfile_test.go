@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -45,5 +46,30 @@ func TestSpoolNeverHidesAFailedWrite(t *testing.T) {
 	_, written := spool.Write([]byte("ab"))
 	if _, read := io.ReadAll(spool.Reader()); written == nil || read == nil {
 		t.Errorf("the write gave %v, and the read %v", written, read)
+	}
+}
+
+func TestCells(t *testing.T) {
+	for text, want := range map[string]string{
+		"acme\rglobex\r":                      "1:acme 2:globex ",
+		"a\r\n\r\n b \nc":                     "1:a 3:b 4:c ",
+		`"acme"` + "\n" + `" a, ""b"" "`:      `1:acme 2: a, "b"  `,
+		"5\" disk\nacme,,\n,\n\"\"":           `1:5" disk 2:acme `,
+		strings.Repeat("a", 255) + "\r\nb,12": "1:" + strings.Repeat("a", 255) + " line 2 is not one value",
+		`"open`:                               "line 1 is not one value",
+	} {
+		for _, source := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
+			var got strings.Builder
+			if err := EachCell(source, func(line int, cell string) error {
+				_, err := fmt.Fprintf(&got, "%d:%s ", line, cell)
+				return err
+			}); err != nil {
+				cause, _, _ := strings.Cut(err.Error(), ";")
+				got.WriteString(cause)
+			}
+			if got.String() != want {
+				t.Errorf("%q: got %q, want %q", text, got.String(), want)
+			}
+		}
 	}
 }

@@ -43,6 +43,14 @@ func (r *Reader) Read(ctx context.Context, progress func(done, total int)) (*tab
 	if err != nil {
 		return nil, err
 	}
+	// What the log has dropped is forgotten, so that a long watch does not grow.
+	kept := map[store.Entry]*summary{}
+	for _, entry := range log.commits {
+		if summary := r.summaries[entry]; summary != nil {
+			kept[entry] = summary
+		}
+	}
+	r.summaries = kept
 	var cs columns
 	if err = r.catchUp(ctx, log, progress); err == nil {
 		err = r.state.check()
@@ -73,6 +81,7 @@ func (r *Reader) catchUp(ctx context.Context, log *logFiles, progress func(done,
 			return err
 		}
 		r.state.applyCommit(actions)
+		r.remember(log.commits[versions[done]], actions)
 		r.version, r.last, done = versions[done], log.commits[versions[done]], done+1
 		progress(done, len(versions))
 	}
@@ -114,14 +123,15 @@ func (r *Reader) readCheckpoint(ctx context.Context, files []string) (*state, er
 }
 
 func (r *Reader) readCommit(ctx context.Context, entry store.Entry) (actions []*action, err error) {
-	if err := readActions(ctx, r.store, entry.Path, func(a *action) { actions = append(actions, a) }); err != nil {
-		return nil, err
-	}
+	err = readActions(ctx, r.store, entry.Path, func(a *action) { actions = append(actions, a) })
+	return actions, err
+}
+
+func (r *Reader) remember(entry store.Entry, actions []*action) {
 	summary := summarize(entry, actions)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.summaries[entry] = summary
-	return actions, nil
 }
 
 // summary is what is remembered of a commit.
@@ -156,9 +166,11 @@ func (r *Reader) history(ctx context.Context, log *logFiles, cs columns) iter.Se
 	return table.FetchAll(ctx, versions, func(ctx context.Context, version int64) (*table.Commit, error) {
 		entry := log.commits[version]
 		if r.summary(entry) == nil {
-			if _, err := r.readCommit(ctx, entry); err != nil {
+			actions, err := r.readCommit(ctx, entry)
+			if err != nil {
 				return nil, err
 			}
+			r.remember(entry, actions)
 		}
 		summary := r.summary(entry)
 		commit := &table.Commit{Version: strconv.FormatInt(version, 10), Parent: strconv.FormatInt(version-1, 10), Time: summary.time}

@@ -77,10 +77,16 @@ func (f *fileAction) rows() int64 {
 }
 
 // applyCommit removes before it adds, as the actions of one commit have no order.
+// It fills in the partition values that a removal leaves out.
 func (s *state) applyCommit(actions []*action) {
 	for _, a := range actions {
-		if a.Remove != nil {
-			delete(s.files, a.Remove.identity())
+		if a.Remove == nil {
+			continue
+		}
+		identity := a.Remove.identity()
+		if file, live := s.files[identity]; live {
+			a.Remove.PartitionValues = file.group.values
+			delete(s.files, identity)
 		}
 	}
 	for _, a := range actions {

@@ -5,15 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"path"
-	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/twmb/avro/ocf"
 
 	"github.com/partledger/partledger/internal/cli/lake/store"
 	"github.com/partledger/partledger/internal/cli/lake/table"
@@ -49,31 +42,6 @@ type manifestEntry struct {
 	} `avro:"data_file"`
 }
 
-// readRows visits the rows of an Avro file, and returns its size.
-func readRows[Row any](ctx context.Context, s store.Store, name string, visit func(*ocf.Reader, *Row) error) (size int64, err error) {
-	err = store.Read(ctx, s, name, func(file io.Reader) error {
-		counted := &io.LimitedReader{R: file, N: math.MaxInt64}
-		defer func() { size = math.MaxInt64 - counted.N }()
-		reader, err := ocf.NewReader(counted)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = reader.Close() }()
-		for {
-			var row Row
-			if err := reader.Decode(&row); err == io.EOF {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			if err := visit(reader, &row); err != nil {
-				return err
-			}
-		}
-	})
-	return size, err
-}
-
 func (v *view) readManifestList(ctx context.Context, of *snapshot) (manifests []manifestFile, err error) {
 	if of.ManifestList == "" {
 		return nil, errors.New("it has a snapshot without a manifest list, which is not read")
@@ -82,10 +50,7 @@ func (v *view) readManifestList(ctx context.Context, of *snapshot) (manifests []
 	if err != nil {
 		return nil, err
 	}
-	_, err = readRows(ctx, v.store, name, func(_ *ocf.Reader, row *manifestFile) error {
-		manifests = append(manifests, *row)
-		return nil
-	})
+	_, err = readRows(ctx, v.store, name, func(_ any, row *manifestFile) { manifests = append(manifests, *row) })
 	return manifests, err
 }
 
@@ -116,18 +81,16 @@ func (v *view) readManifest(ctx context.Context, file manifestFile) (*manifest, 
 	}
 	m := &manifest{specID: file.SpecID, parts: map[string]*manifestPart{}}
 	var columns []string
-	size, err := readRows(ctx, v.store, name, func(reader *ocf.Reader, entry *manifestEntry) (err error) {
+	size, err := readRows(ctx, v.store, name, func(schema any, entry *manifestEntry) {
+		// These need not be the spec's names, as Avro allows fewer characters.
 		if columns == nil {
-			if columns, err = partitionColumns(reader); err != nil {
-				return err
-			}
+			columns = fieldNames(schema, "data_file", "partition")
 		}
 		values := make([]any, len(columns))
 		for i, column := range columns {
 			values[i] = entry.File.Partition[column]
 		}
 		v.addEntry(m, values, entry, cmp.Or(entry.SnapshotID, file.AddedSnapshotID))
-		return nil
 	})
 	// A file that is cut between two blocks is still sound Avro.
 	if err == nil && size < file.Length {
@@ -162,31 +125,4 @@ func (v *view) addEntry(m *manifest, values []any, entry *manifestEntry, addedBy
 		contents.Newest = time.UnixMilli(v.snapshots[*addedBy].Timestamp)
 	}
 	part.live.Add(contents)
-}
-
-// partitionColumns lists the Avro names of a manifest's partition values, in
-// order. They need not be the spec's names, as Avro allows fewer characters.
-func partitionColumns(reader *ocf.Reader) ([]string, error) {
-	type field struct {
-		Name string         `json:"name"`
-		Type jsontext.Value `json:"type"`
-	}
-	var record struct {
-		Fields []field `json:"fields"`
-	}
-	err := json.Unmarshal(reader.Metadata()["avro.schema"], &record)
-	for _, name := range []string{"data_file", "partition"} {
-		at := slices.IndexFunc(record.Fields, func(f field) bool { return f.Name == name })
-		if err != nil || at < 0 {
-			return nil, cmp.Or(err, fmt.Errorf("the file is not a manifest, as it has no %s", name))
-		}
-		inner := record.Fields[at].Type
-		record.Fields = nil
-		err = json.Unmarshal(inner, &record)
-	}
-	names := make([]string, len(record.Fields))
-	for i, f := range record.Fields {
-		names[i] = f.Name
-	}
-	return names, err
 }

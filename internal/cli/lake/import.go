@@ -6,26 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/cli/lake/hive"
+	"github.com/partledger/partledger/internal/cli/lake/table"
 	"github.com/partledger/partledger/internal/cli/textfile"
 	"github.com/partledger/partledger/partition"
 )
-
-// Options says where and how a source is imported.
-type Options struct {
-	Artifact string
-	Maps     []KeyMap
-	// Fire lets the new versions fire triggers.
-	Fire bool
-	// Progress is told how far a stage, "checking" or "importing", has come.
-	Progress func(stage string, done, total int)
-}
 
 // Plan is an import that has been checked, and not yet written.
 type Plan struct {
@@ -51,28 +41,52 @@ func Prepare(ctx context.Context, c *client.Client, source *Source, options Opti
 		return nil, err
 	}
 	if source.records.len() == 0 {
-		return nil, cmp.Or(source.faults.Err(), nothingFound(source))
+		return nil, cmp.Or(source.faults.Err(), source.nothingFound())
 	}
-	resolver, err := newResolver(ctx, c, source, options)
+	p := &Plan{client: c, source: source, options: options}
+	var err error
+	if source.layout == byLog {
+		p.resolver, err = newTableResolver(ctx, c, &options, source.name, source.table)
+	} else {
+		p.resolver, err = newResolver(ctx, c, &options, source.layout, source.sample)
+	}
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Notes: source.Notes, client: c, source: source, options: options, resolver: resolver}
-	if resolver.inferred {
-		p.Notes = append(p.Notes, fmt.Sprintf("%s has no keys yet; this import fixes them as %s", options.Artifact, resolver.definition))
+	if p.resolver.inferred {
+		p.Notes = append(p.Notes, p.resolver.note())
 	}
 	if err = p.resolve(); err == nil && source.faults.Err() == nil {
 		err = p.judge(ctx)
 	}
+	p.Notes = append(source.skipped.notes(true), p.Notes...)
 	return p, cmp.Or(err, source.faults.Err())
 }
 
-func nothingFound(source *Source) error {
-	message := source.name + " has no rows"
-	if source.hive {
-		message = source.name + " has no folder such as date=2026-08-02/ with a data file in it, and no header with a uri column"
+func (s *Source) sample() (fields []table.Field, place string, err error) {
+	first, err := s.records.at(0)
+	if err != nil {
+		return nil, "", err
 	}
-	return errors.New(strings.Join(append([]string{message}, source.Notes...), "\n"))
+	for _, f := range first.fields {
+		fields = append(fields, table.Field{Name: f.name, Value: f.value})
+	}
+	return fields, s.place(first), nil
+}
+
+// nothingFound says that a file or location has no partition, and what was passed over there.
+type nothingFound struct{ error }
+
+func (s *Source) nothingFound() error {
+	message := map[layout]string{
+		byManifest: "has no rows",
+		byFolders:  "has no folder such as date=2026-08-02/ with a data file in it",
+		byLog:      "has no live partition",
+	}[s.layout]
+	if s.layout == byFolders && s.formerURI == nil {
+		message += ", and no header with a uri column"
+	}
+	return nothingFound{errors.New(strings.Join(append([]string{s.name + " " + message}, s.skipped.notes(false)...), "\n"))}
 }
 
 func (p *Plan) fault(it *item, err error) { p.source.faults.Add(p.source.place(it.record), err) }
@@ -82,7 +96,7 @@ func (p *Plan) item(index int) (*item, error) {
 	if err != nil {
 		return nil, err
 	}
-	it, err := p.resolver.resolve(r)
+	it, err := p.source.resolve(p.resolver, r)
 	return &it, err
 }
 
@@ -93,36 +107,42 @@ func (p *Plan) resolve() error {
 	count := p.source.records.len()
 	p.items = make([]int, 0, count)
 	byVersion, byPartition := make(map[fingerprint]int32, count), make(map[fingerprint]int32, count)
-	var repeats, rewrites tally
+	var repeats, rewrites hive.Tally
 	for i := range count {
 		it, err := p.item(i)
 		if it == nil {
 			return err
 		}
-		if err != nil {
+		if errors.Is(err, errNoValue) {
+			p.source.skipped.nulls.Add(p.source.place(it.record))
+			continue
+		} else if err != nil {
 			p.fault(it, err)
 			continue
 		}
 		version, id := fingerprintOf(it.version), fingerprintOf(events.ViewKey("", it.key))
 		var twin, rival *item
 		rivalAt, hasRival := byPartition[id]
+		if hasRival && p.source.layout == byLog { // the artifact has fewer keys than the table has partition columns
+			continue
+		}
 		if twinAt, hasTwin := byVersion[version]; hasTwin {
 			twin, err = p.item(int(twinAt))
-		} else if hasRival && p.source.hive {
+		} else if hasRival && p.source.layout == byFolders {
 			rival, err = p.item(int(rivalAt))
 		}
 		switch {
 		case err != nil:
 			return err
 		case twin != nil && twin.sameAs(it):
-			repeats.add(p.source.place(it.record))
+			repeats.Add(p.source.place(it.record))
 		case twin != nil:
 			p.fault(it, fmt.Errorf("version %s is also at %s, with other content; an id names one version of the whole artifact", it.version, p.source.place(twin.record)))
 		case rival != nil:
 			p.fault(it, fmt.Errorf("%s is also in %s; import one table at a time", it.key, p.source.place(rival.record)))
 		default:
 			if hasRival {
-				rewrites.add(p.source.place(it.record))
+				rewrites.Add(p.source.place(it.record))
 			}
 			if len(p.items) > 0 && len(p.options.Artifact)+it.textBytes() > safeBytes {
 				p.large = append(p.large, i)
@@ -131,13 +151,9 @@ func (p *Plan) resolve() error {
 			byVersion[version], byPartition[id] = int32(i), int32(i)
 		}
 	}
-	repeats.note(&p.Notes, "skipped rows that repeat an earlier one")
-	rewrites.note(&p.Notes, "rows for the partition of an earlier row, of which the last becomes its latest version")
+	repeats.Note(&p.Notes, "skipped rows that repeat an earlier one")
+	rewrites.Note(&p.Notes, "rows for the partition of an earlier row, of which the last becomes its latest version")
 	return nil
-}
-
-func (it *item) sameAs(other *item) bool {
-	return it.key.Equal(other.key) && it.record.uri == other.record.uri && maps.Equal(it.attrs, other.attrs)
 }
 
 // sender is [client.Client.SendAll] or [client.Client.JudgeAll].
@@ -167,9 +183,8 @@ func (p *Plan) submit(ctx context.Context, stage string, send sender, indexes []
 			return err
 		}
 		visit(indexes[done], unanswered[0], verdict)
-		if done, unanswered = done+1, unanswered[1:]; p.options.Progress != nil {
-			p.options.Progress(stage, done, len(indexes))
-		}
+		done, unanswered = done+1, unanswered[1:]
+		p.options.progress(stage, done, len(indexes))
 	}
 	return unread
 }
@@ -182,11 +197,15 @@ func (p *Plan) judge(ctx context.Context) error {
 	}
 	settled := make([]bool, p.source.records.len())
 	err = p.submit(ctx, "checking", p.client.JudgeAll, doubtful, func(index int, it *item, verdict events.Verdict) {
+		var old *events.Version
+		if errors.Is(verdict.Err(), events.ErrConflict) {
+			old = p.importedBefore(ctx, it)
+		}
 		switch {
-		case verdict.Status == events.Unchanged:
-			p.Present, settled[index] = p.Present+1, true
-		case verdict.Code == http.StatusConflict && p.wasDeleted(ctx, it):
+		case old != nil && old.Deleted != nil:
 			p.Deleted, settled[index] = p.Deleted+1, true
+		case old != nil, verdict.Status == events.Unchanged:
+			p.Present, settled[index] = p.Present+1, true
 		case verdict.Status == events.Rejected:
 			p.fault(it, verdict.Err())
 		}
@@ -204,7 +223,7 @@ func (p *Plan) doubtful(ctx context.Context) ([]int, error) {
 			return p.items, err
 		}
 	}
-	return slices.Concat(p.items[:1], p.large), nil
+	return slices.Concat(p.items[:min(1, len(p.items))], p.large), nil
 }
 
 func (it *item) textBytes() int {
@@ -218,10 +237,13 @@ func (it *item) textBytes() int {
 	return size
 }
 
-// wasDeleted reports whether this very version was imported before, and withdrawn.
-func (p *Plan) wasDeleted(ctx context.Context, it *item) bool {
+// importedBefore returns this very version if it has been withdrawn, or has its former uri.
+func (p *Plan) importedBefore(ctx context.Context, it *item) *events.Version {
 	old, err := p.client.Version(ctx, p.options.Artifact, it.version, client.Query{Deleted: true})
-	return err == nil && old.Deleted != nil && it.sameAs(&item{record: &record{uri: old.URI}, key: old.Partitions, attrs: old.Attrs})
+	if err != nil || !it.sameAs(&item{record: &record{uri: old.URI}, key: old.Partitions, attrs: old.Attrs}) {
+		return nil
+	}
+	return &old
 }
 
 // New counts the versions that [Plan.Write] would add.
