@@ -45,8 +45,9 @@ func defaultFormat(kind Kind, z *zone) string {
 		return "%Y-%m"
 	case Hour:
 		return "%Y-%m-%d-%H:%M" + offset
+	default:
+		return "%Y-%m-%dT%H:%M:%S" + offset
 	}
-	return "%Y-%m-%dT%H:%M:%S" + offset
 }
 
 func parseFormat(text string, kind Kind, z *zone) (f format, err error) {

@@ -40,6 +40,7 @@ func drawTimeSpec(t *rapid.T, zone string, start time.Time) partition.Spec {
 		spec.Cron = rapid.SampledFrom(cronExpressions).Draw(t, "cron")
 	case partition.Interval:
 		spec.Seconds = rapid.SampledFrom([]float64{1800, 5400, 86400, 100_000}).Draw(t, "seconds")
+	default: // The other kinds have no field of their own.
 	}
 	return spec
 }

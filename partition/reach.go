@@ -34,3 +34,6 @@ func (e *Edge) Series(output Key) (values Key) {
 	}
 	return values
 }
+
+// Gathers reports whether a key of the input is paired with no key of the output.
+func (e *Edge) Gathers(inputKey int) bool { return e.freeInput(inputKey) }

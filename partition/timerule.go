@@ -70,6 +70,7 @@ func newTimeRule(output, input *timeline, m *Mapping) (rule, error) {
 		if text, ok := holdsWindows(output, input, r.out, r.in); !ok {
 			return nil, fmt.Errorf("subset needs every window of the input to be one of the output, but %s is not", text)
 		}
+	default: // The other kinds work between any two grids.
 	}
 	return r, nil
 }

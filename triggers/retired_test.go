@@ -229,6 +229,24 @@ func TestAnOutputsGapWithoutInputsIsExcused(t *testing.T) {
 	s.builds("bills", "day=2025-08-03 device=old", "day=2025-08-03 device=old", "day=2025-08-03", "device=old")
 }
 
+func TestTotalsOfAnInputWithoutTimeStayFresh(t *testing.T) {
+	s := start(t)
+	s.keys("add", `"keys":["kept","old"]`)
+	s.declare("readings", "{"+fourDays+","+devices+"}")
+	s.declare("profiles", "{"+devices+"}")
+	s.declare("census", "{"+fourDays+"}")
+	s.set("census", `"output":"census","inputs":[{"artifact":"profiles"}]`)
+	s.publish("readings", "day=2025-08-01 device=old")
+	s.publishAll("profiles", []string{"device=kept", "device=old"})
+	for range 4 {
+		s.build("census")
+	}
+	s.keys("remove", `"keys":["old"]`)
+	s.nothingToClaim("census")
+	s.hasStale("census")
+	s.hasMissing("readings", "p.device=old")
+}
+
 func TestExactSpansCanBeRestored(t *testing.T) {
 	s := deviceTotals(t)
 	const entries = `[{"key":"kept","spans":[{"until":"2025-08-02T00:00:00Z","optional":true},{"from":"2025-08-03T00:00:00Z"}]},"old"]`

@@ -41,7 +41,7 @@ func (c *cutoffs) retire(spans partition.Spans, places ...valueAt) (partition.Sp
 		return spans, nil
 	}
 	var cutoff time.Time
-	var liveWithoutTime bool
+	var liveWithoutTime, gathered bool
 	own, visited := len(places), map[valueAt]bool{}
 	for i := 0; i < len(places); i++ {
 		place := places[i]
@@ -53,8 +53,11 @@ func (c *cutoffs) retire(spans partition.Spans, places ...valueAt) (partition.Sp
 		if err != nil {
 			return nil, err
 		}
-		if liveWithoutTime = liveWithoutTime || live && i < own; end.After(cutoff) {
+		if end.After(cutoff) {
 			cutoff = end
+		}
+		if live && end.IsZero() && i < own {
+			liveWithoutTime, gathered = true, gathered || c.gatheredOverTime(place)
 		}
 		for _, f := range c.feedsOf(place.artifact) {
 			if dimension, text := f.edge.Feeds(place.dimension, place.text); dimension >= 0 {
@@ -63,7 +66,7 @@ func (c *cutoffs) retire(spans partition.Spans, places ...valueAt) (partition.Sp
 		}
 	}
 	// The outputs of past windows go on reading what has no window of its own.
-	if cutoff.IsZero() && liveWithoutTime {
+	if cutoff.IsZero() && liveWithoutTime || gathered && cutoff.Before(c.view.Now()) {
 		cutoff = c.view.Now()
 	}
 	return spans.Retired(cutoff), nil
@@ -93,6 +96,21 @@ func (c *cutoffs) end(place valueAt, isInput bool) (end time.Time, live bool, er
 		end = spans[last].Until
 	}
 	return end, live, err
+}
+
+// gatheredOverTime reports whether an output with a time key reads a value without having
+// a key for it. Any window up to now may then have been built on the value.
+func (c *cutoffs) gatheredOverTime(place valueAt) bool {
+	for _, trigger := range c.view.Readers(place.artifact.Name) {
+		output := c.view.FindArtifact(trigger.Output)
+		if output == nil || len(output.Keys) == 0 || !output.Keys[output.Keys.Names()[0]].Kind.IsTime() {
+			continue
+		}
+		if slices.ContainsFunc(c.feedsOf(output), func(f feed) bool { return f.input == place.artifact && f.edge.Gathers(place.dimension) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *cutoffs) feedsOf(a *index.Artifact) []feed {
