@@ -21,6 +21,12 @@ const (
 	OnlyAll     = "all"
 )
 
+// The orders in which a backfill's runs start.
+const (
+	OldestFirst = "oldest"
+	NewestFirst = "newest"
+)
+
 // Strategy says how a backfill's partitions are shared out among runs.
 type Strategy string
 
@@ -54,6 +60,8 @@ type BackfillSpec struct {
 	// Strategy is per_partition (the default), single_run, or per_key with By.
 	Strategy Strategy `json:"strategy,omitzero"`
 	By       []string `json:"by,omitempty"`
+	// Order is oldest (the default) or newest.
+	Order string `json:"order,omitzero"`
 	// Concurrency bounds its running runs, within the trigger's own bound.
 	Concurrency int  `json:"concurrency,omitzero"`
 	DryRun      bool `json:"dry_run,omitzero"`
@@ -93,16 +101,22 @@ type Backfill struct {
 	State    string `json:"state,omitzero"`
 	Error    string `json:"error,omitzero"`
 	Position uint64 `json:"position,omitzero"`
+	// Chain is set where the output reads itself, so that the runs go window by window.
+	Chain bool `json:"chain,omitzero"`
 	// Partitions and Runs count what was planned.
 	Partitions int `json:"partitions"`
 	Runs       int `json:"runs"`
 	// NotReady counts the partitions left out for lack of inputs; NotReadySample lists the first.
 	NotReady       int             `json:"not_ready"`
 	NotReadySample []partition.Key `json:"not_ready_sample,omitempty"`
+	// NotDue counts those of NotReady whose window had not ended.
+	NotDue int `json:"not_due,omitzero"`
 	// Underway counts those left out because a run on the same inputs was open.
 	Underway int              `json:"underway,omitzero"`
 	Progress map[RunState]int `json:"progress,omitempty"`
 }
+
+func (b *Backfill) needsFormat2() bool { return b != nil && (b.Chain || b.Order == NewestFirst) }
 
 // BackfillStart runs a trigger over past partitions.
 type BackfillStart struct {
@@ -121,6 +135,8 @@ func (b *BackfillStart) Validate() error {
 		return fmt.Errorf("only: %q is not missing, stale, failed or all", b.Only)
 	case !slices.Contains([]Strategy{PerPartition, SingleRun, PerKey}, spec.Strategy):
 		return fmt.Errorf("strategy: %q is not per_partition, single_run, per_key or a list of key names", b.Strategy)
+	case !slices.Contains([]string{"", OldestFirst, NewestFirst}, spec.Order):
+		return fmt.Errorf("order: %q is not oldest or newest", b.Order)
 	case spec.Strategy == PerKey && len(spec.By) == 0:
 		return errors.New(`strategy: per_key needs the names of keys in "by"`)
 	case spec.Strategy != PerKey && len(spec.By) > 0:

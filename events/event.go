@@ -75,7 +75,7 @@ func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 // later one if it has a member that older readers must not ignore.
 func (e *Event) Format() int {
 	if e.Batch > 0 || e.updatesZone() || e.Spans != nil || e.Replaces || e.Expired || e.Quiet && e.Type == KindDelete ||
-		e.Schema != nil && e.Schema.needsFormat2() || e.Definition != nil && e.Definition.NumericRanges {
+		e.Schema != nil && e.Schema.needsFormat2() || e.Definition.needsFormat2() || e.State.needsFormat2() || e.Backfill.needsFormat2() {
 		return 2
 	}
 	return e.Type.Info().Format

@@ -40,11 +40,16 @@ const (
 	MaxAttempts      = 1000
 	MaxConcurrency   = 100_000
 	MinLeaseSeconds  = 0.01
-	// MaxWaitSeconds bounds a lease and a backoff: a week.
+	// MaxWaitSeconds bounds a lease, a backoff and a delay: a week.
 	MaxWaitSeconds = 7 * 86400
 	// MaxHandoverSeconds bounds a handover's time-out: 30 days.
 	MaxHandoverSeconds = 30 * 86400
 	MaxJobURLBytes     = 2 << 10
+	MaxRevisionBytes   = 255
+	// MaxRunDepth bounds the runs of one partition of which each causes the next.
+	MaxRunDepth = 100
+	// MaxDelays bounds how long new causes keep a partition's run waiting, in multiples of its trigger's delay.
+	MaxDelays = 10
 	// MaxFanOut bounds the output partitions that read one input partition.
 	MaxFanOut = 100_000
 	// MaxBackfill bounds the partitions that a backfill, or a change of keys, looks at.

@@ -39,6 +39,12 @@ type Run struct {
 	Cause    Kind      `json:"cause,omitzero"`
 	Position uint64    `json:"position"`
 	Time     time.Time `json:"time,omitzero"`
+	// CausePosition is set where a chain's run had Position and Time moved to its first claim.
+	CausePosition uint64 `json:"cause_position,omitzero"`
+	// Revision is the trigger's at Position.
+	Revision string `json:"revision,omitzero"`
+	// Depth counts the runs of this partition that have led to this one, each causing the next.
+	Depth int `json:"depth,omitzero"`
 	// Created is the position of the run's first event.
 	Created    uint64           `json:"created,omitzero"`
 	Output     string           `json:"output,omitzero"`
@@ -47,6 +53,9 @@ type Run struct {
 	// Inputs are read from the index when a run is asked for; the log holds none.
 	Inputs   []RunInput `json:"inputs,omitzero"`
 	Backfill string     `json:"backfill,omitzero"`
+	// ChainStep is set in the backfill of an artifact that reads itself. The run waits for
+	// those of lower steps, and reads the versions that are the latest at its first claim.
+	ChainStep int `json:"chain_step,omitzero"`
 	// Claimed is the position at which the last attempt began.
 	Claimed uint64 `json:"claimed,omitzero"`
 	// Released is set while the run waits after its attempt gave it back. The next claim has the same number.
@@ -58,11 +67,17 @@ type Run struct {
 	NoOutput bool `json:"no_output,omitzero"`
 	// LeaseSeconds is how long an attempt may go without a heartbeat.
 	LeaseSeconds float64 `json:"lease_seconds,omitzero"`
-	// NotBefore is when the backoff after a failed attempt ends.
+	// NotBefore is when the run's delay ends, or the backoff after a failed attempt.
 	NotBefore time.Time `json:"not_before,omitzero"`
+	// DelayedSince is the time of the first cause, where this run has superseded others during their delay.
+	DelayedSince time.Time `json:"delayed_since,omitzero"`
 	// Error is why the last attempt failed, or why the run ended without one.
 	Error   string    `json:"error,omitzero"`
 	Updated time.Time `json:"updated,omitzero"`
+}
+
+func (r *Run) needsFormat2() bool {
+	return r != nil && (r.ChainStep > 0 || r.CausePosition > 0 || r.Handover != nil || r.Released)
 }
 
 // RunInput is the versions of one input that a run reads. Next continues them

@@ -46,3 +46,10 @@ func (h *RunHandover) keepSecretsOut() error {
 	}
 	return nil
 }
+
+func (t *TriggerSet) keepSecretsOut() error {
+	if what := redact.Credential(t.Revision); what != "" {
+		return fmt.Errorf("revision: it holds %s, which would stay in the log for every reader; leave it out", what)
+	}
+	return nil
+}

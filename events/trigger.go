@@ -41,12 +41,19 @@ type TriggerSpec struct {
 	LeaseSeconds float64 `json:"lease_seconds,omitzero"`
 	// BackoffSeconds is the wait before a second attempt; it doubles with each (default 1).
 	BackoffSeconds float64 `json:"backoff_seconds,omitzero"`
+	// DelaySeconds is how long a run waits after its cause, so that a burst of causes makes one execution.
+	DelaySeconds float64 `json:"delay_seconds,omitzero"`
+	// Revision names the job's code. An output that was built under another is stale.
+	Revision string `json:"revision,omitzero"`
 }
 
 // Reads reports whether an artifact is one of the trigger's inputs.
 func (t *TriggerSpec) Reads(artifact string) bool {
 	return slices.ContainsFunc(t.Inputs, func(input Input) bool { return input.Artifact == artifact })
 }
+
+// ReadsItself reports whether the trigger is a chain: one whose output reads its own earlier windows.
+func (t *TriggerSpec) ReadsItself() bool { return t.Reads(t.Output) }
 
 // Trigger is a trigger as the ledger holds it, defaults filled in.
 type Trigger struct {
@@ -59,6 +66,10 @@ type Trigger struct {
 	// NumericRanges is set where whole numbers sort as numbers in the ranges of its inputs,
 	// and that makes a difference. A trigger from before they did goes on comparing bytes.
 	NumericRanges bool `json:"numeric_ranges,omitzero"`
+}
+
+func (t *Trigger) needsFormat2() bool {
+	return t != nil && (t.NumericRanges || t.Revision != "" || t.DelaySeconds > 0)
 }
 
 // TriggerSet creates or replaces a trigger.
@@ -78,6 +89,8 @@ func (t *TriggerSet) Validate() error {
 	switch {
 	case len(t.Inputs) > MaxTriggerInputs:
 		return fmt.Errorf("inputs: %d is past the limit of %d", len(t.Inputs), MaxTriggerInputs)
+	case len(t.Revision) > MaxRevisionBytes:
+		return fmt.Errorf("revision: it is past the limit of %s", FormatBytes(MaxRevisionBytes))
 	case t.Output == "" && len(t.Inputs) != 1:
 		return fmt.Errorf("inputs: a trigger without an output has one input, not %d; name its output to join several, or to have none", len(t.Inputs))
 	case t.Output == "" && (t.Inputs[0].Mapping != nil || t.Inputs[0].Optional):
@@ -98,6 +111,7 @@ func (t *TriggerSet) Validate() error {
 		checkRange("concurrency", t.Concurrency, 1, MaxConcurrency),
 		checkRange("lease_seconds", t.LeaseSeconds, MinLeaseSeconds, MaxWaitSeconds),
 		checkRange("backoff_seconds", t.BackoffSeconds, 0.001, MaxWaitSeconds),
+		checkRange("delay_seconds", t.DelaySeconds, 0.001, MaxWaitSeconds),
 	)
 }
 

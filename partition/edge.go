@@ -189,12 +189,19 @@ func (e *Edge) MayBeEmpty(Key) bool { return e.sparse }
 
 // OnlyEarlier reports whether every input window is over before the output's
 // begins, so that an artifact can safely read itself.
-func (e *Edge) OnlyEarlier() bool {
-	return slices.ContainsFunc(e.links, func(l link) bool {
+func (e *Edge) OnlyEarlier() bool { return e.EarlierKey() >= 0 }
+
+// EarlierKey is the index of the first time key in which the edge reads only earlier windows, or -1.
+func (e *Edge) EarlierKey() int {
+	i := slices.IndexFunc(e.links, func(l link) bool {
 		r, isTime := l.rule.(timeRule)
 		out, in := e.out.def.dims[l.out], e.in.def.dims[l.in]
 		return isTime && l.out == l.in && (r.offset < 0 || r.to < 0 && out.time.sameWindows(in.time))
 	})
+	if i < 0 {
+		return -1
+	}
+	return e.links[i].out
 }
 
 func newSide(def *Definition, free horizon) side {

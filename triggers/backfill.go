@@ -3,6 +3,7 @@ package triggers
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -17,7 +18,7 @@ const (
 
 // CheckBackfill refuses, without planning it, a backfill that could not be planned.
 func (b *Binding) CheckBackfill(spec events.BackfillSpec) error {
-	_, err := b.newPlanner(b.at, events.Backfill{BackfillSpec: spec})
+	_, err := b.newPlanner(b.at, events.Backfill{BackfillSpec: spec, Chain: b.ReadsItself()})
 	return err
 }
 
@@ -27,7 +28,7 @@ func (b *Binding) DryRun(spec events.BackfillSpec) (*events.Backfill, error) {
 	// The event of a real backfill would come next, after the cause of every run.
 	next := *b
 	next.before++
-	p, err := next.newPlanner(head, events.Backfill{BackfillSpec: spec, Position: head.Position()})
+	p, err := next.newPlanner(head, events.Backfill{BackfillSpec: spec, Position: head.Position(), Chain: b.ReadsItself()})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (e *evaluator) backfill(head index.View, trigger *events.Trigger, event *ev
 			g.name += " " + p.plan.ID // Other causes share its position.
 		}
 		run := newRun(trigger, event, g.name, g.partitions...)
-		run.Backfill = p.plan.ID
+		run.Backfill, run.ChainStep = p.plan.ID, g.step
 		return Decision{Create: run, OnRepublish: events.RunEach}
 	}}, nil
 }
@@ -76,6 +77,8 @@ type planner struct {
 	defined *partition.Space
 	groups  []*group
 	named   map[string]*group
+	// chain is nil unless the output reads itself.
+	chain *chainPlan
 	// onlyCounts is set for a dry run, which keeps no partition.
 	onlyCounts bool
 }
@@ -85,6 +88,8 @@ type group struct {
 	name         string
 	partitions   []partition.Key
 	count, bytes int
+	// step is the run's place in a chain.
+	step int
 }
 
 func (b *Binding) newPlanner(head index.View, plan events.Backfill) (p *planner, err error) {
@@ -92,6 +97,11 @@ func (b *Binding) newPlanner(head index.View, plan events.Backfill) (p *planner,
 		b.memory = new(memory)
 	}
 	p = &planner{Binding: b, head: head, reader: At(b.at), plan: plan, named: map[string]*group{}}
+	if plan.Chain && b.ReadsItself() {
+		if err := p.startChain(); err != nil {
+			return nil, err
+		}
+	}
 	for _, name := range plan.By {
 		if b.Definition().Index(name) < 0 {
 			return nil, events.Malformed("backfill %s: by: there is no key %q among %s", b.Name, name, b.Definition())
@@ -120,6 +130,16 @@ func (p *planner) tooMany(count string) error {
 }
 
 func (p *planner) choose() error {
+	err := p.considerAll()
+	if p.chain != nil {
+		p.finishChain()
+	} else if p.plan.Order == events.NewestFirst {
+		slices.Reverse(p.groups)
+	}
+	return err
+}
+
+func (p *planner) considerAll() error {
 	return p.probing(func() error {
 		if p.defined == nil {
 			return p.chooseLanded()
@@ -170,19 +190,38 @@ func (p *planner) consider(output partition.Key, built uint64) error {
 	}
 	if ready, err := p.ready(output); err != nil {
 		return err
-	} else if !ready {
+	} else if !ready || p.chain != nil && output[p.chainKey()].Window.Start.After(p.at.Now()) {
+		if slices.ContainsFunc(output, func(c partition.Coord) bool { return c.Window.End.After(p.at.Now()) }) {
+			p.plan.NotDue++
+		}
 		if p.plan.NotReady++; p.plan.NotReady <= notReadySampleSize && events.KeyBytes(output) <= notReadySampleKeyBytes {
 			p.plan.NotReadySample = append(p.plan.NotReadySample, output.Clone())
 		}
 		return nil
 	}
-	if last.State.Open() {
-		if underway, err := p.upToDate(p.head, last, output); underway || err != nil {
-			p.plan.Underway++
-			return err
-		}
+	if p.chain != nil {
+		return p.addToChain(output, last)
+	}
+	if underway, err := p.isUnderway(last, output); underway || err != nil {
+		p.plan.Underway++
+		return err
 	}
 	return p.add(output)
+}
+
+func (p *planner) isUnderway(last index.RunEntry, output partition.Key) (bool, error) {
+	if !last.State.Open() {
+		return false, nil
+	}
+	return p.isCurrent(last, output)
+}
+
+// isCurrent reports whether a run has the inputs and the revision that a new one would.
+func (p *planner) isCurrent(run index.RunEntry, output partition.Key) (bool, error) {
+	if !run.Unpinned() && p.head.Rewind(run.Position, run.Time).FindTrigger(p.Name).Revision != p.Revision {
+		return false, nil
+	}
+	return p.upToDate(p.head, run, output)
 }
 
 // wants applies the backfill's Only. It also returns the partition's last run, where that matters.
@@ -194,7 +233,12 @@ func (p *planner) wants(output partition.Key, built uint64) (wanted bool, last i
 	case p.Output != "" && only == events.OnlyMissing:
 		wanted = built == 0
 	case p.Output != "" && only == events.OnlyStale:
-		wanted, err = p.outputIsStale(built)
+		if p.chain != nil && built > 0 {
+			wanted, err = p.followsPlanned(output)
+		}
+		if !wanted && err == nil {
+			wanted, err = p.outputIsStale(built)
+		}
 	case only == events.OnlyFailed:
 		wanted = true
 	default:
@@ -223,7 +267,7 @@ func (p *planner) wantsByRuns(key partition.Key) (bool, error) {
 	if missing := done.State == ""; missing || p.plan.Only == events.OnlyMissing || err != nil {
 		return missing && p.plan.Only == events.OnlyMissing, err
 	}
-	current, err := p.upToDate(p.head, done, key)
+	current, err := p.isCurrent(done, key)
 	return !current, err
 }
 

@@ -143,8 +143,8 @@ func (b *backlog) serve(next cause) error {
 		b.batch = next.event.Batch
 		c.evaluator.memory.forget(next.trigger)
 	}
-	// What any other event means depends on the runs so far.
-	for next.event.Type != events.KindPublish && c.unrecorded[b.trigger] {
+	// What any other event means depends on the runs so far, as does a chain's own landing.
+	for (next.event.Type != events.KindPublish || next.event.Artifact == next.trigger.Output) && c.unrecorded[b.trigger] {
 		b.awaitsFlush = true
 		if err := b.pause(); err != nil {
 			return err
@@ -207,7 +207,7 @@ func (b *backlog) recordedBefore(next cause) (bool, error) {
 	if b.resumeAt == nil {
 		b.resumeAt = new(uint64)
 		err := b.consumer.head().Runs(index.RunQuery{Scope: index.TriggerRuns(b.trigger), Descending: true}, func(run index.RunEntry) bool {
-			*b.resumeAt = run.Position
+			*b.resumeAt = run.Cause
 			return false
 		})
 		if err != nil {

@@ -26,6 +26,8 @@ type Binding struct {
 	probers []*index.Prober
 	// memory, if set, spares reading again the inputs that were found before.
 	memory *memory
+	// promised holds partitions of a chain's output that count as landed, because an earlier run will build them.
+	promised partitionSet
 }
 
 // rule is a trigger compiled against the keys of its artifacts.

@@ -43,7 +43,7 @@ func (b *Binding) deleted(head index.View, event *events.Event) (decisions, erro
 		}
 		if left != nil {
 			successor := newRun(b.Trigger, event, run.ID, left...)
-			successor.Backfill = run.Backfill
+			successor.Backfill, successor.ChainStep = run.Backfill, run.ChainStep
 			all = append(all, Decision{Create: successor, OnRepublish: events.RunEach})
 		}
 	}
@@ -56,6 +56,9 @@ func (b *Binding) waitingOn(head index.View, version *events.Version) (runs []*e
 	found := map[uint64]bool{}
 	for i := 0; i < len(outputs) && err == nil; i++ {
 		err = b.earlierRuns(head, outputs[i], func(past index.RunEntry) (bool, error) {
+			if past.Unpinned() {
+				return true, nil
+			}
 			// A partition's runs go in order, so none waits behind one that has started.
 			if past.Position < version.Position || past.State != events.Waiting && notWithdrawn(past) {
 				return false, nil

@@ -79,6 +79,9 @@ func (r *Reader) inherited(version *events.Version, trigger *events.Trigger, ent
 		}
 		// Without an output, the version may be of any artifact, whose keys only look the same.
 		if key, other := binding.Definition().Parse(version.Partitions); other == nil {
+			if entry.Chained && entry.Several {
+				binding.readOutputAt(r.view.Rewind(version.Position-1, version.Time))
+			}
 			return &Inputs{view: r.view, binding: binding, partitions: []partition.Key{key}}, nil
 		}
 	}

@@ -98,7 +98,7 @@ func (b *Binding) remember(i int, output partition.Key, known series, grown int)
 func (b *Binding) firstMissing(i int, output partition.Key, space *partition.Space) partition.Key {
 	known := b.recall(i, output)
 	before := len(known.complete) + len(known.slices)
-	s := search{live: b.probers[i].Live, series: known}
+	s := search{live: b.orPromised(i, b.probers[i].Live), series: known}
 	var missing partition.Key
 	if dims := b.definitions[i].Dims(); len(dims) > 0 && dims[0].IsTime() && (len(dims) == 1 || !dims[1].IsTime()) {
 		missing = s.overTime(space)

@@ -38,14 +38,9 @@ func recentLandings(view index.View, a *index.Artifact, key partition.Key, after
 // position that cites the run or none. The run must have an output.
 func (r *Reader) Unlanded(run *events.Run, after uint64) (unlanded []partition.Key, err error) {
 	output := r.view.FindArtifact(run.Output)
-	definition, unusable := output.Definition()
-	if unusable != nil {
-		return run.Partitions, nil //nolint:nilerr // Nothing can land under keys that cannot be read.
-	}
 	for i := 0; i < len(run.Partitions) && err == nil; i++ {
 		landed := false
-		// The output's keys may have changed so that nothing can land in this partition.
-		if key, misfit := definition.Parse(run.Partitions[i]); misfit == nil {
+		if key, fits := keyIn(output, run.Partitions[i]); fits {
 			err = recentLandings(r.view, output, key, after, func(version *events.Version) (bool, error) {
 				landed = version.Run == "" || version.Run == run.ID
 				return !landed, nil
@@ -109,4 +104,27 @@ func (r *Reader) Overtaker(run index.RunEntry, a *index.Artifact, key partition.
 		return false, nil
 	})
 	return id, err
+}
+
+// Overtaken is [Reader.Overtaker] for any of a run's own partitions.
+func (r *Reader) Overtaken(run *events.Run) (id string, err error) {
+	if run.Output == "" {
+		return "", nil
+	}
+	output := r.view.FindArtifact(run.Output)
+	for i := 0; i < len(run.Partitions) && id == "" && err == nil; i++ {
+		if key, fits := keyIn(output, run.Partitions[i]); fits {
+			id, err = r.Overtaker(index.RunEntry{Trigger: run.Trigger, Position: run.Position}, output, key)
+		}
+	}
+	return id, err
+}
+
+// keyIn gives a run's partition its windows, unless the artifact's keys have changed so that nothing can land in it.
+func keyIn(a *index.Artifact, text partition.Key) (key partition.Key, fits bool) {
+	definition, err := a.Definition()
+	if err == nil {
+		key, err = definition.Parse(text)
+	}
+	return key, err == nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -17,7 +18,7 @@ import (
 func newRun(trigger *events.Trigger, cause *events.Event, name string, partitions ...partition.Key) *events.Run {
 	run := &events.Run{
 		ID: runID(trigger.Name, cause, name), Trigger: trigger.Name, State: events.Waiting, Attempts: trigger.Attempts,
-		Cause: cause.Type, Position: cause.Position, Time: cause.Time, Output: trigger.Output, Partitions: partitions,
+		Cause: cause.Type, Position: cause.Position, Time: cause.Time, Revision: trigger.Revision, Output: trigger.Output, Partitions: partitions,
 	}
 	for i, key := range partitions {
 		window, _ := key.Window()
@@ -41,29 +42,59 @@ func runID(trigger string, cause *events.Event, name string) string {
 	return id.String()
 }
 
-// runsFor decides on a run for each partition that the trigger's on_republish lets run.
+// runsFor decides on a run for each of some ready partitions that a cause may run.
 func (b *Binding) runsFor(head index.View, cause *events.Event, outputs []partition.Key) (decisions, error) {
-	wanted := outputs[:0]
+	if len(outputs) == 0 {
+		return decisions{}, nil
+	}
+	byBackfill, err := b.landedByBackfill(cause)
+	if err != nil {
+		return decisions{}, err
+	}
+	depthOf, err := b.depthsAfter(cause)
+	if err != nil {
+		return decisions{}, err
+	}
+	wanted, depths := outputs[:0], make([]int, 0, len(outputs))
 	for _, output := range outputs {
-		// A run that no event could hold would stop the consumer for good.
-		if events.KeyBytes(output) > events.MaxRunKeyBytes {
-			return decisions{}, fmt.Errorf("a partition's values are past the limit of %s for one run", events.FormatBytes(events.MaxRunKeyBytes))
+		if runs, err := b.mayRun(head, cause, byBackfill, output); err != nil {
+			return decisions{}, err
+		} else if !runs {
+			continue
 		}
-		if b.OnRepublish == events.IgnoreRepublish {
-			// This goes by the runs as they were at the cause, so that evaluating it again gives the same answer.
-			if last, err := b.lastRun(head, output, notWithdrawn); err != nil {
-				return decisions{}, err
-			} else if last.State != "" {
-				continue
-			}
+		depth, err := depthOf(output)
+		if err != nil {
+			return decisions{}, err
 		}
-		wanted = append(wanted, output)
+		wanted, depths = append(wanted, output), append(depths, depth)
 	}
 	return decisions{count: len(wanted), take: func(i int) Decision {
-		output := wanted[i]
+		run := newRun(b.Trigger, cause, events.ViewKey("", wanted[i]), wanted[i])
 		wanted[i] = nil
-		return Decision{Create: newRun(b.Trigger, cause, events.ViewKey("", output), output), OnRepublish: b.OnRepublish}
+		if setDepth(run, depths[i], cause); b.DelaySeconds > 0 && run.State == events.Waiting {
+			run.NotBefore = cause.Time.Add(time.Duration(b.DelaySeconds * float64(time.Second))).Truncate(time.Microsecond)
+		}
+		return Decision{Create: run, OnRepublish: b.OnRepublish}
 	}}, nil
+}
+
+// mayRun applies the trigger's on_republish, and the rules of chains, to one ready partition.
+func (b *Binding) mayRun(head index.View, cause *events.Event, byBackfill bool, output partition.Key) (bool, error) {
+	// A run that no event could hold would stop the consumer for good.
+	if events.KeyBytes(output) > events.MaxRunKeyBytes {
+		return false, fmt.Errorf("a partition's values are past the limit of %s for one run", events.FormatBytes(events.MaxRunKeyBytes))
+	}
+	if b.ReadsItself() {
+		if goesOn, err := b.chainGoesOn(head, cause, byBackfill, output); !goesOn || err != nil {
+			return false, err
+		}
+	}
+	if b.OnRepublish != events.IgnoreRepublish {
+		return true, nil
+	}
+	// This goes by the runs as they were at the cause, so that evaluating it again gives the same answer.
+	last, err := b.lastRun(head, output, notWithdrawn)
+	return last.State == "" && err == nil, err
 }
 
 // runsOf visits the trigger's runs for one partition, newest first.
@@ -79,16 +110,18 @@ func (b *Binding) earlierRuns(head index.View, output partition.Key, visit func(
 	position := b.at.Position()
 	err := b.runsOf(head, output, func(past index.RunEntry) (more bool) {
 		switch {
-		case past.Position >= b.before:
+		case past.Cause >= b.before:
 			return true
 		case past.Created > position:
+			if past.Changed > past.Created {
+				past, failure = head.Rewind(past.Created, head.Now()).RunEntry(past.Created)
+			}
 			past.State = events.Waiting
 		case past.Changed > position:
-			var run *events.Run
-			if run, failure = b.at.RunAt(past.Created); failure != nil {
-				return false
-			}
-			past.State = run.State
+			past, failure = b.at.RunEntry(past.Created)
+		}
+		if failure != nil {
+			return false
 		}
 		more, failure = visit(past)
 		return more && failure == nil
@@ -114,8 +147,8 @@ func notWithdrawn(past index.RunEntry) bool {
 
 // upToDate reports whether a run, if there is one, read for output just what a new one would.
 func (b *Binding) upToDate(head index.View, past index.RunEntry, output partition.Key) (bool, error) {
-	if past.State == "" {
-		return false, nil
+	if past.State == "" || past.Unpinned() {
+		return past.State == events.Waiting, nil
 	}
 	then, err := b.compiler.bindByName(head.Rewind(past.Position, past.Time), b.Name)
 	if err != nil {

@@ -49,8 +49,8 @@ func (r *Reader) judge(ctx context.Context, visit func([]byte, *events.Version) 
 	return cmp.Or(err, failure)
 }
 
-// Stale reports whether a parent of a version is no longer the latest, or its
-// run would now read something else for its partition.
+// Stale reports whether a parent of a version is no longer the latest, its run would
+// now read something else for its partition, or its trigger has another revision.
 func (r *Reader) Stale(version *events.Version) (bool, error) {
 	for _, ref := range version.Parents {
 		if replaced, err := r.parentReplaced(version, ref); replaced || err != nil {
@@ -60,6 +60,9 @@ func (r *Reader) Stale(version *events.Version) (bool, error) {
 	then, entry, err := r.inherits(version)
 	if then == nil {
 		return false, err
+	}
+	if r.revised(then) {
+		return true, nil
 	}
 	now := r.successor(then)
 	if changed, err := r.mayHaveChanged(now, entry.Position); !changed {
@@ -88,6 +91,12 @@ func (r *Reader) successor(then *events.Trigger) *events.Trigger {
 		return now
 	}
 	return then
+}
+
+// revised reports whether a trigger now has another revision than an earlier definition of it.
+func (r *Reader) revised(then *events.Trigger) bool {
+	now := r.view.FindTrigger(then.Name)
+	return now != nil && now.Output == then.Output && now.Revision != then.Revision
 }
 
 func (r *Reader) parentReplaced(child *events.Version, ref events.Ref) (bool, error) {

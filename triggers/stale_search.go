@@ -110,7 +110,7 @@ func (s *suspects) gather() error {
 // position since which its runs' inputs have been mapped as they are now.
 func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since uint64) {
 	const never = math.MaxUint64
-	if then == nil {
+	if then == nil || s.revised(then) {
 		return nil, never
 	}
 	now = s.successor(then)

@@ -4,16 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/retry"
 )
-
-const backfillPollInterval = 250 * time.Millisecond
 
 // backfillCommand starts a backfill when it is given no subcommand.
 func (a *app) backfillCommand() *cobra.Command {
@@ -52,6 +48,7 @@ any live runs. A backfill lives in the ledger: it goes on if this command ends.`
 	flags.StringVar(&spec.Only, "only", "", "which partitions: missing (default), stale, failed or all")
 	flags.StringVar((*string)(&spec.Strategy), "strategy", "", "per_partition (default), single_run, or per_key with --by")
 	flags.StringSliceVar(&spec.By, "by", nil, "one run for each value of these `keys`")
+	flags.StringVar(&spec.Order, "order", "", "which runs start first: oldest (default) or newest")
 	flags.IntVar(&spec.Concurrency, "concurrency", 0, "how many of its runs go at once")
 	waitFlag(command, &wait)
 	dryRunFlag(command, &spec.DryRun)
@@ -59,7 +56,7 @@ any live runs. A backfill lives in the ledger: it goes on if this command ends.`
 }
 
 func waitFlag(command *cobra.Command, wait *bool) {
-	command.Flags().BoolVarP(wait, "wait", "w", false, "show a progress bar until it ends; exit 1 if a run failed or was cancelled")
+	command.Flags().BoolVarP(wait, "wait", "w", false, "show a progress bar until it ends; exit 1 unless every selected partition that was due is built")
 }
 
 func (a *app) backfillStatusCommand() *cobra.Command {
@@ -119,7 +116,7 @@ func (a *app) showBackfill(ctx context.Context, b events.Backfill, wait bool) (e
 		state = "dry run"
 	}
 	fields := []string{
-		"backfill", b.ID, "trigger", b.Trigger, "state", state, "selection", words(b.Where.Args()...), "only", b.Only,
+		"backfill", b.ID, "trigger", b.Trigger, "state", state, "selection", words(b.Where.Args()...), "only", b.Only, "order", b.Order,
 		"partitions", fmt.Sprint(b.Partitions), "runs", fmt.Sprint(b.Runs), "progress", progressText(b),
 		"underway", numberText(b.Underway), "not ready", numberText(b.NotReady),
 	}
@@ -132,30 +129,10 @@ func (a *app) showBackfill(ctx context.Context, b events.Backfill, wait bool) (e
 	if b.Error != "" {
 		return fmt.Errorf("the backfill failed: %s", b.Error)
 	}
-	if wait && (b.State == "cancelled" || b.Progress[events.Failed]+b.Progress[events.Cancelled] > 0) {
-		return fmt.Errorf("not every run succeeded; see 'ledgerctl runs --backfill %s'", b.ID)
+	if wait {
+		return a.checkBuilt(ctx, b)
 	}
 	return nil
-}
-
-func (a *app) followBackfill(ctx context.Context, b events.Backfill) (_ events.Backfill, err error) {
-	id, total := b.ID, b.Runs
-	bar := a.progress(total, b.Trigger)
-	defer func() { bar.close() }()
-	for b.State == "planning" || b.State == "running" {
-		if b.Runs != total { // still being planned
-			bar.close()
-			total, bar = b.Runs, a.progress(b.Runs, b.Trigger)
-		}
-		bar.set(b.Progress[events.Succeeded] + b.Progress[events.Failed] + b.Progress[events.Superseded] + b.Progress[events.Cancelled])
-		if err = retry.Sleep(ctx, backfillPollInterval); err == nil {
-			b, err = a.client.Backfill(ctx, id)
-		}
-		if err != nil {
-			return b, fmt.Errorf("%w; the backfill goes on: see 'ledgerctl backfill status %s'", err, id)
-		}
-	}
-	return b, nil
 }
 
 func progressText(b events.Backfill) string {

@@ -31,7 +31,8 @@ func eventText(e *events.Event) string {
 		return words(e.Artifact, schemaText(e.Schema.Keys))
 	case events.KindKeysAdd, events.KindKeysRemove:
 		return words(e.Set, someOf(keysText(e)))
-	case events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry:
+	case events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry,
+		events.KindRunHandover, events.KindRunRelease:
 		return words(e.Trigger, e.State.ID, partitionsText(e.State.Partitions), string(e.State.State), lastLine(e.State.Error))
 	case events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		return words(e.Trigger, e.Backfill.ID, e.Backfill.State)

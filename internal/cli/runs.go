@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -89,7 +90,7 @@ func runFields(run events.Run) []string {
 		"output", run.Output, "partition", partitionsText(run.Partitions), "window", windowText(run.Window),
 		"cause", causeText(run), "backfill", run.Backfill, "updated", timeText(run.Updated), "not before", timeText(run.NotBefore),
 	}
-	fields = append(fields, "url", run.URL)
+	fields = append(fields, "revision", run.Revision, "url", run.URL)
 	if run.HandedOver() {
 		fields = append(fields, "handed over until", timeText(run.Handover.Deadline()))
 	}
@@ -108,7 +109,7 @@ func runFields(run events.Run) []string {
 }
 
 func causeText(run events.Run) string {
-	return words(string(run.Cause), "at position", numberText(run.Position))
+	return words(string(run.Cause), "at position", numberText(cmp.Or(run.CausePosition, run.Position)))
 }
 
 func (a *app) runsFinishCommand() *cobra.Command {

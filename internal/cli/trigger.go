@@ -100,7 +100,8 @@ func triggerFields(spec events.TriggerSpec) []string {
 		fields = append(fields, "input", inputText(input))
 	}
 	return append(fields, "on_republish", string(spec.OnRepublish), "attempts", numberText(spec.Attempts),
-		"concurrency", numberText(spec.Concurrency), "lease", secondsText(spec.LeaseSeconds), "backoff", secondsText(spec.BackoffSeconds))
+		"concurrency", numberText(spec.Concurrency), "lease", secondsText(spec.LeaseSeconds), "backoff", secondsText(spec.BackoffSeconds),
+		"delay", secondsText(spec.DelaySeconds), "revision", spec.Revision)
 }
 
 func secondsText(seconds float64) string {

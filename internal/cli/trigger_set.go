@@ -15,7 +15,7 @@ import (
 
 func (a *app) triggerSetCommand() *cobra.Command {
 	var spec events.TriggerSpec
-	var lease, backoff time.Duration
+	var lease, backoff, delay time.Duration
 	var dryRun bool
 	command := &cobra.Command{
 		Use:   "set TRIGGER [--output ARTIFACT] [--input ARTIFACT [--where …] [--mapping …] [--optional]]...",
@@ -40,7 +40,7 @@ A trigger sees what happens from now on; 'ledgerctl backfill' runs the past.`,
 		Args:              takes("TRIGGER"),
 		ValidArgsFunction: a.completeFirst(triggerNames),
 		RunE: func(command *cobra.Command, args []string) error {
-			spec.Name, spec.LeaseSeconds, spec.BackoffSeconds = args[0], lease.Seconds(), backoff.Seconds()
+			spec.Name, spec.LeaseSeconds, spec.BackoffSeconds, spec.DelaySeconds = args[0], lease.Seconds(), backoff.Seconds(), delay.Seconds()
 			return a.submit(command.Context(), &events.TriggerSet{TriggerSpec: spec}, dryRun, "trigger "+spec.Name)
 		},
 	}
@@ -52,6 +52,8 @@ A trigger sees what happens from now on; 'ledgerctl backfill' runs the past.`,
 	flags.IntVar(&spec.Concurrency, "concurrency", 0, "how many runs go at once (default 4)")
 	flags.DurationVar(&lease, "lease", 0, "how long a run may go without a heartbeat (default 30s)")
 	flags.DurationVar(&backoff, "backoff", 0, "the wait before a second attempt, doubling with each (default 1s)")
+	flags.DurationVar(&delay, "delay", 0, "how long a run waits, so that a burst of corrections makes one execution")
+	flags.StringVar(&spec.Revision, "revision", "", "any `text` that names the job's code; outputs built under another are stale")
 	dryRunFlag(command, &dryRun)
 	a.completeFlag(command, "input", artifactNames)
 	a.completeFlag(command, "output", artifactNames)

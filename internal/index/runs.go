@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -44,12 +45,20 @@ type RunEntry struct {
 	Trigger string
 	State   events.RunState
 	Attempt int
-	// Position and Time are its cause's; Created and Changed are its first and last event's.
+	// Position and Time are those as of which it reads its inputs; Created and Changed are its first and last event's.
 	Position, Created, Changed uint64
-	Time                       time.Time
+	// Cause is its cause's position, which is before Position only in a chain.
+	Cause uint64
+	Depth int
+	Time  time.Time
 	// Released and HasJob are as in [events.Run].
 	Released, HasJob bool
+	// Chained is set for a run of a chain's backfill, and Several for one with more than one partition.
+	Chained, Several bool
 }
+
+// Unpinned reports whether the run's inputs are yet to be decided, by its first claim.
+func (e RunEntry) Unpinned() bool { return e.Chained && e.Attempt == 0 }
 
 // packFlags and unpackFlags store flags as the bits of one number.
 func packFlags(flags ...bool) (bits uint64) {
@@ -68,7 +77,10 @@ func unpackFlags(bits uint64, flags ...*bool) {
 }
 
 func appendRunEntry(dst []byte, run *events.Run) []byte {
-	for _, n := range []uint64{uint64(stateNumber(run.State)), uint64(run.Attempt), run.Position, uint64(run.Time.UnixMicro()), packFlags(run.Released, run.HasJob())} {
+	for _, n := range []uint64{
+		uint64(stateNumber(run.State)), uint64(run.Attempt), run.Position, uint64(run.Time.UnixMicro()), run.CausePosition, uint64(run.Depth),
+		packFlags(run.Released, run.HasJob(), run.ChainStep > 0, len(run.Partitions) > 1),
+	} {
 		dst = binary.AppendUvarint(dst, n)
 	}
 	return append(dst, run.Trigger...)
@@ -77,7 +89,8 @@ func appendRunEntry(dst []byte, run *events.Run) []byte {
 func readRunEntry(created, changed uint64, value fields) RunEntry {
 	entry := RunEntry{State: events.RunStates[value.number()], Attempt: int(value.number()), Position: value.number(), Created: created, Changed: changed}
 	entry.Time = time.UnixMicro(int64(value.number())).UTC()
-	unpackFlags(value.number(), &entry.Released, &entry.HasJob)
+	entry.Cause, entry.Depth = cmp.Or(value.number(), entry.Position), int(value.number())
+	unpackFlags(value.number(), &entry.Released, &entry.HasJob, &entry.Chained, &entry.Several)
 	entry.Trigger = string(value)
 	return entry
 }
@@ -298,6 +311,7 @@ type QueuedRun struct {
 	Lease                 time.Duration
 	NotBefore, HandedOver time.Time
 	UntilLanded           bool
+	ChainStep             int
 	// Partitions has the scope of each.
 	Partitions []Scope
 }
@@ -305,7 +319,7 @@ type QueuedRun struct {
 // QueuedRunOf reduces a run.
 func QueuedRunOf(run *events.Run) QueuedRun {
 	q := QueuedRun{
-		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created,
+		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created, ChainStep: run.ChainStep,
 		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Partitions: make([]Scope, len(run.Partitions)),
 	}
 	if handover := run.Handover; run.HandedOver() {
@@ -320,7 +334,8 @@ func QueuedRunOf(run *events.Run) QueuedRun {
 func (q *QueuedRun) encode(dst []byte) []byte {
 	dst = appendField(appendField(dst, q.Trigger), q.Backfill)
 	for _, n := range []uint64{
-		uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro()), uint64(q.HandedOver.UnixMicro()), packFlags(q.UntilLanded),
+		uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro()), uint64(q.HandedOver.UnixMicro()),
+		uint64(q.ChainStep), packFlags(q.UntilLanded),
 	} {
 		dst = binary.AppendUvarint(dst, n)
 	}
@@ -340,7 +355,7 @@ func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
 			q := QueuedRun{Created: trailingPosition(it.Key()), Trigger: string(stored.field()), Backfill: string(stored.field())}
 			q.State, q.Position = events.RunStates[stored.number()], stored.number()
 			q.Lease, q.NotBefore = time.Duration(stored.number()), time.UnixMicro(int64(stored.number())).UTC()
-			q.HandedOver = time.UnixMicro(int64(stored.number())).UTC()
+			q.HandedOver, q.ChainStep = time.UnixMicro(int64(stored.number())).UTC(), int(stored.number())
 			unpackFlags(stored.number(), &q.UntilLanded)
 			for len(stored) > 0 {
 				q.Partitions = append(q.Partitions, Scope(stored.field()))

@@ -33,7 +33,7 @@ func (g *Group) publish(p *events.Publish) (events.Verdict, error) {
 	if err := g.resolve(artifact, p.Partitions, event); err != nil {
 		return events.Verdict{}, err
 	}
-	if straggler, err := g.checkCitation(p); err != nil {
+	if straggler, err := g.checkCitation(p, event); err != nil {
 		return events.Verdict{}, err
 	} else if straggler != "" {
 		flag(event, straggler)

@@ -90,6 +90,7 @@ func (g *Group) supersede(successor *events.Run) error {
 	for _, created := range g.queue.Supersedable(partitionOf(successor), chunkRuns) {
 		run, err := g.View().RunAt(created)
 		if err == nil {
+			boundDelay(successor, run)
 			_, err = g.end(events.KindRunSupersede, run, events.Superseded, "run "+successor.ID+" has newer inputs")
 		}
 		if err != nil {
@@ -97,6 +98,19 @@ func (g *Group) supersede(successor *events.Run) error {
 		}
 	}
 	return nil
+}
+
+// boundDelay keeps causes that never pause from delaying a partition for ever.
+func boundDelay(successor, superseded *events.Run) {
+	if successor.NotBefore.IsZero() || superseded.Attempt > 0 || !superseded.NotBefore.After(successor.Time) || !successor.DelayedSince.IsZero() {
+		return
+	}
+	if successor.DelayedSince = superseded.DelayedSince; successor.DelayedSince.IsZero() {
+		successor.DelayedSince = superseded.Time
+	}
+	if latest := successor.DelayedSince.Add(events.MaxDelays * successor.NotBefore.Sub(successor.Time)); successor.NotBefore.After(latest) {
+		successor.NotBefore = latest
+	}
 }
 
 func (g *Group) cancelWaiting(id, reason string) error {

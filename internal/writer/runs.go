@@ -48,7 +48,7 @@ func (g *Group) claim(name string) (events.Verdict, error) {
 			}
 			break
 		}
-		obstacle, err := g.deletedInput(run)
+		obstacle, err := g.obstacleToClaim(trigger, run)
 		if err != nil {
 			return events.Verdict{}, err
 		}
@@ -91,6 +91,34 @@ func (g *Group) nextRun(trigger *events.Trigger) (run *events.Run, wait time.Dur
 		return nil, 0, err
 	}
 	return run, 0, nil
+}
+
+// pinKey names the search of what a chain's run is to read.
+type pinKey uint64
+
+// obstacleToClaim says why a run must not start, or returns "". It pins the inputs of a chain's run.
+func (g *Group) obstacleToClaim(trigger *events.Trigger, run *events.Run) (string, error) {
+	if run.Attempt > 0 || run.ChainStep == 0 && !trigger.ReadsItself() {
+		return g.deletedInput(run)
+	}
+	pin, err := search(g, pinKey(run.Created), func(view index.View, earlier *triggers.Pin) (triggers.Pin, error) {
+		if earlier != nil {
+			return *earlier, nil // What has landed since is a cause of its own.
+		}
+		return triggers.At(view).PinNow(run)
+	})
+	if pin.Obstacle != "" || err != nil {
+		return pin.Obstacle, err
+	}
+	pinned := *run
+	if pin.Position > 0 {
+		pinned.CausePosition, pinned.Position, pinned.Time, pinned.Revision = run.Position, pin.Position, pin.Time, pin.Revision
+	}
+	obstacle, err := g.deletedInput(&pinned)
+	if obstacle == "" {
+		*run = pinned
+	}
+	return obstacle, err
 }
 
 // deletedInput says which of a run's inputs has been deleted, or returns "".
@@ -197,6 +225,12 @@ func (g *Group) obstacleToRetry(run *events.Run) (string, error) {
 			return "its partition has had a later run", err
 		}
 	}
+	if run.ChainStep > 0 && run.Attempt == 0 {
+		return "", nil // It has no inputs yet.
+	}
+	if later, err := triggers.At(g.View()).Overtaken(run); later != "" || err != nil {
+		return "the later run " + later + " has built its partition", err
+	}
 	return g.deletedInput(run)
 }
 
@@ -211,7 +245,7 @@ func (g *Group) isCancelled(backfill string) (bool, error) {
 // checkCitation returns why a publish that cites a run must not become the
 // latest, or "". A run that has succeeded may still be cited by its last
 // attempt, which may only have handed the work on.
-func (g *Group) checkCitation(p *events.Publish) (straggler string, err error) {
+func (g *Group) checkCitation(p *events.Publish, event *events.Event) (straggler string, err error) {
 	if p.Run == "" {
 		return "", nil
 	}
@@ -223,10 +257,24 @@ func (g *Group) checkCitation(p *events.Publish) (straggler string, err error) {
 	case attempt > run.Attempt:
 		return "", events.Unknown("publish %s: attempt: run %s has had no attempt %d", p.Artifact, p.Run, attempt)
 	case attempt == 0 && run.State == events.Waiting, attempt == run.Attempt && (mayHaveJob(run) || run.State == events.Succeeded):
-		return "", nil
+		return g.checkOvertaken(run, event)
 	case attempt == 0:
 		return fmt.Sprintf("run %s is %s", p.Run, run.State), nil
 	default:
 		return lostLease(p.Run, attempt, run), nil
 	}
+}
+
+// checkOvertaken returns why a run's publish would replace the output of newer inputs, or "".
+func (g *Group) checkOvertaken(run index.RunEntry, event *events.Event) (string, error) {
+	artifact := g.View().FindArtifact(event.Artifact)
+	// A publish that fixes the keys is the first of its partition.
+	if artifact == nil || event.Flagged || event.Schema != nil {
+		return "", nil
+	}
+	later, err := triggers.At(g.View()).Overtaker(run, artifact, event.Partitions)
+	if later == "" {
+		return "", err
+	}
+	return fmt.Sprintf("run %s has built this partition from newer inputs than run %s read", later, event.Run), err
 }

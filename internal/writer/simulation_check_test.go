@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -22,12 +23,19 @@ type outputRun struct {
 func (s *simulation) checkLog() {
 	f := newFacts()
 	due, made := map[outputRun]bool{}, map[outputRun]bool{}
+	// excused holds the causes that are landings of a chain's backfill, which need make no run.
+	excused := map[outputRun]bool{}
 	recipes := map[outputRun]string{}
 	running, started := map[outputRun]string{}, map[outputRun]uint64{} // by line, with no position
 	removed := map[string]uint64{}
+	// runs holds each run as its last event left it, and basis the last event up to each position that was not a run's.
+	runs, basis := map[string]*events.Run{}, make([]uint64, len(s.history)+1)
 	for _, event := range s.history {
 		if event.Type == events.KindTriggerRemove {
 			removed[event.Trigger] = event.Position
+		}
+		if basis[event.Position] = event.Position; event.State != nil {
+			basis[event.Position], runs[event.Run] = basis[event.Position-1], event.State
 		}
 		changed := f.apply(event)
 		for _, stage := range s.stages {
@@ -37,7 +45,9 @@ func (s *simulation) checkLog() {
 				}
 			}
 			for _, output := range f.caused(stage, event.Artifact, cellOf(event.Partitions)) {
-				due[outputRun{stage.name, event.Position, output}] = changed
+				cause := outputRun{stage.name, event.Position, output}
+				due[cause] = changed
+				excused[cause] = event.Type == events.KindPublish && event.Artifact == stage.name && runs[event.Run].ChainStep > 0
 			}
 		}
 		run := event.State
@@ -49,8 +59,9 @@ func (s *simulation) checkLog() {
 		}
 		for _, key := range run.Partitions {
 			cause, line := outputRun{run.Trigger, run.Position, cellOf(key)}, outputRun{stage: run.Trigger, cell: cellOf(key)}
-			switch recipe, ready := recipes[cause]; {
-			case !ready || run.Cause == events.KindPublish && !due[cause]:
+			switch recipe, ready := recipes[outputRun{run.Trigger, basis[run.Position], cause.cell}]; {
+			case !ready && (run.ChainStep == 0 || run.Attempt > 0 && !buildsInTurn(run)),
+				run.Cause == events.KindPublish && run.CausePosition == 0 && !due[cause]:
 				s.t.Fatalf("%+v has a run without a cause, or without its inputs", cause)
 			case event.Type == events.KindRunCreate && made[cause]:
 				s.t.Fatalf("%+v has two runs", cause)
@@ -62,14 +73,14 @@ func (s *simulation) checkLog() {
 				s.t.Fatalf("%+v started on a deleted input", cause)
 			case event.Type == events.KindRunClaim:
 				running[line], started[line] = run.ID, run.Position
-			case running[line] == run.ID:
+			case running[line] == run.ID && run.State != events.Running:
 				running[line] = ""
 			}
 		}
 	}
 	for cause, isDue := range due {
 		switch ignored := s.ignores(cause); {
-		case !isDue, s.history[cause.position-1].Type == events.KindDelete && s.policyOf(cause.stage) == events.IgnoreRepublish:
+		case !isDue, excused[cause], s.history[cause.position-1].Type == events.KindDelete && s.policyOf(cause.stage) == events.IgnoreRepublish:
 		case ignored && made[cause]:
 			s.t.Fatalf("%+v ran, and should have been ignored", cause)
 		case ignored:
@@ -79,6 +90,45 @@ func (s *simulation) checkLog() {
 		}
 	}
 	s.checkOutputs(f)
+	s.checkInputsNeverGoBack(recipes)
+}
+
+// checkInputsNeverGoBack wants each landing of a partition made of inputs that
+// were the latest no earlier than those of the landing before it.
+func (s *simulation) checkInputsNeverGoBack(recipes map[outputRun]string) {
+	runs, reached := map[string]*events.Run{}, map[outputRun]uint64{}
+	for _, event := range s.history {
+		if run := event.State; run != nil {
+			runs[run.ID] = run
+			s.count("step of a chain", event.Type == events.KindRunClaim && run.ChainStep > 1)
+			s.count("ended by landings", event.Type == events.KindRunFinish && event.Actor == ledgerActor)
+		}
+		if s.count("overtaken", strings.Contains(event.Reason, "newer inputs")); !event.Landed() || event.Run == "" {
+			continue
+		}
+		run, line := runs[event.Run], outputRun{stage: event.Artifact, cell: cellOf(event.Partitions)}
+		s.count("late landing", run.State == events.Succeeded)
+		made := line
+		for made.position = reached[line]; made.position < event.Position; made.position++ {
+			if recipes[made] == event.Description || buildsInTurn(run) && made.position == run.Position {
+				break
+			}
+		}
+		if made.position == event.Position {
+			s.t.Fatalf("%+v landed at %d from inputs older than those at %d, which an earlier version had", line, event.Position, reached[line])
+		}
+		// A run's position may be that of another run's event, for which there is no recipe.
+		for made.position > reached[line] && s.history[made.position-1].State != nil {
+			made.position--
+		}
+		reached[line] = made.position
+	}
+}
+
+func (s *simulation) count(what string, happened bool) {
+	if happened {
+		s.seen[what]++
+	}
 }
 
 // checkOutputs wants every ready output built from the latest inputs, and none of them stale.
@@ -114,7 +164,7 @@ func (s *simulation) ignores(cause outputRun) bool {
 	counts := map[string]bool{}
 	for _, event := range s.history {
 		run := event.State
-		if run == nil || run.Trigger != cause.stage || run.Position >= cause.position || event.Position > cause.position && event.Type != events.KindRunCreate {
+		if run == nil || run.Trigger != cause.stage || cmp.Or(run.CausePosition, run.Position) >= cause.position || event.Position > cause.position && event.Type != events.KindRunCreate {
 			continue
 		}
 		if slices.ContainsFunc(run.Partitions, func(key partition.Key) bool { return cellOf(key) == cause.cell }) {

@@ -32,7 +32,7 @@ type cell struct {
 	tenant string
 }
 
-// source is an input that reads output windows from…0.
+// source is an input that reads output windows from…0 or, if it is the stage's own output, the one before.
 type source struct {
 	table
 	from     int
@@ -44,6 +44,8 @@ type stage struct {
 	table
 	sources []source
 	policy  events.OnRepublish
+	// chain is set where the last source is the stage itself.
+	chain bool
 	// disturbed is set where an operator cancels and retries runs, and removes the trigger.
 	disturbed bool
 }
@@ -63,6 +65,9 @@ func randomPipeline(random *rand.Rand) (roots []table, stages []stage) {
 				input.from = -random.IntN(2)
 			}
 			s.sources = append(s.sources, input)
+		}
+		if s.chain = s.span > 0 && random.IntN(3) == 0; s.chain {
+			s.sources = append(s.sources, source{table: s.table})
 		}
 		stages, tables = append(stages, s), append(tables, s.table)
 	}
@@ -84,7 +89,9 @@ func (s stage) trigger() events.Request {
 	spec := events.TriggerSpec{Name: s.name, Output: s.name, OnRepublish: s.policy, Attempts: events.MaxAttempts, Concurrency: 2}
 	for _, source := range s.sources {
 		input := events.Input{Artifact: source.name, Optional: source.optional}
-		if source.from < 0 {
+		if source.name == s.name {
+			input.Mapping = &partition.Mapping{Kind: partition.MapTimeWindow, Offset: -1}
+		} else if source.from < 0 {
 			input.Mapping = &partition.Mapping{Kind: partition.MapOverlap, From: source.from}
 		}
 		spec.Inputs = append(spec.Inputs, input)
@@ -166,6 +173,9 @@ func (f *facts) cells(t table) (cells []cell) {
 func (f *facts) reads(s stage, input source, output cell) []cell {
 	return slices.DeleteFunc(f.cells(input.table), func(c cell) bool {
 		apart := c.day+input.span <= output.day+input.from*s.span || c.day >= output.day+s.span
+		if input.name == s.name {
+			apart = c.day+s.span != output.day
+		}
 		return s.span > 0 && input.span > 0 && apart || s.perTenant && input.perTenant && c.tenant != output.tenant
 	})
 }
@@ -175,7 +185,7 @@ func (f *facts) recipe(s stage, output cell) (recipe string, ready bool) {
 	var ids []string
 	for _, input := range s.sources {
 		cells := f.reads(s, input, output)
-		if len(cells) == 0 && !input.optional {
+		if len(cells) == 0 && !input.optional && input.name != s.name {
 			return "", false
 		}
 		for _, c := range cells {

@@ -60,6 +60,7 @@ func (s *simulation) meddle() {
 	case n == 1:
 		stage.policy = pick(s.random, []events.OnRepublish{events.RunLatest, events.RunEach, "ignore"})
 		set := stage.trigger().(*events.TriggerSet)
+		set.Revision = pick(s.random, []string{"", "", "second"})
 		if s.random.IntN(2) == 0 {
 			set.Inputs[0].Mapping = pick(s.random, []*partition.Mapping{
 				{Kind: partition.MapAll}, {Kind: partition.MapSubset}, {Kind: partition.MapTimeWindow, Offset: -1}, {Kind: partition.MapOverlap, To: 1},
@@ -77,7 +78,7 @@ func (s *simulation) meddle() {
 		return
 	case n < 5 && len(s.attempts) > 0:
 		run := pick(s.random, s.attempts)
-		publish.Run, publish.Attempt = run.ID, run.Attempt
+		publish.Run, publish.Attempt, s.meddled = run.ID, run.Attempt, true
 	case n < 7 && len(s.published) > 0:
 		if parent := pick(s.random, s.published); parent.Version != "" {
 			publish.Parents = []events.Ref{{Artifact: parent.Artifact, Version: parent.Version}}

@@ -22,8 +22,8 @@ var simulations = goflag.Int("simulations", 40, "how many random pipelines to si
 
 // TestRandomPipelines drives the rules, the queue and the consumer through
 // republishes, deletes, cancels, retries, removed triggers, crashes, failed
-// reads, dying workers and a clock that is set both ways. It then checks the
-// log against a naive model.
+// reads, dying workers, handovers, late publishers, chains and a clock that is
+// set both ways. It then checks the log against a naive model.
 func TestRandomPipelines(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range *simulations {
@@ -42,6 +42,7 @@ func TestRandomPipelines(t *testing.T) {
 	for _, what := range []string{
 		"run.finish", "run.expire", "run.supersede", "run.cancel", "run.retry", "trigger.remove", "backfill.plan",
 		"crash", "failed read", "ignored cause", "clock set",
+		"run.handover", "run.release", "ended by landings", "late landing", "overtaken", "step of a chain",
 	} {
 		if seen[what] < *simulations/4 {
 			t.Errorf("%q came up only %d times in %d pipelines", what, seen[what], *simulations)
@@ -72,6 +73,10 @@ type simulation struct {
 	history   []*events.Event
 	published []events.Verdict
 	attempts  []*events.Run
+	// late holds the runs that have succeeded, and have yet to publish.
+	late []*events.Run
+	// meddled is set once a run may have published in another's partition.
+	meddled bool
 	// seen counts what has happened, by event type or by name.
 	seen map[string]int
 }
@@ -183,7 +188,7 @@ func (s *simulation) begin() {
 func (s *simulation) step() {
 	stage := pick(s.random, s.stages)
 	trigger := events.TriggerRef{Trigger: stage.name}
-	switch n := s.random.IntN(114); {
+	switch n := s.random.IntN(128); {
 	case n < 25:
 		root := pick(s.random, s.roots)
 		c := pick(s.random, (&facts{tenants: map[string]bool{"a": true, "b": true, "c": s.tenantsChange}}).cells(root))
@@ -224,7 +229,11 @@ func (s *simulation) step() {
 	case n < 105:
 		s.skew = pick(s.random, []time.Duration{-24 * time.Hour, 0, 24 * time.Hour})
 		s.seen["clock set"]++
-	case !stage.disturbed:
+	case n >= 126 && len(s.late) > 0:
+		s.publishOutputs(takeAny(s.random, &s.late))
+	case n >= 114 && len(s.attempts) > 0:
+		s.passOn()
+	case n >= 114, !stage.disturbed:
 	case n < 109:
 		run := s.someRun(stage, events.KindRunCreate)
 		if s.send(&events.RunCancel{RunRef: run}); s.random.IntN(2) == 0 {
@@ -235,6 +244,30 @@ func (s *simulation) step() {
 	default:
 		s.require(&events.TriggerRemove{TriggerRef: trigger})
 		s.require(stage.trigger())
+	}
+}
+
+func takeAny[T any](random *rand.Rand, items *[]T) T {
+	i := random.IntN(len(*items))
+	item := (*items)[i]
+	*items = slices.Delete(*items, i, i+1)
+	return item
+}
+
+// passOn has a worker hand its run over, give it back, or call it a success before its job has published.
+func (s *simulation) passOn() {
+	run := takeAny(s.random, &s.attempts)
+	ref := events.AttemptRef{RunRef: events.RunRef{Run: run.ID}, Attempt: run.Attempt}
+	switch n := s.random.IntN(8); {
+	case n < 4:
+		s.send(&events.RunHandover{AttemptRef: ref, HandoverSpec: events.HandoverSpec{TimeoutSeconds: 50, UntilLanded: n > 0}})
+		s.attempts = append(s.attempts, run)
+	case n < 5:
+		s.send(&events.RunRelease{AttemptRef: ref, Reason: "the target is down"})
+	default:
+		if s.send(&events.RunFinish{RunRef: ref.RunRef, Attempt: run.Attempt, OK: new(true)}).Status == events.Applied {
+			s.late = append(s.late, run)
+		}
 	}
 }
 
@@ -267,17 +300,18 @@ func (s *simulation) claim(trigger string) bool {
 	return verdict.Run != ""
 }
 
-// endAttempt has a worker publish, for each partition, the versions that it was handed.
-func (s *simulation) endAttempt(ok bool) {
-	i := s.random.IntN(len(s.attempts))
-	run := s.attempts[i]
-	s.attempts = slices.Delete(s.attempts, i, i+1)
-	for n := 0; n < len(run.Partitions) && ok; n++ {
+// publishOutputs has a job publish, for each partition, the versions that it was handed.
+func (s *simulation) publishOutputs(run *events.Run) {
+	for n := range run.Partitions {
 		one := *run
 		one.Partitions = run.Partitions[n : n+1]
 		inputs := must.Get(triggers.At(s.index.Current()).InputsOf(&one))
 		var ids []string
-		for i := range inputs.List() {
+		for i, input := range inputs.List() {
+			if input.Artifact == run.Output && buildsInTurn(run) {
+				one.Position = s.index.Head().Position
+				inputs = must.Get(triggers.At(s.index.Current()).InputsOf(&one))
+			}
 			s.check(inputs.Versions(i, 0, func(version *events.Version) bool {
 				ids = append(ids, version.ID)
 				return true
@@ -288,9 +322,20 @@ func (s *simulation) endAttempt(ok bool) {
 			Description: "made of " + strings.Join(ids, " "),
 		})
 	}
+}
+
+// buildsInTurn reports whether a run's job builds several windows of a chain, each on the one before.
+func buildsInTurn(run *events.Run) bool { return run.ChainStep > 0 && len(run.Partitions) > 1 }
+
+func (s *simulation) endAttempt(ok bool) {
+	run := takeAny(s.random, &s.attempts)
+	if ok {
+		s.publishOutputs(run)
+	}
 	ref := events.RunRef{Run: run.ID}
-	if verdict := s.send(&events.RunFinish{RunRef: ref, Attempt: run.Attempt, OK: &ok}); strings.Contains(verdict.Reason, "not in the set") {
-		s.require(&events.RunCancel{RunRef: ref}) // Its tenant has gone, so every attempt would be flagged.
+	verdict := s.send(&events.RunFinish{RunRef: ref, Attempt: run.Attempt, OK: &ok})
+	if strings.Contains(verdict.Reason, "not in the set") || s.meddled && strings.Contains(verdict.Reason, "newer inputs") {
+		s.require(&events.RunCancel{RunRef: ref}) // Every attempt would be flagged.
 	}
 }
 
@@ -301,9 +346,13 @@ func (s *simulation) drain() {
 		s.send(&events.TriggerResume{TriggerRef: events.TriggerRef{Trigger: stage.name}})
 	}
 	s.work()
+	for len(s.late) > 0 {
+		s.publishOutputs(takeAny(s.random, &s.late))
+	}
+	s.work()
 	for _, stage := range s.stages {
-		// A new tenant, or the loss of one, asks for no run by itself. Nor does an ignored or cancelled cause.
-		for i := 0; i < 2 && (s.tenantsChange || stage.disturbed || stage.policy == events.IgnoreRepublish); i++ {
+		// A new tenant, or the loss of one, asks for no run by itself. Nor does an ignored or cancelled cause, or a chain's backfill.
+		for i := 0; i < 2 && (s.tenantsChange || stage.disturbed || stage.chain || stage.policy == events.IgnoreRepublish); i++ {
 			s.send(&events.BackfillStart{BackfillSpec: events.BackfillSpec{Trigger: stage.name, Only: []string{"missing", "stale"}[i]}})
 			s.work()
 		}

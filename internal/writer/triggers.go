@@ -77,12 +77,14 @@ func (g *Group) startBackfill(request *events.BackfillStart) (events.Verdict, er
 		}
 		return binding.CheckBackfill(backfill.BackfillSpec)
 	})
+	var trigger *events.Trigger
 	if err == nil {
-		_, err = view.Trigger(request.Trigger)
+		trigger, err = view.Trigger(request.Trigger)
 	}
 	if err != nil {
 		return events.Verdict{}, err
 	}
+	backfill.Chain = trigger.ReadsItself()
 	return g.accept(backfillEvent(events.KindBackfillStart, backfill))
 }
 

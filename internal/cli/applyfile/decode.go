@@ -107,7 +107,7 @@ func typeOfField(path []string) fieldType {
 	switch {
 	case len(path) == 1 && is("amend"), len(path) == 3 && path[0] == "inputs" && is("optional"):
 		return boolField
-	case len(path) == 1 && is("attempts", "concurrency", "lease_seconds", "backoff_seconds"),
+	case len(path) == 1 && is("attempts", "concurrency", "lease_seconds", "backoff_seconds", "delay_seconds"),
 		len(path) == 3 && path[0] == "keys" && is("seconds"),
 		parent == "mapping" && is("offset", "from", "to"):
 		return numberField

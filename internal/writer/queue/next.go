@@ -77,11 +77,11 @@ func (q *Queue) Due() (elapsed time.Duration, ever bool) {
 }
 
 // Supersedable returns, oldest first, the waiting runs that have one partition
-// and no other. It looks only among that partition's newest runs.
+// and no other, except a chain's backfill's. It looks only among that partition's newest runs.
 func (q *Queue) Supersedable(partition index.Scope, newest int) (runs []uint64) {
 	if line := q.partitions[partition]; line != nil {
 		for _, r := range line.runs[max(0, len(line.runs)-newest):] {
-			if r.state == events.Waiting && len(r.partitions) == 1 {
+			if r.state == events.Waiting && len(r.partitions) == 1 && r.step == nil {
 				runs = append(runs, r.created)
 			}
 		}

@@ -32,6 +32,8 @@ type openRun struct {
 	pool       *pool
 	poolIndex  int
 	partitions []*partitionRuns
+	// step is set in a chain's backfill.
+	step *step
 	// blocked counts the partitions in which an earlier run is still open.
 	blocked int
 	state   events.RunState
@@ -67,6 +69,8 @@ type pool struct {
 	running  int
 	// ready holds the runs that may start, oldest first.
 	ready runHeap
+	// steps holds, in order, the steps of a chain that have an open run.
+	steps []*step
 	// cancelled, if set, says why none of these runs may start any more.
 	cancelled string
 }
@@ -185,6 +189,9 @@ func (t *triggerRuns) find(backfill string) *pool {
 func (q *Queue) add(run index.QueuedRun, p *pool) {
 	r := &openRun{created: run.Created, pool: p, poolIndex: len(p.members), partitions: make([]*partitionRuns, len(run.Partitions))}
 	q.runs[r.created], p.members = r, append(p.members, r)
+	if run.ChainStep > 0 {
+		r.joinStep(run.ChainStep)
+	}
 	for i, scope := range run.Partitions {
 		line := q.partitions[scope]
 		if line == nil {
@@ -240,6 +247,9 @@ func (q *Queue) update(run index.QueuedRun, now time.Time, elapsed time.Duration
 func (q *Queue) remove(r *openRun) {
 	r.moveTo(nil, 0)
 	delete(q.runs, r.created)
+	if r.step != nil {
+		r.leaveStep()
+	}
 	p := r.pool
 	last := len(p.members) - 1
 	p.members[r.poolIndex], p.members[last].poolIndex = p.members[last], r.poolIndex
@@ -275,7 +285,7 @@ func (q *Queue) remove(r *openRun) {
 func (r *openRun) place() {
 	switch t := r.pool.trigger; {
 	case r.state != events.Waiting:
-	case r.blocked > 0 || r.pool.cancelled != "":
+	case r.blocked > 0 || r.waitsForEarlierStep() || r.pool.cancelled != "":
 		r.moveTo(nil, 0)
 	case r.notBefore > 0:
 		r.moveTo(&t.delayed, int64(r.notBefore))

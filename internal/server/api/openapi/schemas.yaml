@@ -61,7 +61,7 @@ KeysAdd:
     members: {description: "In place of keys and from: each key gets exactly these spans."}
 KeysRemove: {properties: {from: {description: 'The time from which the keys are not expected or read, or "always". By default, the end of their last live window.'}}}
 TriggerSet: {required: [trigger]}
-BackfillStart: &backfill {properties: {only: {enum: [missing, stale, failed, all]}}}
+BackfillStart: &backfill {properties: {only: {enum: [missing, stale, failed, all]}, order: {enum: [oldest, newest]}}}
 BackfillSpec: *backfill
 CloudEvent:
   description: Its source and id name a request that has no version or id of its own.
