@@ -53,7 +53,9 @@ type Run struct {
 	// Inputs are read from the index when a run is asked for; the log holds none.
 	Inputs   []RunInput `json:"inputs,omitzero"`
 	Backfill string     `json:"backfill,omitzero"`
-	// ChainStep is set in the backfill of an artifact that reads itself. The run waits for
+	// Chain is set where the output reads itself. Such runs start from the oldest window.
+	Chain bool `json:"chain,omitzero"`
+	// ChainStep is set in a chain's backfill. The run waits for
 	// those of lower steps, and reads the versions that are the latest at its first claim.
 	ChainStep int `json:"chain_step,omitzero"`
 	// Claimed is the position at which the last attempt began.

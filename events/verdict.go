@@ -77,6 +77,9 @@ func (e *Event) Verdict() Verdict {
 		verdict.Status, verdict.Flagged, verdict.Reason = Flagged, true, e.Reason
 	case e.State != nil:
 		verdict.Run, verdict.Attempt = e.State.ID, e.State.Attempt
+		if e.Type == KindRunFinish {
+			verdict.Reason = e.State.Error
+		}
 	case e.Backfill != nil:
 		verdict.Backfill = e.Backfill.ID
 	}

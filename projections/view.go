@@ -129,7 +129,7 @@ func feedChanges(dst []Change, ledger string, e *events.Event) []Change {
 		key, entry = "declared."+events.Token(e.Artifact), appendDecoded(envelope(ledger, e, "declared", e.Artifact), e.Schema)
 	case e.State != nil:
 		run := e.State
-		key, entry = "run."+events.Token(run.Trigger), appendDecoded(envelope(ledger, e, "run."+string(run.State), run.Trigger), run)
+		key, entry = "run."+events.Token(run.Trigger), appendDecoded(envelope(ledger, e, "run."+runChange(e), run.Trigger), run)
 	default:
 		return dst
 	}
@@ -153,4 +153,15 @@ func bufferFor(e *events.Event) []byte { return make([]byte, 0, len(e.Raw)) }
 func appendDecoded(dst []byte, value any) []byte {
 	encoded, _ := json.Marshal(value, json.Deterministic(true))
 	return append(dst, encoded...)
+}
+
+// runChange names what has happened to a run: its new state, unless the event leaves that as it was.
+func runChange(e *events.Event) string {
+	switch {
+	case e.Type == events.KindRunHandover:
+		return "handed_over"
+	case e.Type == events.KindRunRelease && !e.State.Released:
+		return "job_stopped"
+	}
+	return string(e.State.State)
 }

@@ -68,8 +68,8 @@ func (b *Binding) hasLiveCause(output partition.Key, after uint64) (found bool, 
 	return false, nil
 }
 
-// landedByBackfill reports whether an event is a landing of a chain's output
-// that cites a run of the chain's backfill, or cites none while one is running.
+// landedByBackfill reports whether an event is a landing of a chain's output that a run of
+// its backfill made. One that cites no run is put down to the partition's last run to start.
 func (b *Binding) landedByBackfill(event *events.Event) (chained bool, err error) {
 	if event.Type != events.KindPublish || event.Artifact != b.Output {
 		return false, nil
@@ -78,11 +78,21 @@ func (b *Binding) landedByBackfill(event *events.Event) (chained bool, err error
 		cited, err := b.at.FindRun(event.Run)
 		return cited.Chained && cited.Trigger == b.Name, err
 	}
-	err = b.runsOf(b.at.Rewind(event.Position, event.Time), event.Partitions, func(run index.RunEntry) bool {
-		chained = run.Chained && (run.State == events.Running || run.Released)
-		return !chained && run.State != events.Succeeded && run.State != events.Failed
+	before := b.at.Rewind(event.Position-1, event.Time)
+	var last index.RunEntry
+	err = b.runsOf(before, event.Partitions, func(run index.RunEntry) bool {
+		last = run
+		return run.Attempt == 0
 	})
-	return chained, err
+	switch {
+	case err != nil || !last.Chained || last.Attempt == 0 || last.State == events.Failed:
+		return false, err
+	case last.State.Open():
+		return true, nil
+	}
+	// A job may outlive its run, and publish once that has been cancelled or has succeeded.
+	previous, err := before.LivePosition(b.output.stored, event.Partitions)
+	return previous <= last.Position && event.Time.Sub(last.Time).Seconds() < events.DefaultHandoverSeconds, err
 }
 
 // Pin is the moment as of which a run is to read its inputs. It is zero for a run that keeps its own.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,7 +14,6 @@ import (
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/test/ledgertest"
-	"github.com/partledger/partledger/internal/test/must"
 )
 
 const dayBefore = `{"artifact":"balance","mapping":{"kind":"time_window","offset":-1}}`
@@ -102,8 +102,12 @@ func TestAChainStopsAtAFailureOrACancel(t *testing.T) {
 
 	plan := s.backfill(daysTo("2026-08-01", "2026-08-04") + `,"only":"all"`)
 	s.build("balance")
+	s.claim("balance")
 	post[events.Verdict](s, "/v1/backfills/"+plan.ID+"/cancel", "")
+	s.publish("balance", "day=2026-08-02") // Its job had not heard, and cites no run.
 	s.nothingToClaim("balance")
+	s.publish("balance", "day=2026-08-02")
+	equal(t, "after a correction by hand", s.buildEach("balance"), days("2026-08-03", 2))
 }
 
 func TestAStaleBackfillOfAChainTakesTheLaterWindows(t *testing.T) {
@@ -128,6 +132,25 @@ func TestACorrectionDuringAChainsBackfillFlowsPastIt(t *testing.T) {
 	equal(t, "flagged", len(list[events.Version](s, "/v1/artifacts/balance/versions?flagged=true")), 0)
 }
 
+func TestCorrectionsToAChainRunFromTheOldestWindow(t *testing.T) {
+	s := startChain(t, "2026-08-01", 12, "")
+	s.publishAll("balance", days("2026-08-01", 12), `"quiet":true`)
+	corrected := days("2026-08-01", 12)
+	slices.Reverse(corrected)
+	s.publishAll("raw", corrected)
+	equal(t, "built", s.buildEach("balance"), days("2026-08-01", 12))
+}
+
+func TestAChainWithWideInputsIsPinnedOutsideTheWritersTurn(t *testing.T) {
+	s := start(t)
+	s.declare("raw", `{"hour":{"kind":"hour","start":"2026-06-01T00"}}`)
+	s.declare("balance", `{"month":{"kind":"month","start":"2026-06","end":"2026-08"}}`)
+	s.publishAll("raw", hours("2026-06-01T00", 61*24))
+	s.set("balance", `"output":"balance","inputs":[{"artifact":"raw"},`+dayBefore+`]`)
+	s.backfill(`"trigger":"balance"`)
+	equal(t, "built", s.buildEach("balance"), []string{"month=2026-06", "month=2026-07"})
+}
+
 func TestAChainStopsAtTheRunningWindow(t *testing.T) {
 	s := start(t)
 	// The running window is half over, so no other begins during the test.
@@ -147,7 +170,7 @@ func TestAChainRebuildsInOneExecutionADay(t *testing.T) { rebuildChain(t, 30) }
 // rebuildChain builds a chain with four workers, and then rebuilds it under another revision.
 func rebuildChain(t *testing.T, count int) {
 	s := startChain(t, "2023-01-01", count, "")
-	c := must.Get(client.New(client.Config{URLs: []string{s.URL}}))
+	c := s.Client()
 	var executions atomic.Int64
 	job := func(ctx context.Context, run *events.Run) error {
 		executions.Add(1)

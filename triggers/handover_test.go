@@ -7,6 +7,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/test/ledgertest"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // tell posts a request about a run, such as "handover".
@@ -164,4 +165,18 @@ func TestAnAttemptWhoseOnlyOutputsWereFlaggedFails(t *testing.T) {
 	s.publish("clean", "day=2026-08-02", cite(mixed))
 	s.finish(mixed, true)
 	equal(t, "with one landing", []any{s.reread(mixed).State, s.reread(mixed).NoOutput}, []any{events.Succeeded, false})
+}
+
+func TestAJobCanReportOverNATS(t *testing.T) {
+	s := server{ledgertest.Start(t), t}
+	s.daily("", "raw", "clean")
+	s.publish("raw", "day=2026-08-01")
+	run := s.claim("clean")
+	for _, members := range []string{`"type":"run.handover","attempt":1`, `"type":"run.heartbeat","attempt":1`, `"type":"run.finish","ok":true`} {
+		reply := must.Get(s.NATS().RequestWithContext(t.Context(), "ledger.events.job", []byte(`{"run":"`+run.ID+`",`+members+`}`)))
+		if strings.Contains(string(reply.Data), "rejected") {
+			t.Fatalf("%s: %s", members, reply.Data)
+		}
+	}
+	s.hasRuns("clean", "succeeded day=2026-08-01")
 }

@@ -19,6 +19,7 @@ func newRun(trigger *events.Trigger, cause *events.Event, name string, partition
 	run := &events.Run{
 		ID: runID(trigger.Name, cause, name), Trigger: trigger.Name, State: events.Waiting, Attempts: trigger.Attempts,
 		Cause: cause.Type, Position: cause.Position, Time: cause.Time, Revision: trigger.Revision, Output: trigger.Output, Partitions: partitions,
+		Chain: trigger.ReadsItself(),
 	}
 	for i, key := range partitions {
 		window, _ := key.Window()

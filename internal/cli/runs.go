@@ -125,7 +125,7 @@ func (a *app) runsFinishCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.printResult(verdict, "%s", verdictText(verdict, false, "finish run "+finish.Run)); err != nil || verdict.Reason == "" {
+			if err := a.printResult(verdict, "%s", verdictText(verdict, false, "finish run "+finish.Run)); err != nil || verdict.Reason == "" || !*finish.OK {
 				return err
 			}
 			return errors.New("the attempt has failed: " + verdict.Reason)

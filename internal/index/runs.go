@@ -312,6 +312,9 @@ type QueuedRun struct {
 	NotBefore, HandedOver time.Time
 	UntilLanded           bool
 	ChainStep             int
+	// Rank orders the runs that may start, ahead of their age. In a chain it is the start of
+	// the window, since running a later window first would only have it run again.
+	Rank int64
 	// Partitions has the scope of each.
 	Partitions []Scope
 }
@@ -321,6 +324,9 @@ func QueuedRunOf(run *events.Run) QueuedRun {
 	q := QueuedRun{
 		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created, ChainStep: run.ChainStep,
 		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Partitions: make([]Scope, len(run.Partitions)),
+	}
+	if run.Chain {
+		q.Rank = run.Window.Start.Unix()
 	}
 	if handover := run.Handover; run.HandedOver() {
 		q.HandedOver, q.Lease, q.UntilLanded = handover.Since, handover.Deadline().Sub(handover.Since), handover.UntilLanded
@@ -335,7 +341,7 @@ func (q *QueuedRun) encode(dst []byte) []byte {
 	dst = appendField(appendField(dst, q.Trigger), q.Backfill)
 	for _, n := range []uint64{
 		uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro()), uint64(q.HandedOver.UnixMicro()),
-		uint64(q.ChainStep), packFlags(q.UntilLanded),
+		uint64(q.ChainStep), uint64(q.Rank), packFlags(q.UntilLanded),
 	} {
 		dst = binary.AppendUvarint(dst, n)
 	}
@@ -355,7 +361,7 @@ func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
 			q := QueuedRun{Created: trailingPosition(it.Key()), Trigger: string(stored.field()), Backfill: string(stored.field())}
 			q.State, q.Position = events.RunStates[stored.number()], stored.number()
 			q.Lease, q.NotBefore = time.Duration(stored.number()), time.UnixMicro(int64(stored.number())).UTC()
-			q.HandedOver, q.ChainStep = time.UnixMicro(int64(stored.number())).UTC(), int(stored.number())
+			q.HandedOver, q.ChainStep, q.Rank = time.UnixMicro(int64(stored.number())).UTC(), int(stored.number()), int64(stored.number())
 			unpackFlags(stored.number(), &q.UntilLanded)
 			for len(stored) > 0 {
 				q.Partitions = append(q.Partitions, Scope(stored.field()))

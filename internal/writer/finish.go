@@ -45,11 +45,7 @@ func (g *Group) finish(request *events.RunFinish) (events.Verdict, error) {
 	if failure == "" {
 		return g.end(events.KindRunFinish, run, events.Succeeded, "")
 	}
-	verdict, err := g.failAttempt(events.KindRunFinish, run, failure)
-	if *request.OK {
-		verdict.Reason = failure
-	}
-	return verdict, err
+	return g.failAttempt(events.KindRunFinish, run, failure)
 }
 
 // mayHaveJob reports whether a run's last attempt may be at work. One that was

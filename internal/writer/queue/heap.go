@@ -2,11 +2,13 @@ package queue
 
 import "container/heap"
 
-// runHeap orders open runs by their rank. A run is in one heap at most.
+// runHeap orders open runs by their rank, and then oldest first. A run is in one heap at most.
 type runHeap []*openRun
 
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return h[i].rank < h[j].rank }
+func (h runHeap) Len() int { return len(h) }
+func (h runHeap) Less(i, j int) bool {
+	return h[i].rank < h[j].rank || h[i].rank == h[j].rank && h[i].created < h[j].created
+}
 
 func (h runHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]

@@ -32,6 +32,8 @@ type openRun struct {
 	pool       *pool
 	poolIndex  int
 	partitions []*partitionRuns
+	// readyRank is its rank among the runs that may start.
+	readyRank int64
 	// step is set in a chain's backfill.
 	step *step
 	// blocked counts the partitions in which an earlier run is still open.
@@ -67,7 +69,7 @@ type pool struct {
 	backfill string
 	members  []*openRun
 	running  int
-	// ready holds the runs that may start, oldest first.
+	// ready holds the runs that may start.
 	ready runHeap
 	// steps holds, in order, the steps of a chain that have an open run.
 	steps []*step
@@ -187,7 +189,7 @@ func (t *triggerRuns) find(backfill string) *pool {
 }
 
 func (q *Queue) add(run index.QueuedRun, p *pool) {
-	r := &openRun{created: run.Created, pool: p, poolIndex: len(p.members), partitions: make([]*partitionRuns, len(run.Partitions))}
+	r := &openRun{created: run.Created, readyRank: run.Rank, pool: p, poolIndex: len(p.members), partitions: make([]*partitionRuns, len(run.Partitions))}
 	q.runs[r.created], p.members = r, append(p.members, r)
 	if run.ChainStep > 0 {
 		r.joinStep(run.ChainStep)
@@ -291,8 +293,8 @@ func (r *openRun) place() {
 		r.moveTo(&t.delayed, int64(r.notBefore))
 	case slices.ContainsFunc(r.partitions, func(line *partitionRuns) bool { return line.live > 0 }):
 		// A backfill's run that holds up a live one is as urgent as that one.
-		r.moveTo(&t.live.ready, int64(r.created))
+		r.moveTo(&t.live.ready, r.readyRank)
 	default:
-		r.moveTo(&r.pool.ready, int64(r.created))
+		r.moveTo(&r.pool.ready, r.readyRank)
 	}
 }

@@ -30,11 +30,14 @@ export function whyWaiting(run, trigger, running, now) {
   const key = partitions => JSON.stringify(partitions);
   const own = new Set(run.partitions.map(key));
   if (trigger.paused) return 'Its trigger is paused.';
+  if (run.released) return 'Its worker could not start the job, and gave the run back.';
+  if (Date.parse(run.not_before) > now && !run.attempt) return `Its trigger delays it until ${utc(run.not_before)}.`;
   if (Date.parse(run.not_before) > now) return `Attempt ${run.attempt} failed, and the next may start at ${utc(run.not_before)}.`;
   if (running.some(other => other.partitions.some(partitions => own.has(key(partitions))))) {
     return 'An earlier run of the same partition is still going.';
   }
   if (running.length >= trigger.concurrency) return `Its trigger allows ${plural(trigger.concurrency, 'run')} at once, and that many are going.`;
+  if (run.chain_step > 1) return 'Its backfill builds the earlier windows first, or no worker is free.';
   if (run.backfill) return 'It belongs to a backfill, which yields to live runs and has its own limit, or no worker is free.';
   return `No worker has claimed it yet. One starts with: ledgerctl work ${trigger.trigger} -- COMMAND`;
 }
