@@ -41,8 +41,12 @@ func (v *Verdict) AppendJSON(dst []byte) []byte {
 	if v.Partitions != nil {
 		o = o.key("partitions", v.Partitions)
 	}
-	return o.flag("flagged", v.Flagged).text("reason", v.Reason).number("code", uint64(v.Code)).
-		text("run", v.Run).number("attempt", uint64(v.Attempt)).text("backfill", v.Backfill).close()
+	o = o.flag("flagged", v.Flagged).text("reason", v.Reason).number("code", uint64(v.Code)).
+		text("run", v.Run).number("attempt", uint64(v.Attempt)).text("backfill", v.Backfill)
+	if v.Impact != nil {
+		o = o.value("impact", v.Impact)
+	}
+	return o.close()
 }
 
 // AppendJSON appends the slot as JSON.

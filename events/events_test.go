@@ -31,7 +31,7 @@ func TestFastEncodingFollowsTheTags(t *testing.T) {
 		"a", "v1", key, window, []partition.Window{window}, "s3://x", "sha256:0", map[string]string{"b": "1", "a": "2"}, "text",
 		[]Ref{{"b", "v0"}}, "run", 2, 7, noon, "http:anonymous", true, "why", &Deletion{8, noon, "nats:etl", "bad", true},
 	}
-	verdict := Verdict{Flagged, 7, noon, "a", "v1", key, true, "why", 409, "run", 2, "backfill"}
+	verdict := Verdict{Flagged, 7, noon, "a", "v1", key, true, "why", 409, "run", 2, "backfill", &Impact{Partial: true}}
 	mustBeFull(t, version)
 	mustBeFull(t, verdict)
 	bare := Version{Artifact: "a", ID: "v1", Position: 1, Time: noon, Actor: "nats:etl"}

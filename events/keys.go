@@ -138,5 +138,5 @@ func (s *Schema) needsFormat2() bool {
 			return true
 		}
 	}
-	return false
+	return s.Description != "" || s.Owner != ""
 }

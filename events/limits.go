@@ -28,6 +28,9 @@ const (
 	// MaxAtomicBytes bounds the events of an atomic batch, which are far larger than its requests where they hold runs.
 	MaxAtomicBytes  = 4 << 20
 	MaxViewKeyBytes = 2048
+	// MaxDescriptionBytes and MaxOwnerBytes bound what is said of an artifact.
+	MaxDescriptionBytes = 4 << 10
+	MaxOwnerBytes       = 256
 )
 
 // Weight is what a batch counts for among those that a server holds at once.

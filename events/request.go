@@ -3,7 +3,9 @@ package events
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/oklog/ulid/v2"
 
@@ -105,6 +107,9 @@ type Declare struct {
 	Artifact string           `json:"artifact"`
 	Keys     partition.Schema `json:"keys"`
 	Amend    bool             `json:"amend,omitzero"` // let the allowed values change
+	// Description and Owner may change freely. Without one, the artifact keeps what it has; "" clears it.
+	Description *string `json:"description,omitzero"`
+	Owner       *string `json:"owner,omitzero"`
 }
 
 // Kind implements [Request].
@@ -120,6 +125,12 @@ func (d *Declare) Validate() error {
 	}
 	if err := d.Keys.Check(); err != nil {
 		return fmt.Errorf("keys: %w", err)
+	}
+	switch {
+	case d.Description != nil && len(*d.Description) > MaxDescriptionBytes:
+		return fmt.Errorf("description: it is past the limit of %s", FormatBytes(MaxDescriptionBytes))
+	case d.Owner != nil && (len(*d.Owner) > MaxOwnerBytes || strings.ContainsFunc(*d.Owner, unicode.IsControl)):
+		return fmt.Errorf("owner: it must be one line, within the limit of %s", FormatBytes(MaxOwnerBytes))
 	}
 	return nil
 }

@@ -25,6 +25,15 @@ func (p *Publish) keepSecretsOut() error {
 	return nil
 }
 
+func (d *Declare) keepSecretsOut() error {
+	for _, text := range []*string{d.Description, d.Owner} {
+		if text != nil {
+			*text = redact.Text(*text)
+		}
+	}
+	return nil
+}
+
 func (d *Delete) keepSecretsOut() error {
 	d.Reason = redact.Text(d.Reason)
 	return nil

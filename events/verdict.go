@@ -37,6 +37,8 @@ type Verdict struct {
 	Run      string `json:"run,omitzero"`
 	Attempt  int    `json:"attempt,omitzero"`
 	Backfill string `json:"backfill,omitzero"`
+	// Impact is as in a [BatchAnswer], for a request that was sent alone.
+	Impact *Impact `json:"impact,omitzero"`
 }
 
 // Reject is the verdict on a request that failed with err.
@@ -51,6 +53,9 @@ func (v *Verdict) Err() error {
 	}
 	return Problemf(v.Code, "%s", v.Reason)
 }
+
+// Undone reports whether the request was rejected only because another of its atomic batch was.
+func (v *Verdict) Undone() bool { return v.Code == http.StatusFailedDependency }
 
 // HTTPStatus is the status code that carries the verdict.
 func (v *Verdict) HTTPStatus() int {

@@ -87,4 +87,7 @@ func (v *Version) SameContent(other *Version) bool {
 type Schema struct {
 	Keys     partition.Schema `json:"keys"`
 	Declared bool             `json:"declared"`
+	// Description and Owner are for people, and have no effect on any partition or run.
+	Description string `json:"description,omitzero"`
+	Owner       string `json:"owner,omitzero"`
 }

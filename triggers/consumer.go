@@ -29,6 +29,8 @@ type Consumer struct {
 	head      func() index.View
 	recorder  Recorder
 	evaluator evaluator
+	// only, if set, names the triggers that are evaluated.
+	only map[string]bool
 	// began is the head at the start. An earlier consumer may have seen the events up to it.
 	began uint64
 	// read is the position up to which each cause has been decided, or is in a backlog.
@@ -116,7 +118,9 @@ func (c *Consumer) readCauses() error {
 			return err
 		}
 		for _, next := range causes {
-			c.backlogOf(next.trigger.Name, next.position).offer(next)
+			if c.only == nil || c.only[next.trigger.Name] {
+				c.backlogOf(next.trigger.Name, next.position).offer(next)
+			}
 		}
 		// One artifact may have thousands of readers, so the step reads no more once they add up.
 		if offered += len(causes); offered >= 16*c.Batch {

@@ -3,6 +3,7 @@ package triggers
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -17,41 +18,62 @@ func (b *Binding) keysChanged(head index.View, event *events.Event) (decisions, 
 		return decisions{}, err
 	}
 	before.memory = new(memory)
-	filter := b.affectedBy(event)
-	waiting, err := before.Definition().Defined(filter, outputWorld{before.output, before})
+	changed, err := before.changedBy(event, b.at)
 	if err != nil {
 		return decisions{}, err
-	}
-	defined, err := b.Definition().Defined(filter, outputWorld{b.output, b})
-	if err != nil {
-		return decisions{}, err
-	}
-	waiting, defined = waiting.WithOptional(), defined.WithOptional()
-	if count := waiting.Count(); count > events.MaxBackfill {
-		return decisions{}, fmt.Errorf("it may complete any of %d partitions of %s, past the limit of %s; run those that it did with a backfill",
-			count, b.Output, events.FormatCount(events.MaxBackfill))
 	}
 	var chosen []partition.Key
-	err = before.probing(func() error {
-		for output := range waiting.Keys(nil) {
-			if err := b.at.Step(); err != nil {
-				return err
+	filters := before.affectedBy(changed)
+	for i, filter := range filters {
+		err := b.eachKept(before, filter, func(output partition.Key) error {
+			if slices.ContainsFunc(filters[:i], func(earlier partition.Filter) bool { return earlier.Contains(output) }) {
+				return nil
 			}
-			if !defined.Contains(output) {
-				continue
-			}
-			if due, err := b.completed(head, before, event, output); err != nil {
-				return err
-			} else if due {
+			due, err := b.completed(head, before, changed, output)
+			if due {
 				chosen = append(chosen, output.Clone())
+			}
+			return err
+		})
+		if err != nil {
+			return decisions{}, err
+		}
+	}
+	return b.runsFor(head, event, chosen)
+}
+
+// eachKept visits the outputs within a filter that were defined before and still are.
+func (b *Binding) eachKept(before *Binding, filter partition.Filter, visit func(partition.Key) error) error {
+	// A span in the filter must not move the beginning of a time key that declares none.
+	values := slices.Clone(filter)
+	for i := range values {
+		values[i].Spans = nil
+	}
+	waiting, err := before.Definition().Defined(values, outputWorld{before.output, before})
+	if err != nil {
+		return err
+	}
+	defined, err := b.Definition().Defined(values, outputWorld{b.output, b})
+	if err != nil {
+		return err
+	}
+	waiting, defined = waiting.Narrow(filter).WithOptional(), defined.WithOptional()
+	if count := waiting.Count(); count > events.MaxBackfill {
+		return fmt.Errorf("it may complete any of %d partitions of %s, past the limit of %s; run those that it did with a backfill",
+			count, b.Output, events.FormatCount(events.MaxBackfill))
+	}
+	return before.probing(func() error {
+		for output := range waiting.Keys(nil) {
+			err := b.at.Step()
+			if err == nil && defined.Contains(output) {
+				err = visit(output)
+			}
+			if err != nil {
+				return err
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return decisions{}, err
-	}
-	return b.runsFor(head, event, chosen)
 }
 
 // preceding returns the trigger as it was before an event, or before the event's
@@ -72,36 +94,53 @@ func (b *Binding) preceding(event *events.Event) (*Binding, error) {
 	return before, nil
 }
 
-// affectedBy narrows the outputs to the changed members of a set, where every
-// input pairs that set with the same key of the output.
-func (b *Binding) affectedBy(event *events.Event) partition.Filter {
-	if event.Set == "" {
-		return nil
-	}
-	paired := -1
+// inputChange takes the partitions of one input that a change of keys may have made expected, or no longer expected.
+type inputChange struct {
+	input  int
+	filter partition.Filter
+	// ofMembers is set where the input has the same windows as it had.
+	ofMembers bool
+}
+
+// changedBy returns what an event has changed of the inputs. The binding is from before it, and the view from after.
+func (b *Binding) changedBy(event *events.Event, after index.View) (changed []inputChange, err error) {
 	for i, input := range b.Inputs {
-		for _, dim := range b.definitions[i].Dims() {
-			if dim.Spec().Set != event.Set {
-				continue
+		old := b.definitions[i]
+		for n, dim := range old.Dims() {
+			if event.Set != "" && dim.Spec().Set == event.Set {
+				changed = append(changed, inputChange{i, old.Only(n, partition.Match{Values: event.Keys}), true})
 			}
-			n := b.Definition().Index(dim.Name())
-			if n < 0 || paired >= 0 && n != paired || input.Mapping != nil && input.Mapping.Kind != partition.MapIdentity {
-				return nil
-			}
-			paired = n
+		}
+		if input.Artifact != event.Artifact {
+			continue
+		}
+		now, err := after.FindArtifact(input.Artifact).Definition()
+		if err != nil {
+			return nil, err
+		}
+		for _, filter := range old.Differences(now) {
+			changed = append(changed, inputChange{i, filter, !filter.TakesAll() && old.SameWindows(now, filter)})
 		}
 	}
-	filter := make(partition.Filter, len(b.Definition().Dims()))
-	filter[paired].Values = event.Keys
-	return filter
+	return changed, nil
+}
+
+// affectedBy returns filters that take the outputs which may read what has changed.
+func (b *Binding) affectedBy(changed []inputChange) (filters []partition.Filter) {
+	for _, change := range changed {
+		filter := b.edges[change.input].Reached(change.filter)
+		if filter.TakesAll() {
+			return []partition.Filter{nil}
+		}
+		filters = append(filters, filter)
+	}
+	return filters
 }
 
 // completed reports whether a partition has become ready, on inputs that are news to the trigger.
-func (b *Binding) completed(head index.View, before *Binding, event *events.Event, output partition.Key) (bool, error) {
-	if event.Set != "" {
-		if waited, err := before.waitsForMembers(event, output); !waited {
-			return false, err
-		}
+func (b *Binding) completed(head index.View, before *Binding, changed []inputChange, output partition.Key) (bool, error) {
+	if waited, err := before.waitsFor(changed, output); !waited {
+		return false, err
 	}
 	if ready, err := b.ready(output); !ready {
 		return false, err
@@ -122,29 +161,25 @@ func (b *Binding) completed(head index.View, before *Binding, event *events.Even
 	return !known, err
 }
 
-// waitsForMembers reports whether a partition lacks an input under one of the
-// keys that an event changes, or has an input that maps to nothing. No other
-// can be completed by it, and this reads only the inputs under those keys.
-func (b *Binding) waitsForMembers(event *events.Event, output partition.Key) (bool, error) {
-	for i, input := range b.Inputs {
-		dims := b.definitions[i].Dims()
-		for n, dim := range dims {
-			if input.Optional || dim.Spec().Set != event.Set {
-				continue
-			}
-			space, err := b.edges[i].Inputs(output, b.sources[i])
-			if err != nil || space.Empty() {
-				return err == nil, err
-			}
-			changed := make(partition.Filter, len(dims))
-			changed[n].Values = event.Keys
-			s := search{live: b.probers[i].Live}
-			if _, missing := s.advance(space.Narrow(changed), progress{}); missing != nil {
-				return true, nil
-			}
-			if owed, err := b.firstOwed(i, space.Narrow(changed)); owed != nil || err != nil {
-				return err == nil, err
-			}
+// waitsFor reports whether a partition may lack an input among those that have
+// changed, or has an input that maps to nothing. No other can be completed by
+// the change, and this reads only the inputs under the changed members.
+func (b *Binding) waitsFor(changed []inputChange, output partition.Key) (bool, error) {
+	for _, change := range changed {
+		i := change.input
+		if b.Inputs[i].Optional {
+			continue
+		}
+		space, err := b.edges[i].Inputs(output, b.sources[i])
+		if err != nil || space.Empty() || !change.ofMembers {
+			return err == nil, err
+		}
+		s := search{live: b.probers[i].Live}
+		if _, missing := s.advance(space.Narrow(change.filter), progress{}); missing != nil {
+			return true, nil
+		}
+		if owed, err := b.firstOwed(i, space.Narrow(change.filter)); owed != nil || err != nil {
+			return err == nil, err
 		}
 	}
 	return false, nil

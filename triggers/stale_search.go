@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -52,9 +54,14 @@ func (r *Reader) StaleByChanges(ctx context.Context, a *index.Artifact, filter p
 	} else if err != nil {
 		return err
 	}
+	return r.judgeMarked(ctx, a, maps.Keys(s.marks), visit)
+}
+
+// judgeMarked visits, in key order, the stale versions among those of some partitions.
+func (r *Reader) judgeMarked(ctx context.Context, a *index.Artifact, unordered iter.Seq[string], visit index.VisitVersion) error {
 	return r.judge(ctx, visit, func(each index.VisitVersion) error {
-		marks := make([][]byte, 0, len(s.marks))
-		for mark := range s.marks {
+		var marks [][]byte
+		for mark := range unordered {
 			marks = append(marks, []byte(mark))
 		}
 		slices.SortFunc(marks, a.CompareMarks)

@@ -16,6 +16,7 @@ import (
 
 func (a *app) declareCommand() *cobra.Command {
 	var amend, unpartitioned, dryRun bool
+	var description, owner string
 	command := &cobra.Command{
 		Use:   "declare ARTIFACT KEY=DIMENSION...",
 		Short: "Fix an artifact's keys",
@@ -46,11 +47,20 @@ format=, keep= and, for day, skip= with weekdays and dates.`,
 			if err != nil {
 				return err
 			}
-			return a.submit(command.Context(), &events.Declare{Artifact: args[0], Keys: keys, Amend: amend}, dryRun, args[0])
+			declare := &events.Declare{Artifact: args[0], Keys: keys, Amend: amend}
+			if command.Flags().Changed("description") {
+				declare.Description = &description
+			}
+			if command.Flags().Changed("owner") {
+				declare.Owner = &owner
+			}
+			return a.submit(command.Context(), declare, dryRun, args[0])
 		},
 	}
 	command.Flags().BoolVar(&amend, "amend", false, "change which values are allowed: a static list, start, end, skip, keep, or string to static; anything, while no version is left")
 	command.Flags().BoolVar(&unpartitioned, "unpartitioned", false, "declare that the artifact has no keys")
+	command.Flags().StringVar(&description, "description", "", "what the artifact holds, as `text` for people")
+	command.Flags().StringVar(&owner, "owner", "", "the `team` or person to ask about it")
 	dryRunFlag(command, &dryRun)
 	return command
 }

@@ -53,7 +53,7 @@ func sideText(version *events.Version, schema *events.Schema) string {
 	case schema == nil:
 		return ""
 	case schema.Declared:
-		return schemaText(schema.Keys)
+		return words(schemaText(schema.Keys), aboutText(schema))
 	}
 	return schemaText(schema.Keys) + " (inferred)"
 }

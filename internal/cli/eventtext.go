@@ -28,7 +28,7 @@ func eventText(e *events.Event) string {
 		if e.OnlyRecordsZones() {
 			return words(e.Artifact, "records the rules of", e.Zones[0].Name, e.Zones[0].Release)
 		}
-		return words(e.Artifact, schemaText(e.Schema.Keys))
+		return words(e.Artifact, schemaText(e.Schema.Keys), aboutText(e.Schema))
 	case events.KindKeysAdd, events.KindKeysRemove:
 		return words(e.Set, someOf(keysText(e)))
 	case events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry,

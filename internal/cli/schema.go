@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"strconv"
+
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/client"
+	"github.com/partledger/partledger/events"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -16,6 +19,9 @@ func (a *app) schemaCommand() *cobra.Command {
 		ValidArgsFunction: a.completeFirst(artifactNames),
 		RunE: func(command *cobra.Command, args []string) error {
 			schema, err := a.client.Schema(command.Context(), args[0], query)
+			if err == nil && !a.json {
+				err = a.printFields(nil, "description", schema.Description, "owner", schema.Owner)
+			}
 			switch {
 			case err != nil:
 				return err
@@ -35,4 +41,16 @@ func (a *app) schemaCommand() *cobra.Command {
 	}
 	asOfFlag(command, &query.AsOf)
 	return command
+}
+
+// aboutText gives an artifact's owner and description, if it has either.
+func aboutText(schema *events.Schema) string {
+	var owner, description string
+	if schema.Owner != "" {
+		owner = "owner " + strconv.Quote(schema.Owner)
+	}
+	if schema.Description != "" {
+		description = "description " + strconv.Quote(schema.Description)
+	}
+	return words(owner, description)
 }

@@ -32,6 +32,7 @@ func (a *app) submit(ctx context.Context, request events.Request, dryRun bool, s
 	if verdict.Flagged {
 		a.notef("warning: flagged, so it is stored but not live: %s", verdict.Reason)
 	}
+	defer a.noteImpact(verdict.Impact)
 	return a.printResult(verdict, "%s", verdictText(verdict, dryRun, subject))
 }
 

@@ -2,6 +2,7 @@ package index
 
 import (
 	"encoding/binary"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -217,6 +218,9 @@ func (tx *Tx) applyDeclare(event *events.Event) (err error) {
 	if previous != nil {
 		row.Replaced, row.Moves = previous.Replaced, previous.Moves
 		row.OwnZones = slices.DeleteFunc(slices.Clone(previous.OwnZones), func(name string) bool { return row.Recorded[name] == nil })
+	}
+	if previous != nil && previous.Declared && !event.Replaces && reflect.DeepEqual(previous.Keys, row.Keys) {
+		row.Since = previous.Since // Only its description or owner has changed.
 	}
 	if event.Replaces {
 		row.Replaced, row.Moves = tx.position, nil

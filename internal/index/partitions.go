@@ -82,6 +82,9 @@ func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, des
 // times cheaper than Partitions. The key is reused, and its time keys have
 // only the start of their window.
 func (v View) Landed(a *Artifact, filter partition.Filter, visit func(key partition.Key, position uint64) bool) error {
+	if none, err := v.neverLanded(a, filter); none || err != nil {
+		return err
+	}
 	return v.LandedAfter(a, filter, nil, visit)
 }
 

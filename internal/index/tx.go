@@ -16,9 +16,10 @@ type Tx struct {
 	ix     *Index
 	batch  *pebble.Batch
 	reader reader
-	// snapshot and step are set in a fork.
+	// snapshot, step and applied are set in a fork.
 	snapshot *pebble.Iterator
 	step     func() error
+	applied  []*events.Event
 	// base is the position at which the Tx began.
 	base, position uint64
 	now            time.Time
@@ -59,6 +60,9 @@ func (tx *Tx) Apply(event *events.Event) error {
 		return fmt.Errorf("index: position %d cannot follow %d", event.Position, tx.position)
 	}
 	tx.position, tx.now = event.Position, event.Time
+	if tx.snapshot != nil {
+		tx.applied = append(tx.applied, event)
+	}
 	owner := ownerOf(event)
 	if event.RequestID != "" {
 		tx.set(tx.key(tableRequest).text(senderOf(event.Actor)).text(event.RequestID), append(binary.AppendUvarint(nil, tx.position), owner...))

@@ -31,6 +31,25 @@ func (a *Artifact) seenPrefix(k key, dimension int) key {
 	return append(k, tableSeen).position(a.space).digits(uint64(dimension), rankWidth)
 }
 
+// neverLanded reports whether a filter lists, for some key, only values that nothing
+// has ever landed under. A walk would seek once for each window to find that out.
+func (v View) neverLanded(a *Artifact, filter partition.Filter) (bool, error) {
+	for i := 1; i < len(filter); i++ {
+		none := filter[i].Values != nil
+		for n := 0; n < len(filter[i].Values) && none; n++ {
+			seen, _, err := v.getVersioned(a.layout[i].append(a.seenPrefix(nil, i), &partition.Coord{Text: filter[i].Values[n]}))
+			if err != nil {
+				return false, err
+			}
+			none = len(seen) == 0
+		}
+		if none {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
 // Values visits, in key order, the distinct values of one key among the
 // selected partitions that have a live version.
 func (v View) Values(a *Artifact, name string, filter partition.Filter, after []byte, visit Visit) error {

@@ -124,7 +124,11 @@ type Sender struct {
 }
 
 // Options say how the requests of one submission are taken; see [writer.Submission].
-type Options struct{ DryRun, Atomic bool }
+type Options struct {
+	DryRun, Atomic bool
+	// Submit, if set, takes the requests that have been parsed and permitted in place of [Ledger.Submit].
+	Submit func(context.Context, writer.Submission) ([]events.Verdict, error)
+}
 
 // SubmitJSON parses and submits requests. One that is malformed or not
 // permitted is rejected, and the others go ahead unless they are atomic.
@@ -132,6 +136,9 @@ func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte
 	s := writer.Submission{Actor: from.Actor, Requests: make([]events.Request, 0, len(documents)), DryRun: options.DryRun, Atomic: options.Atomic}
 	if from.Parse == nil {
 		from.Parse = func(_ int, document []byte) (events.Request, error) { return events.ParseRequest(document) }
+	}
+	if options.Submit == nil {
+		options.Submit = l.Submit
 	}
 	var rejected map[int]events.Verdict
 	for i, document := range documents {
@@ -154,7 +161,7 @@ func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte
 		judged = make([]events.Verdict, len(s.Requests))
 	} else if len(s.Requests) > 0 {
 		var err error
-		if judged, err = l.Submit(ctx, s); err != nil || rejected == nil {
+		if judged, err = options.Submit(ctx, s); err != nil || rejected == nil {
 			return judged, err
 		}
 	}

@@ -1,7 +1,10 @@
 package writer
 
 import (
+	"cmp"
+
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/index"
 )
 
 func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
@@ -20,6 +23,7 @@ func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
 	}
 	event := &events.Event{Type: events.KindDeclare}
 	event.Artifact, event.Schema, event.Zones = d.Artifact, &events.Schema{Keys: wanted.Schema(), Declared: true}, unrecorded
+	redescribed := describe(event.Schema, d, artifact)
 
 	if artifact == nil || !artifact.Fixed() {
 		event.Displaces = artifact != nil && len(d.Keys) > 0 && g.tx.Versions(artifact) > 0
@@ -51,10 +55,24 @@ func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
 		return events.Verdict{}, events.Conflict("declare %s: keys are fixed to %s; set amend to change their allowed values", d.Artifact, fixed)
 	case !same || !artifact.Declared:
 		return g.accept(event)
+	case redescribed:
+		event.Schema.Keys = artifact.Keys
+		return g.accept(event)
 	}
 	first, err := g.View().EventOf(artifact, artifact.Since)
 	if err != nil {
 		return events.Verdict{}, err
 	}
 	return repeat(first), nil
+}
+
+// describe gives a schema the description and owner that a request states, or
+// else those that the artifact has. It reports whether either is new.
+func describe(schema *events.Schema, d *events.Declare, artifact *index.Artifact) bool {
+	var old events.Schema
+	if artifact != nil {
+		old = artifact.Schema
+	}
+	schema.Description, schema.Owner = *cmp.Or(d.Description, &old.Description), *cmp.Or(d.Owner, &old.Owner)
+	return schema.Description != old.Description || schema.Owner != old.Owner
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/writer/queue"
 )
 
 // Submission is validated requests from one actor, which are judged one by one, in order.
@@ -61,6 +62,10 @@ func (w *Writer) searchAside(ctx context.Context, b *batch) error {
 	}
 	return nil
 }
+
+// ForgetOpenRuns lets a dry run record decisions without reading every open run
+// first. The same runs are then created, but no earlier one is superseded.
+func (g *Group) ForgetOpenRuns() { g.queue, g.tentative = queue.New(), true }
 
 // DryRun judges a submission on a fork of the index, and so takes no turn of
 // any writer. inspect, if set, may look at the group before it is thrown away.

@@ -49,6 +49,29 @@ class LedgerTest(unittest.TestCase):
         return version
 
 
+class Plans(LedgerTest):
+    def test_a_plan_says_what_an_atomic_batch_does(self) -> None:
+        days = {"kind": "day", "start": "2026-08-01", "end": "2026-08-04"}
+        keys = {"date": days, "region": {"kind": "dynamic", "set": self.name}}
+        requests: list[dict[str, Any]] = [
+            {"type": "keys.add", "set": self.name, "keys": ["us"]},
+            {"type": "declare", "artifact": self.name, "keys": keys, "owner": "growth"},
+        ]
+        impact = self.ledger.plan(requests).impact
+        assert impact is not None
+        self.assertEqual((impact.missing, impact.artifacts[self.name].missing), (3, 3))
+
+        refused = self.ledger.send_batch([*requests, {"type": "trigger.remove", "trigger": "none"}], atomic=True)
+        self.assertEqual([verdict.status for verdict in refused], ["rejected"] * 3)
+        self.assertEqual(self.ledger.artifacts(self.name), [])
+
+        self.ledger.send_batch(requests, atomic=True)
+        self.assertEqual(len(self.ledger.missing(self.name)), 3)
+        self.assertEqual(self.ledger.add_keys(self.name, ["eu"]).impact, impact)
+        self.assertEqual(self.ledger.declare(self.name, keys, owner="growth").status, "unchanged")
+        self.assertEqual(self.ledger.declare(self.name, keys, description="Orders").status, "applied")
+
+
 class Values(LedgerTest):
     def test_types_decide_the_kind(self) -> None:
         zurich = timezone(timedelta(hours=2))

@@ -19,7 +19,7 @@ var bodies = map[string]any{
 	"File": storedFile{}, "Reclaimed": events.Reclaimed{}, "Restore": events.Restore{},
 	"BackfillSpec": events.BackfillStart{},
 
-	"TextPage": events.Page[string]{}, "EventPage": events.Page[events.Event]{}, "VerdictPage": events.Page[events.Verdict]{},
+	"TextPage": events.Page[string]{}, "EventPage": events.Page[events.Event]{}, "VerdictPage": events.BatchAnswer{},
 	"ChangePage": events.Page[events.Change]{}, "VersionPage": events.Page[events.Version]{}, "SlotPage": events.Page[events.Slot]{},
 	"TriggerPage": events.Page[events.Trigger]{}, "RunPage": events.Page[events.Run]{}, "BackfillPage": events.Page[events.Backfill]{},
 	"MemberPage": events.Page[partition.Member]{}, "TokenPage": events.Page[events.AccessToken]{},

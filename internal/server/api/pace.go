@@ -24,13 +24,18 @@ var errNotLight = errors.New("the read needs a turn")
 // Go would leave each of them 10 ms at a time, and a publish would wait that
 // long at every goroutine that it passes through.
 func paced(ctx context.Context, view index.View) index.View {
+	return view.WithSteps(givingWay(ctx))
+}
+
+// givingWay returns the step function of a heavy read.
+func givingWay(ctx context.Context) func() error {
 	var steps atomic.Uint32
-	return view.WithSteps(func() error {
+	return func() error {
 		if steps.Add(1)%stepsPerYield == 0 {
 			runtime.Gosched()
 		}
 		return ctx.Err()
-	})
+	}
 }
 
 // heavyView waits for a turn, and returns the view to use during it.

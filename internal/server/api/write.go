@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/writer"
 )
 
 func (s *Server) writeRoutes() []Route {
@@ -27,11 +29,15 @@ func postEvent(c *call) error {
 	if err != nil {
 		return c.replyVerdict(events.Reject(err))
 	}
-	verdicts, err := c.submit([][]byte{body}, modeOf(c.request.Header))
+	answer, err := c.submit([][]byte{body}, modeOf(c.request.Header))
 	if err != nil {
 		return err
 	}
-	return c.replyVerdict(verdicts[0])
+	verdict := answer.Items[0]
+	if verdict.Status != events.Rejected {
+		verdict.Impact = answer.Impact
+	}
+	return c.replyVerdict(verdict)
 }
 
 func postBatch(c *call) error {
@@ -50,14 +56,17 @@ func postBatch(c *call) error {
 	if mode != batchedMode {
 		mode = noCloudEvent
 	}
-	verdicts, err := c.submit(documents, mode)
+	answer, err := c.submit(documents, mode)
 	if err != nil {
 		return err
 	}
-	return c.replyRaw(http.StatusOK, events.AppendVerdicts(make([]byte, 0, 256*len(verdicts)), verdicts))
+	if answer.Impact != nil {
+		return c.reply(http.StatusOK, answer)
+	}
+	return c.replyRaw(http.StatusOK, events.AppendVerdicts(make([]byte, 0, 256*len(answer.Items)), answer.Items))
 }
 
-func (c *call) submit(documents [][]byte, mode contentMode) ([]events.Verdict, error) {
+func (c *call) submit(documents [][]byte, mode contentMode) (*events.BatchAnswer, error) {
 	dryRun, err := c.flag("dry_run")
 	if err != nil {
 		return nil, err
@@ -78,7 +87,12 @@ func (c *call) submit(documents [][]byte, mode contentMode) ([]events.Verdict, e
 		}
 		return request, err
 	}
-	return c.server.Ledger.SubmitJSON(c.ctx(), sender, documents, ledger.Options{DryRun: dryRun, Atomic: atomic})
+	answer := new(events.BatchAnswer)
+	submit := func(ctx context.Context, s writer.Submission) ([]events.Verdict, error) {
+		return c.submitWithImpact(ctx, s, answer)
+	}
+	answer.Items, err = c.server.Ledger.SubmitJSON(c.ctx(), sender, documents, ledger.Options{DryRun: dryRun, Atomic: atomic, Submit: submit})
+	return answer, err
 }
 
 // readRequest fills in a request from the body, which may be empty.

@@ -86,11 +86,17 @@ type partitionRuns struct {
 	live int
 }
 
+// New returns a queue without runs.
+func New() *Queue {
+	q := &Queue{runs: map[uint64]*openRun{}, triggers: map[string]*triggerRuns{}, partitions: map[index.Scope]*partitionRuns{}}
+	q.awaited = map[string][]*openRun{}
+	return q
+}
+
 // Load reads the open runs. Every running attempt gets a whole lease from elapsed, which
 // is the time now. One that was handed over gets what is left of its time-out.
 func Load(tx *index.Tx, now time.Time, elapsed time.Duration) (*Queue, error) {
-	q := &Queue{runs: map[uint64]*openRun{}, triggers: map[string]*triggerRuns{}, partitions: map[index.Scope]*partitionRuns{}}
-	q.awaited = map[string][]*openRun{}
+	q := New()
 	view, removed := tx.View(), newTriggerRuns()
 	// A retried run may be older than the one that is running in its partition, so running ones go in first.
 	for _, state := range []events.RunState{events.Running, events.Waiting} {

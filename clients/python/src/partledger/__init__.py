@@ -2,14 +2,17 @@
 
 from ._errors import LedgerError, NotFound, Rejected, Unavailable
 from ._ledger import Ledger
-from ._records import Run, Slot, Verdict, Version, Window
+from ._records import Effect, Impact, Plan, Run, Slot, Verdict, Version, Window
 from ._values import Member, Range, Span, TimePartition
 
 __all__ = [
+    "Effect",
+    "Impact",
     "Ledger",
     "LedgerError",
     "Member",
     "NotFound",
+    "Plan",
     "Range",
     "Rejected",
     "Run",

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from ._errors import NotFound
 from ._ids import new_id
-from ._records import Json, Run, Slot, Verdict, Version, decode, decode_member
+from ._records import Json, Plan, Run, Slot, Verdict, Version, decode, decode_impact, decode_member
 from ._transport import Query, Transport, route
 from ._values import (
     Dimension,
@@ -70,15 +70,35 @@ class Ledger:
         """Send any request, such as {"type": "trigger.set", ...}. A rejection raises Rejected."""
         return decode(Verdict, self._transport.call("POST", route("events"), body=_identified(request)))
 
-    def send_batch(self, requests: Iterable[Mapping[str, Any]]) -> builtins.list[Verdict]:
-        """Send up to 1,000 requests together. Each gets its verdict; a rejection raises nothing."""
-        answer = self._transport.call("POST", route("events", "batch"), body=[_identified(r) for r in requests])
-        return [decode(Verdict, verdict) for verdict in answer["items"]]
+    def send_batch(self, requests: Iterable[Mapping[str, Any]], *, atomic: bool = False) -> builtins.list[Verdict]:
+        """Send up to 1,000 requests together. Each gets its verdict; a rejection raises nothing.
 
-    def declare(self, artifact: str, keys: Mapping[str, Dimension], *, amend: bool = False) -> Verdict:
-        """Fix an artifact's keys, as in {"date": date, "region": str}."""
+        With `atomic`, all of them are stored or all are rejected, and triggers see only the state after the last.
+        """
+        return [decode(Verdict, verdict) for verdict in self._batch(requests, atomic=atomic)["items"]]
+
+    def plan(self, requests: Iterable[Mapping[str, Any]]) -> Plan:
+        """Say what an atomic batch would do, and change nothing."""
+        answer = self._batch(requests, atomic=True, dry_run=True)
+        return Plan([decode(Verdict, verdict) for verdict in answer["items"]], decode_impact(answer.get("impact")))
+
+    def _batch(self, requests: Iterable[Mapping[str, Any]], **flags: bool) -> Any:
+        query = [(name, "true") for name, is_set in flags.items() if is_set]
+        return self._transport.call("POST", route("events", "batch"), query, body=[_identified(r) for r in requests])
+
+    def declare(
+        self,
+        artifact: str,
+        keys: Mapping[str, Dimension],
+        *,
+        amend: bool = False,
+        description: str | None = None,
+        owner: str | None = None,
+    ) -> Verdict:
+        """Fix an artifact's keys, as in {"date": date, "region": str}. It keeps a description or owner not given."""
         encoded = {name: encode_dimension(name, dimension) for name, dimension in keys.items()}
-        return self.send({"type": "declare", "artifact": artifact, "keys": encoded, "amend": amend})
+        about = {"description": description, "owner": owner}
+        return self.send({"type": "declare", "artifact": artifact, "keys": encoded, "amend": amend, **about})
 
     def publish(
         self,

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from ._values import Member, Span
 
 Json = dict[str, Any]
-_Record = TypeVar("_Record", "Verdict", "Version", "Slot", "Run")
+_Record = TypeVar("_Record", "Verdict", "Version", "Slot", "Run", "Effect", "Impact")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,28 @@ class Window:
 
     start: datetime
     end: datetime
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The net change in `missing` partitions, the outputs that turn `stale`, and the `runs` that start.
+
+    `reruns` counts those of the runs whose output has been built already.
+    """
+
+    missing: int = 0
+    stale: int = 0
+    runs: int = 0
+    reruns: int = 0
+
+
+@dataclass(frozen=True)
+class Impact(Effect):
+    """What a change of sets, keys or triggers does, in all and by artifact. If `partial`, it may do more."""
+
+    artifacts: dict[str, Effect] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +54,16 @@ class Verdict:
     partitions: dict[str, str] = field(default_factory=dict)
     flagged: bool = False
     reason: str = ""
+    #: Set where keys were added without a date.
+    impact: Impact | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an atomic batch would do. It has an `impact` if it changes sets, keys or triggers and none is rejected."""
+
+    verdicts: list[Verdict]
+    impact: Impact | None
 
 
 @dataclass(frozen=True)
@@ -86,7 +118,16 @@ def decode(kind: type[_Record], document: Json) -> _Record:
         known["time"] = _parse_time(known["time"])
     if "window" in known:
         known["window"] = Window(_parse_time(known["window"]["start"]), _parse_time(known["window"]["end"]))
+    if "impact" in known:
+        known["impact"] = decode_impact(known["impact"])
     return kind(**known)
+
+
+def decode_impact(document: Json | None) -> Impact | None:
+    if document is None:
+        return None
+    artifacts = {item["artifact"]: decode(Effect, item) for item in document["artifacts"]}
+    return decode(Impact, document | {"artifacts": artifacts})
 
 
 def decode_member(entry: str | Json) -> Member:

@@ -15,7 +15,7 @@ import { partitionSections } from './partition.js';
 export async function artifactPage(view, name) {
   const [schema, triggers] = await Promise.all([view.get(['artifacts', name, 'schema']), visibleTriggers(view)]);
   const artifact = {
-    name, keys: keysOf(schema), declared: schema.declared, selection: selectionOf(view.params),
+    name, keys: keysOf(schema), declared: schema.declared, owner: schema.owner, description: schema.description, selection: selectionOf(view.params),
     makers: triggers.filter(trigger => trigger.output === name),
     readers: triggers.filter(trigger => trigger.inputs.some(input => input.artifact === name)),
   };
@@ -35,12 +35,13 @@ function title({ name, keys, selection }) {
   return keys.map(text).filter(Boolean).join(' · ') || name;
 }
 
-function summary({ keys, declared, makers, readers }) {
+function summary({ keys, declared, owner, description, makers, readers }) {
   const related = (label, triggers) => triggers.length > 0 &&
     h('span', `${label} `, triggers.map(({ trigger }, i) => [i > 0 && ', ', linkTo('triggers', trigger)]));
   return h('span.row.wide',
     h('span.row', keys.map(key => h('span.chip', h('strong', key.name), ' ', dimensionText(key))), keys.length === 0 && h('span.chip', 'unpartitioned')),
     !declared && keys.length > 0 && h('span', 'keys inferred'),
+    description && h('span', description), owner && h('span', `owned by ${owner}`),
     related('made by', makers), related('read by', readers));
 }
 

@@ -1,0 +1,74 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/server/impact"
+	"github.com/partledger/partledger/internal/writer"
+)
+
+// addedKeysSteps is how much reading may go into the impact that a keys.add is answered with.
+const addedKeysSteps = 1024
+
+// submitWithImpact is the ledger's Submit, which also fills in the rest of an answer where there is any.
+func (c *call) submitWithImpact(ctx context.Context, s writer.Submission, answer *events.BatchAnswer) ([]events.Verdict, error) {
+	switch {
+	case c.server.Ledger.Replays():
+	case s.DryRun && slices.ContainsFunc(s.Requests, func(r events.Request) bool { return r.Kind().Defines() }):
+		return c.plan(ctx, s, answer)
+	case addsUndatedKeys(s.Requests):
+		answer.Impact = c.estimate(ctx, s)
+	}
+	return c.server.Ledger.Submit(ctx, s)
+}
+
+// plan makes a dry run with its whole impact, as a heavy read.
+func (c *call) plan(ctx context.Context, s writer.Submission, answer *events.BatchAnswer) ([]events.Verdict, error) {
+	if err := c.awaitTurn(ctx); err != nil {
+		return nil, err
+	}
+	return c.server.Ledger.DryRun(ctx, s, func(g *writer.Group) (err error) {
+		for _, event := range g.Events() {
+			if event.Type.Defines() {
+				answer.Events = append(answer.Events, *event)
+				answer.Events[len(answer.Events)-1].Zones = nil
+			}
+		}
+		answer.Impact, err = impact.Measure(ctx, g, c.caller, givingWay(ctx))
+		return err
+	})
+}
+
+// addsUndatedKeys reports whether the requests only add keys, and some without saying from when.
+func addsUndatedKeys(requests []events.Request) (undated bool) {
+	for _, request := range requests {
+		add, isAdd := request.(*events.KeysAdd)
+		if !isAdd {
+			return false
+		}
+		undated = undated || add.From == "" && add.Keys != nil
+	}
+	return undated
+}
+
+// estimate returns as much of the impact as a light read can count, or nil. A write does not fail for want of it.
+func (c *call) estimate(ctx context.Context, s writer.Submission) (found *events.Impact) {
+	steps := 0
+	step := func() error {
+		if steps++; steps > addedKeysSteps {
+			return errNotLight
+		}
+		return nil
+	}
+	_, err := c.server.Ledger.DryRun(ctx, s, func(g *writer.Group) (err error) {
+		found, err = impact.Measure(ctx, g, c.caller, step)
+		return err
+	})
+	if err != nil && !errors.Is(err, errNotLight) {
+		return nil
+	}
+	return found
+}
