@@ -171,7 +171,7 @@ func (c *Change) reachedBetween(old, now *events.Trigger) ([]partition.Filter, e
 
 // identityOfJob returns a trigger without its inputs, and without the settings that are known to make nothing stale.
 func identityOfJob(t events.TriggerSpec) events.TriggerSpec {
-	t.Inputs, t.OnRepublish, t.Attempts, t.Concurrency, t.LeaseSeconds, t.BackoffSeconds = nil, "", 0, 0, 0, 0
+	t.Inputs, t.OnRepublish, t.Attempts, t.Concurrency, t.LeaseSeconds, t.BackoffSeconds, t.DelaySeconds = nil, "", 0, 0, 0, 0, 0
 	return t
 }
 

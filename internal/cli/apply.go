@@ -1,41 +1,34 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/partledger/partledger/client"
-	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli/applyfile"
-	"github.com/partledger/partledger/partition"
 )
 
-// change is what apply does about one entry. Removed and Added are the lines
-// of its description that differ.
-type change struct {
-	Action  string         `json:"action"` // create, change or unchanged
-	Kind    applyfile.Kind `json:"kind"`
-	Name    string         `json:"name"`
-	Removed []string       `json:"removed,omitempty"`
-	Added   []string       `json:"added,omitempty"`
+type applyFlags struct {
+	applyfile.Options
+	dryRun, yes bool
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	var dryRun bool
+	var flags applyFlags
 	command := &cobra.Command{
 		Use:   "apply FILE...",
-		Short: "Declare sets, artifacts and triggers from YAML or JSON files",
-		Long: `Declare sets, artifacts and triggers from YAML or JSON files; - is stdin.
-Everything is checked before anything is written, applying a file again changes
-nothing, and what the files do not mention is left alone.
+		Short: "Make sets, artifacts and triggers match YAML or JSON files",
+		Long: `Make sets, artifacts and triggers match YAML or JSON files; - is stdin.
+It prints every difference and its impact, and then stores all of them or none.
+What the files no longer hold is named, and only --prune removes it.
 
   sets:
-    customers: [acme, globex]
+    customers: [acme, {key: globex, from: 2026-09-01}]
   artifacts:
     clicks:
       keys:
@@ -48,18 +41,53 @@ nothing, and what the files do not mention is left alone.
       output: daily_report
       inputs:
         - artifact: clicks`,
-		Example:           "  ledgerctl apply ledger.yaml --dry-run\n  ledgerctl apply ledger/*.yaml",
+		Example:           "  ledgerctl apply ledger.yaml --dry-run\n  ledgerctl apply ledger/*.yaml --prune --yes",
 		Args:              takes("FILE..."),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(command *cobra.Command, files []string) error {
-			return a.apply(command.Context(), files, dryRun)
+			if slices.Contains(flags.Prefixes, "") {
+				return usagef("--prefix is empty, which would take every trigger of the ledger")
+			}
+			return a.apply(command.Context(), files, flags)
 		},
 	}
-	dryRunFlag(command, &dryRun)
+	dryRunFlag(command, &flags.dryRun)
+	command.Flags().BoolVar(&flags.Prune, "prune", false, "remove the members of the files' sets, and the triggers on their artifacts, that they no longer hold")
+	command.Flags().StringArrayVar(&flags.Prefixes, "prefix", nil, "also count as the files' own each trigger whose name begins with this `text` (repeatable)")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask before pruning, rerunning built outputs or breaking a trigger")
 	return command
 }
 
-func (a *app) apply(ctx context.Context, files []string, dryRun bool) error {
+func (a *app) apply(ctx context.Context, files []string, flags applyFlags) error {
+	plan, err := a.plan(ctx, files, flags.Options)
+	if err != nil {
+		return nothingWritten(err)
+	}
+	if err := a.printPlan(plan); err != nil {
+		return err
+	}
+	counts := map[applyfile.Action]int{}
+	for _, change := range plan.Changes {
+		counts[change.Action]++
+	}
+	changed := counts[applyfile.Create] + counts[applyfile.Amend] + counts[applyfile.Remove]
+	summary := fmt.Sprintf("%d to apply, %d unchanged (dry run)", changed, counts[applyfile.Unchanged])
+	if !flags.dryRun {
+		if err := a.confirmPlan(plan, flags.yes, slices.Contains(files, "-")); err != nil {
+			return err
+		}
+		if err := plan.Apply(ctx); err != nil {
+			return err
+		}
+		summary = fmt.Sprintf("%d applied, %d unchanged", changed, counts[applyfile.Unchanged])
+	}
+	if a.json {
+		return nil
+	}
+	return a.printf("%s", summary)
+}
+
+func (a *app) plan(ctx context.Context, files []string, options applyfile.Options) (*applyfile.Plan, error) {
 	var parser applyfile.Parser
 	for _, file := range files {
 		err := a.readText(file, applyfile.MaxBytes, func(r io.Reader) error {
@@ -70,125 +98,70 @@ func (a *app) apply(ctx context.Context, files []string, dryRun bool) error {
 			return err
 		})
 		if err != nil {
-			return nothingWritten(err)
+			return nil, err
 		}
 	}
 	entries, err := parser.Entries()
-	var changed []applyfile.Entry
-	if err == nil {
-		changed, err = applyfile.Changes(ctx, a.client, entries)
-	}
 	if err != nil {
-		return nothingWritten(err)
+		return nil, err
 	}
-	changes := make([]change, len(entries))
-	for i, rest := 0, changed; i < len(entries); i++ {
-		changes[i] = change{Action: "unchanged", Kind: entries[i].Kind, Name: entries[i].Name}
-		if len(rest) > 0 && rest[0].Kind == entries[i].Kind && rest[0].Name == entries[i].Name {
-			if err := a.describeChange(ctx, &changes[i], rest[0].Requests); err != nil {
-				return nothingWritten(err)
-			}
-			rest = rest[1:]
-		}
-	}
-	summary := fmt.Sprintf("%d to apply, %d unchanged (dry run)", len(changed), len(entries)-len(changed))
-	if !dryRun {
-		if err := applyfile.Apply(ctx, a.client, changed); err != nil {
-			return err
-		}
-		summary = fmt.Sprintf("%d applied, %d unchanged", len(changed), len(entries)-len(changed))
-	}
-	return a.printChanges(changes, summary)
+	return applyfile.NewPlan(ctx, a.client, entries, options)
 }
 
 func nothingWritten(err error) error { return fmt.Errorf("nothing was written: %w", err) }
 
-func (a *app) describeChange(ctx context.Context, c *change, requests []events.Request) (err error) {
-	var before, after []string
-	switch request := requests[0].(type) {
-	case *events.Declare:
-		var schema events.Schema
-		schema, err = a.client.Schema(ctx, c.Name, client.Query{})
-		before, after = schemaLines(schema), schemaLines(events.Schema{Keys: request.Keys, Declared: true})
-	case *events.TriggerSet:
-		var trigger events.Trigger
-		trigger, err = a.client.Trigger(ctx, c.Name, client.Query{})
-		if after = triggerLines(request.TriggerSpec); err == nil {
-			before, after = triggerLines(trigger.TriggerSpec), triggerLines(request.WithDefaults())
-		}
-	case *events.KeysAdd:
-		after, err = a.addedKeys(ctx, c.Name, requests)
+func (a *app) confirmPlan(plan *applyfile.Plan, yes, stdinIsRead bool) error {
+	var risks []string
+	if plan.Prunes {
+		risks = append(risks, "removes what the files no longer hold")
 	}
-	if c.Action = "change"; client.IsNotFound(err) {
-		c.Action, before, err = "create", nil, nil
+	if plan.Impact.Reruns > 0 {
+		risks = append(risks, "reruns "+counted(plan.Impact.Reruns, "built output"))
 	}
-	c.Removed, c.Added = without(before, after), without(after, before)
-	return err
+	if len(plan.Impact.Warnings) > 0 {
+		risks = append(risks, "leaves a trigger unable to work")
+	}
+	statement := "this plan " + strings.Join(risks, ", and ")
+	switch {
+	case yes || risks == nil:
+		return nil
+	case stdinIsRead:
+		return nothingWritten(errors.New(statement + "; stdin holds a file, so confirm that with --yes"))
+	}
+	return a.confirm(statement + ". Apply it?")
 }
 
-func without(lines, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) })
-}
-
-func schemaLines(schema events.Schema) []string {
-	var lines []string
-	for _, name := range schema.Keys.Names() {
-		lines = append(lines, name+"="+dimensionText(schema.Keys[name]))
+func (a *app) printPlan(plan *applyfile.Plan) error {
+	if parts := plan.Parts(); parts > 1 {
+		a.notef("The differences exceed one batch, so they go in %d parts. Each is atomic, and triggers see the states between them.", parts)
 	}
-	if !schema.Declared {
-		lines = append(lines, "(not declared)")
-	}
-	return lines
-}
-
-func triggerLines(spec events.TriggerSpec) []string {
-	var lines []string
-	for pair := range slices.Chunk(triggerFields(spec), 2) {
-		if pair[1] != "" {
-			lines = append(lines, words(pair...))
-		}
-	}
-	return lines
-}
-
-// addedKeys describes what requests add to a set. Its error is "not found" for a new set.
-func (a *app) addedKeys(ctx context.Context, set string, requests []events.Request) ([]string, error) {
-	present, err := client.Collect(a.client.Keys(ctx, set, client.Query{PageSize: events.MaxLimit}))
-	if err == nil && len(present) == 0 {
-		err = events.Unknown("set %s has no keys", set)
-	}
-	var added []string
-	var from string
-	for _, request := range requests {
-		add := request.(*events.KeysAdd)
-		from = add.From
-		for _, key := range add.Keys {
-			if _, found := slices.BinarySearchFunc(present, key, partition.CompareText); !found {
-				added = append(added, key)
-			}
-		}
-	}
-	if from != "" || added == nil {
-		from = "(expected from " + cmp.Or(from, "the beginning") + ")"
-	}
-	return []string{words(someOf(added), from)}, err
-}
-
-func (a *app) printChanges(changes []change, summary string) error {
 	if a.json {
-		return printList(a, each(changes), nil, nil)
+		if err := printList(a, each(plan.Changes), nil, nil); err != nil || plan.Parts() == 0 {
+			return err
+		}
+		return a.printJSON(map[string]any{"action": "impact", "impact": plan.Impact})
 	}
 	var lines []string
-	for _, c := range changes {
-		if c.Action != "unchanged" {
-			lines = append(lines, words(c.Action, string(c.Kind), c.Name))
-		}
-		for _, line := range c.Removed {
-			lines = append(lines, "  - "+line)
-		}
-		for _, line := range c.Added {
-			lines = append(lines, "  + "+line)
+	add := func(mark string, items []string) {
+		for _, item := range items {
+			lines = append(lines, mark+item)
 		}
 	}
-	return a.printNames("line", each(append(lines, summary)))
+	for _, c := range plan.Changes {
+		switch {
+		case c.Action == applyfile.Unlisted && c.Kind == applyfile.Set:
+			lines = append(lines, "not in the files: these members of set "+c.Name+" (--prune removes them)")
+		case c.Action == applyfile.Unlisted:
+			lines = append(lines, "not in the files: trigger "+c.Name+" (--prune removes it)")
+		case c.Action != applyfile.Unchanged:
+			lines = append(lines, words(string(c.Action), string(c.Kind), c.Name))
+		}
+		add("  - ", c.Removed)
+		add("  + ", c.Added)
+		add("  ", c.Keys)
+	}
+	if plan.Parts() > 0 {
+		add("", impactLines(&plan.Impact))
+	}
+	return a.printNames("line", each(lines))
 }

@@ -33,6 +33,7 @@ func (a *app) verbs() []verbGroup {
 			a.getCommand(),
 			a.artifactsCommand(),
 			a.schemaCommand(),
+			a.exportCommand(),
 			a.versionsCommand(),
 			a.partitionsCommand(),
 			a.valuesCommand(),

@@ -1,8 +1,9 @@
 // Package applyfile reads the sets, declarations and triggers that a team keeps
-// in a YAML or JSON file, and turns them into requests.
+// in a YAML or JSON file, plans how to make a ledger match them, and writes such files.
 package applyfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli/textfile"
 	"github.com/partledger/partledger/partition"
@@ -34,8 +34,9 @@ type Entry struct {
 	Kind  Kind
 	Name  string
 	Place string // file and line
-	// Requests has one item, unless the entry is a set that is too large for one request.
-	Requests []events.Request
+	// A set has Members, and any other entry a Request.
+	Members []partition.Member
+	Request events.Request
 }
 
 // Parser gathers the entries of any number of files.
@@ -64,7 +65,7 @@ func (p *Parser) Entries() ([]Entry, error) {
 	if err := p.faults.Err(); err != nil {
 		return nil, err
 	}
-	if len(p.entries) == 0 {
+	if p.places == nil {
 		return nil, fmt.Errorf("%s holds no sets, artifacts or triggers", p.file)
 	}
 	order := []Kind{Set, Artifact, Trigger}
@@ -114,7 +115,7 @@ func (p *Parser) readSection(section member) error {
 	return nil
 }
 
-func (p *Parser) readEntries(section member, kind Kind, read func(member) ([]events.Request, error)) {
+func (p *Parser) readEntries(section member, kind Kind, read func(member) (Entry, error)) {
 	if p.places == nil {
 		p.places = map[[2]string]string{}
 	}
@@ -124,80 +125,106 @@ func (p *Parser) readEntries(section member, kind Kind, read func(member) ([]eve
 			return fmt.Errorf("%s %s is already given at %s", kind, m.name, earlier)
 		}
 		p.places[id] = p.place(m.line)
-		requests, err := read(m)
-		for i := 0; err == nil && i < len(requests); i++ {
-			err = requests[i].Validate()
+		entry, err := read(m)
+		if err == nil && entry.Request != nil {
+			err = entry.Request.Validate()
 		}
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", kind, m.name, err)
 		}
-		p.entries = append(p.entries, Entry{Kind: kind, Name: m.name, Place: p.places[id], Requests: requests})
+		entry.Kind, entry.Name, entry.Place = kind, m.name, p.places[id]
+		p.entries = append(p.entries, entry)
 		return nil
 	})
 }
 
-// readSet reads a list of keys, or {keys, from}.
-func readSet(set member) ([]events.Request, error) {
-	list, from := set.value, ""
-	if list.Kind == yaml.MappingNode {
-		fields, err := members(set.value, "a set")
-		if err != nil {
-			return nil, err
-		}
-		for _, field := range fields {
-			switch field.name {
-			case "keys":
-				list = field.value
-			case "from":
-				from, err = scalarText(field.value)
-			default:
-				err = atLine(field.line, fmt.Errorf("unknown field %q; the fields are keys and from", field.name))
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
+// readSet reads a list of members, or {keys, from}, whose from is for the members that give no dates.
+func readSet(set member) (Entry, error) {
+	list, usual, err := readSetFields(set.value)
+	if err != nil {
+		return Entry{}, err
 	}
 	if list.Kind != yaml.SequenceNode {
-		return nil, errors.New("give a list of keys, such as [acme, globex]")
+		return Entry{}, errors.New("give a list of keys, such as [acme, globex]")
 	}
-	keys := make([]string, len(list.Content))
-	for i, item := range list.Content {
-		var err error
-		if keys[i], err = scalarText(resolve(item)); err != nil {
-			return nil, err
+	var listed []partition.Member
+	undated := map[string]bool{}
+	for _, item := range list.Content {
+		m := partition.Member{Spans: partition.Spans{usual}}
+		if item = resolve(item); item.Kind == yaml.MappingNode {
+			err = decode(item, &m)
+		} else if m.Key, err = scalarText(item); undated[m.Key] && err == nil {
+			continue
+		} else {
+			undated[m.Key] = true
 		}
+		if m.Spans == nil {
+			m.Spans = partition.Spans{usual}
+		}
+		if err == nil {
+			err = (&events.KeysAdd{Set: set.name, Members: []partition.Member{m}}).Validate()
+		}
+		if err != nil {
+			return Entry{}, atLine(item.Line, err)
+		}
+		listed = append(listed, m)
 	}
-	return client.KeyRequests(keys, func(part []string) events.Request {
-		return &events.KeysAdd{Set: set.name, Keys: part, From: from}
-	}), nil
+	merged, err := partition.MergeMembers(listed)
+	return Entry{Members: merged}, cmp.Or(partition.CheckName("set", set.name), err)
 }
 
-func readArtifact(artifact member) ([]events.Request, error) {
-	var fields struct {
-		Keys  partition.Schema `json:"keys"`
-		Amend bool             `json:"amend"`
+func readSetFields(set *yaml.Node) (list *yaml.Node, usual partition.Span, err error) {
+	if set.Kind != yaml.MappingNode {
+		return set, usual, nil
 	}
-	if err := decode(artifact.value, &fields); err != nil {
-		return nil, err
+	fields, err := members(set, "a set")
+	list = set
+	for i := 0; i < len(fields) && err == nil; i++ {
+		switch field := fields[i]; field.name {
+		case "keys":
+			list = field.value
+		case "from":
+			var from string
+			if from, err = scalarText(field.value); err == nil {
+				usual, err = partition.ParseSpan(from, "")
+			}
+		default:
+			err = fmt.Errorf("unknown field %q; the fields are keys and from", field.name)
+		}
+		if err != nil {
+			err = atLine(fields[i].line, err)
+		}
+	}
+	return list, usual, err
+}
+
+func readArtifact(artifact member) (Entry, error) {
+	// A file says all there is to say, so what it leaves out is cleared.
+	declare := &events.Declare{Description: new(""), Owner: new("")}
+	if err := decode(artifact.value, declare); err != nil {
+		return Entry{}, err
+	}
+	if declare.ID != "" || declare.Artifact != "" && declare.Artifact != artifact.name {
+		return Entry{}, errors.New("leave the fields id and artifact out")
 	}
 	// The keys are checked one at a time, so that an error can name its line.
-	for _, name := range fields.Keys.Names() {
-		if err := (partition.Schema{name: fields.Keys[name]}).Check(); err != nil {
-			return nil, atLine(lineOf(artifact.value, "keys", name), err)
+	for _, name := range declare.Keys.Names() {
+		if err := (partition.Schema{name: declare.Keys[name]}).Check(); err != nil {
+			return Entry{}, atLine(lineOf(artifact.value, "keys", name), err)
 		}
 	}
-	return []events.Request{&events.Declare{Artifact: artifact.name, Keys: fields.Keys, Amend: fields.Amend}}, nil
+	declare.Artifact = artifact.name
+	return Entry{Request: declare}, nil
 }
 
-func readTrigger(trigger member) ([]events.Request, error) {
+func readTrigger(trigger member) (Entry, error) {
 	var spec events.TriggerSpec
 	if err := decode(trigger.value, &spec); err != nil {
-		return nil, err
+		return Entry{}, err
 	}
 	if spec.Name != "" && spec.Name != trigger.name {
-		return nil, fmt.Errorf("it is also named %q; leave the field trigger out", spec.Name)
+		return Entry{}, fmt.Errorf("it is also named %q; leave the field trigger out", spec.Name)
 	}
 	spec.Name = trigger.name
-	return []events.Request{&events.TriggerSet{TriggerSpec: spec}}, nil
+	return Entry{Request: &events.TriggerSet{TriggerSpec: spec}}, nil
 }

@@ -21,15 +21,18 @@ func TestRequests(t *testing.T) {
 		"artifacts: {a: {keys: {t: {kind: interval, seconds: 1.5e3, start: 2026-08-02T09:00:00Z}}}}":                      `"seconds":1500,"start":"2026-08-02T09:00:00Z"`,
 		"x-day: &d {kind: day, start: 2026-01-01}\nartifacts: {a: {keys: {d: {<<: *d, start: 2026-02-01}}}}":              `{"kind":"day","start":"2026-02-01"}`,
 		"triggers: {t: {output: o, inputs: [{artifact: 1, where: {n: {from: 01}}, mapping: {kind: overlap, from: -6}}]}}": `{"artifact":"1","where":{"n":{"from":"01"}},"mapping":{"kind":"overlap","from":-6}}`,
-		"---\n---\nsets: {s: {keys: [a], from: 2026-08-01}}":                                                              `"keys":["a"],"from":"2026-08-01"`,
-		"{\n\t\"sets\": {\"s\": [\"\\ud83d\\ude00\", \"null\", 1.0]}\n}":                                                  `"keys":["😀","null","1.0"]`,
+		"triggers: {t: {output: o, attempts: 5.0, concurrency: 1e1, lease_seconds: .5}}":                                  `"attempts":5,"concurrency":10,"lease_seconds":0.5`,
+		"artifacts: {a: {owner: 007, keys: {k: {kind: static, keys: [{key: 1.0, until: 2026-08-15, optional: yes}]}}}}":   `[{"key":"1.0","until":"2026-08-15T00:00:00Z","optional":true}]}},"description":"","owner":"007"`,
+		"---\n---\nsets: {s: {keys: [a, a, {key: b, until: 2026-02-01}], from: 2026-08-01}}":                              `[{"key":"a","from":"2026-08-01T00:00:00Z"},{"key":"b","until":"2026-02-01T00:00:00Z"}]`,
+		"sets: {s: [{key: a, spans: [{until: 2026-02-01, optional: true}, {from: 2026-03-01}]}]}":                         `"optional":true},{"from":"2026-03-01T00:00:00Z"}]`,
+		"{\n\t\"sets\": {\"s\": [\"\\ud83d\\ude00\", \"null\", 1.0]}\n}":                                                  `["😀","null","1.0"]`,
 	} {
 		entries, err := parse(text)
 		if err != nil {
 			t.Errorf("%s: %v", text, err)
 			continue
 		}
-		if got, _ := events.EncodeRequest(entries[0].Requests[0]); !strings.Contains(string(got), want) {
+		if got := encode(entries[0].Request) + encode(entries[0].Members); !strings.Contains(got, want) {
 			t.Errorf("%s:\ngot  %s\nwant %s", text, got, want)
 		}
 	}
@@ -49,6 +52,10 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"artifacts:\n  a:\n    keys:\n      d:\n        kind: day\n        sart: x": "f:6: artifact a: ",
 		"triggers:\n  t:\n    inputs:\n      - artifact: a\n        optinal: true":  `f:5: trigger t: unknown field "inputs.0.optinal"`,
 		"{\"triggers\": {\"t\": {\n\"attempts\": \"many\"}}}":                       "f:2: trigger t: attempts must be a number",
+		"triggers:\n  t:\n    attempts: 5.5":                                        "f:3: trigger t: 5.5 is not a whole number",
+		"artifacts:\n  a:\n    keys:\n      d: {kind: day, start: 14.08.2026}":      `f:4: artifact a: key d: start "14.08.2026" has its year last`,
+		"sets:\n  s:\n    keys: [a]\n    from: 14.08.2026":                          `f:4: set s: from: "14.08.2026" is not a time; write it year first`,
+		"sets:\n  s:\n    - a\n    - {key: b, from: 2026-09-01, until: 2026-08-01}": "f:4: set s: members: \"b\": the span from 2026-09-01 until 2026-08-01 is inverted",
 		"triggers:\n  t: &t\n    inputs: [*t]":                                      "holds itself",
 		"triggers:\n  t: &t\n    <<: *t":                                            "merges itself",
 	} {
@@ -68,12 +75,16 @@ func TestTriggersAreJudgedWithTheirDeclarations(t *testing.T) {
 		t.Fatal(err)
 	}
 	triggers := 0
-	for _, batch := range trials(entries) {
+	var steps []step
+	for _, entry := range entries {
+		steps = append(steps, step{entry.Request, entry.Place})
+	}
+	for _, batch := range trials(steps) {
 		if len(batch) > events.MaxBatchRequests {
 			t.Errorf("a batch of %d", len(batch))
 		}
 		var declared []string
-		for _, request := range batch {
+		for _, request := range requestsOf(batch) {
 			switch request := request.(type) {
 			case *events.Declare:
 				declared = append(declared, request.Artifact)

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,7 +20,7 @@ func decode(node *yaml.Node, into any) error {
 		return errors.New("it must be a mapping of name: value")
 	}
 	var encoded bytes.Buffer
-	if err := writeNode(jsontext.NewEncoder(&encoded), node, nil); err != nil {
+	if err := writeNode(jsontext.NewEncoder(&encoded), node, reflect.TypeOf(into).Elem(), 0); err != nil {
 		return err
 	}
 	err := json.Unmarshal(encoded.Bytes(), into, json.RejectUnknownMembers(true))
@@ -31,18 +31,18 @@ func decode(node *yaml.Node, into any) error {
 	return err
 }
 
-// writeNode writes node, which lies at path within its entry, as JSON.
-func writeNode(encoder *jsontext.Encoder, node *yaml.Node, path []string) error {
+// writeNode writes node as the JSON of a value of type t.
+func writeNode(encoder *jsontext.Encoder, node *yaml.Node, t reflect.Type, depth int) error {
 	const deepest = 32
 	// Aliases can make a small file endless.
-	if encoder.OutputOffset() > events.MaxRequestBytes || len(path) > deepest {
+	if encoder.OutputOffset() > events.MaxRequestBytes || depth > deepest {
 		return fmt.Errorf("it is past the limit of %s for one request, or holds itself", events.FormatBytes(events.MaxRequestBytes))
 	}
 	switch node.Kind {
 	case yaml.SequenceNode:
 		err := encoder.WriteToken(jsontext.BeginArray)
 		for i := 0; err == nil && i < len(node.Content); i++ {
-			err = writeNode(encoder, resolve(node.Content[i]), append(path, strconv.Itoa(i)))
+			err = writeNode(encoder, resolve(node.Content[i]), typeWithin(t, ""), depth+1)
 		}
 		return writeUnless(err, encoder, jsontext.EndArray)
 	case yaml.MappingNode:
@@ -50,7 +50,7 @@ func writeNode(encoder *jsontext.Encoder, node *yaml.Node, path []string) error 
 		err = writeUnless(err, encoder, jsontext.BeginObject)
 		for i := 0; err == nil && i < len(all); i++ {
 			if err = encoder.WriteToken(jsontext.String(all[i].name)); err == nil {
-				err = writeNode(encoder, all[i].value, append(path, all[i].name))
+				err = writeNode(encoder, all[i].value, typeWithin(t, all[i].name), depth+1)
 			}
 		}
 		return writeUnless(err, encoder, jsontext.EndObject)
@@ -59,7 +59,11 @@ func writeNode(encoder *jsontext.Encoder, node *yaml.Node, path []string) error 
 		if err != nil {
 			return err
 		}
-		return encoder.WriteValue(scalarJSON(text, path))
+		value, err := scalarJSON(text, t)
+		if err != nil {
+			return atLine(node.Line, err)
+		}
+		return encoder.WriteValue(value)
 	}
 }
 
@@ -69,50 +73,6 @@ func writeUnless(err error, encoder *jsontext.Encoder, token jsontext.Token) err
 		return err
 	}
 	return encoder.WriteToken(token)
-}
-
-// scalarJSON keeps a scalar as the text that was typed (007, 1.10, no and
-// 2026-08-02 are all keys) except in the few fields that are not text.
-func scalarJSON(text string, path []string) jsontext.Value {
-	switch typeOfField(path) {
-	case numberField:
-		if number := jsontext.Value(text); number.IsValid() && number.Kind() == '0' {
-			return number
-		}
-	case boolField:
-		var flag bool
-		if yaml.Unmarshal([]byte(text), &flag) == nil {
-			return strconv.AppendBool(nil, flag)
-		}
-	case textField:
-	}
-	quoted, _ := jsontext.AppendQuote(nil, text) // the file is valid UTF-8
-	return quoted
-}
-
-type fieldType int
-
-const (
-	textField fieldType = iota
-	numberField
-	boolField
-)
-
-func typeOfField(path []string) fieldType {
-	field, parent := path[len(path)-1], ""
-	if len(path) > 1 {
-		parent = path[len(path)-2]
-	}
-	is := func(names ...string) bool { return slices.Contains(names, field) }
-	switch {
-	case len(path) == 1 && is("amend"), len(path) == 3 && path[0] == "inputs" && is("optional"):
-		return boolField
-	case len(path) == 1 && is("attempts", "concurrency", "lease_seconds", "backoff_seconds", "delay_seconds"),
-		len(path) == 3 && path[0] == "keys" && is("seconds"),
-		parent == "mapping" && is("offset", "from", "to"):
-		return numberField
-	}
-	return textField
 }
 
 func scalarText(node *yaml.Node) (string, error) {
