@@ -44,7 +44,7 @@ type restartable struct {
 	t      *testing.T
 	url    string
 	server atomic.Pointer[ledgertest.Server]
-	// watches gets a token whenever a watch begins.
+	// watches gets a token whenever a watch, or the long poll of a wait, begins.
 	watches chan struct{}
 }
 
@@ -56,7 +56,7 @@ func startRestartable(t *testing.T) *restartable {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}
 	r.url = serve(t, func(w http.ResponseWriter, request *http.Request) {
-		if request.URL.Path == "/v1/watch" {
+		if request.URL.Path == "/v1/watch" || strings.HasSuffix(request.URL.Path, "/wait") && request.FormValue("timeout") != "0s" {
 			r.watches <- struct{}{}
 		}
 		proxy.ServeHTTP(w, request)
@@ -257,7 +257,10 @@ func TestWait(t *testing.T) {
 	if got := <-done; !errors.Is(got.err, context.Canceled) || !strings.Contains(got.err.Error(), "lacks 2 of the selected partitions, first date=2026-08-03 t=a") {
 		t.Errorf("got %v", got.err)
 	}
-	if _, err := c.Wait(t.Context(), "raw", must.Get(partition.ParseArgs([]string{"date=0100-01-01..9000-01-01"}))); events.StatusOf(err) != http.StatusRequestEntityTooLarge {
-		t.Errorf("a huge selection gave %v", err)
+	ctx, cancel = context.WithCancel(t.Context())
+	done = begin(ctx, "date=1000-01-01..8999-12-31", "t=a")
+	cancel()
+	if got := <-done; !strings.Contains(got.err.Error(), "lacks 2921936 of") {
+		t.Errorf("a huge selection gave %v", got.err)
 	}
 }

@@ -20,6 +20,11 @@ func (c *Client) Missing(ctx context.Context, artifact string, q Query) iter.Seq
 	return list[events.Slot](ctx, c, route("artifacts", artifact, "missing"), q.values())
 }
 
+// Waived lists the partitions that will not come, in key order.
+func (c *Client) Waived(ctx context.Context, artifact string, q Query) iter.Seq2[events.Waiver, error] {
+	return list[events.Waiver](ctx, c, route("artifacts", artifact, "waived"), q.values())
+}
+
 // Coverage counts partitions by time bucket and by one other key. The ledger chooses a value
 // for each field of the layout that is zero.
 func (c *Client) Coverage(ctx context.Context, artifact string, layout partition.TableSpec, q Query) (events.Coverage, error) {

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
-	"time"
 	"sync"
+	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -33,6 +33,10 @@ type Query struct {
 	Descending bool
 	// Flagged keeps only flagged versions. Deleted includes deleted versions.
 	Flagged, Deleted bool
+	// Retired lists the retired artifacts, in place of those in use.
+	Retired bool
+	// Ahead has Missing take the windows that have not ended too, where the selection has an end.
+	Ahead bool
 	// PageSize is how many items one request fetches. Default: 1,000.
 	PageSize int
 }
@@ -43,11 +47,10 @@ func (q Query) values() url.Values {
 	if q.Descending {
 		values.Set("order", "desc")
 	}
-	if q.Flagged {
-		values.Set("flagged", "true")
-	}
-	if q.Deleted {
-		values.Set("deleted", "true")
+	for name, set := range map[string]bool{"flagged": q.Flagged, "deleted": q.Deleted, "retired": q.Retired, "ahead": q.Ahead} {
+		if set {
+			values.Set(name, "true")
+		}
 	}
 	if q.PageSize != 0 {
 		values.Set("limit", strconv.Itoa(min(q.PageSize, events.MaxLimit)))

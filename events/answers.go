@@ -19,11 +19,12 @@ type Slot struct {
 	Window     partition.Window `json:"window,omitzero"`
 }
 
-// Counts tallies partitions. Missing ones are defined, ended and not landed.
+// Counts tallies partitions. Missing ones are defined, ended, and neither landed nor waived.
 type Counts struct {
 	Defined int64 `json:"defined"`
 	Landed  int64 `json:"landed"`
 	Missing int64 `json:"missing"`
+	Waived  int64 `json:"waived,omitzero"`
 	Stale   int64 `json:"stale,omitzero"`
 	Running int64 `json:"running,omitzero"`
 	Failed  int64 `json:"failed,omitzero"`
@@ -35,6 +36,7 @@ func (c *Counts) Add(other Counts) {
 	c.Defined += min(other.Defined, math.MaxInt64-c.Defined)
 	c.Missing += min(other.Missing, math.MaxInt64-c.Missing)
 	c.Landed += other.Landed
+	c.Waived += other.Waived
 	c.Stale += other.Stale
 	c.Running += other.Running
 	c.Failed += other.Failed
@@ -79,6 +81,8 @@ type InputExplanation struct {
 	Missing      []partition.Key `json:"missing"`
 	PresentCount int64           `json:"present_count"`
 	MissingCount int64           `json:"missing_count"`
+	// WaivedCount counts the partitions that are neither, since they will not come.
+	WaivedCount int64 `json:"waived_count,omitzero"`
 }
 
 // Lineage is the versions that one version was made from, and those made from it.
@@ -86,4 +90,13 @@ type Lineage struct {
 	Upstream   []Version `json:"upstream"`
 	Downstream []Version `json:"downstream"`
 	Next       string    `json:"next,omitzero"`
+}
+
+// Landing is the end of a wait. Reads as of Position see all its partitions.
+type Landing struct {
+	Artifact string `json:"artifact"`
+	// Partitions counts the selected partitions that have landed, and Waived those that will not.
+	Partitions int    `json:"partitions"`
+	Waived     int    `json:"waived,omitzero"`
+	Position   uint64 `json:"position"`
 }

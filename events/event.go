@@ -32,6 +32,10 @@ type Detail struct {
 	// Quiet marks a publish or a delete that fires no trigger.
 	Quiet bool `json:"quiet,omitzero"`
 
+	// EndsWaiver marks the landing of a partition that was waived.
+	EndsWaiver bool `json:"ends_waiver,omitzero"`
+	// Cause is set, with Trigger, where the ledger passes a waiver on to an output. It is the position of the event that made it do so.
+	Cause uint64 `json:"cause,omitzero"`
 	// Schema is the artifact's keys after a declare, or after a publish that fixed them.
 	Schema *Schema `json:"schema,omitzero"`
 	// Displaces is set where fixing the keys flags the earlier, unpartitioned versions.
@@ -74,7 +78,7 @@ func (e *Event) Landed() bool { return e.Type == KindPublish && !e.Flagged }
 // Format is the lowest commit format that may hold the event: its kind's, or a
 // later one if it has a member that older readers must not ignore.
 func (e *Event) Format() int {
-	if e.Batch > 0 || e.updatesZone() || e.Spans != nil || e.Replaces || e.Expired || e.Quiet && e.Type == KindDelete ||
+	if e.Batch > 0 || e.EndsWaiver || e.updatesZone() || e.Spans != nil || e.Replaces || e.Expired || e.Quiet && e.Type == KindDelete ||
 		e.Schema != nil && e.Schema.needsFormat2() || e.Definition.needsFormat2() || e.State.needsFormat2() || e.Backfill.needsFormat2() {
 		return 2
 	}

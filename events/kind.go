@@ -10,6 +10,10 @@ const (
 	KindPublish        Kind = "publish"
 	KindDeclare        Kind = "declare"
 	KindDelete         Kind = "delete"
+	KindWaive          Kind = "waive"
+	KindUnwaive        Kind = "unwaive"
+	KindArtifactRetire Kind = "artifact.retire"
+	KindArtifactRevive Kind = "artifact.revive"
 	KindKeysAdd        Kind = "keys.add"
 	KindKeysRemove     Kind = "keys.remove"
 	KindTriggerSet     Kind = "trigger.set"
@@ -79,6 +83,10 @@ var kinds = []KindInfo{
 	{KindBackfillPlan, 17, 1, OwnerTrigger, "", nil, hasBackfill},
 	{KindBackfillCancel, 18, 1, OwnerTrigger, RoleAdmin, parseAs[BackfillCancel], hasBackfill},
 	{KindRunHeartbeat, 19, 0, OwnerTrigger, RoleWrite, parseAs[RunHeartbeat], nil},
+	{KindWaive, 20, 2, OwnerArtifact, RoleWrite, parseAs[Waive], nil},
+	{KindUnwaive, 21, 2, OwnerArtifact, RoleWrite, parseAs[Unwaive], nil},
+	{KindArtifactRetire, 22, 2, OwnerArtifact, RoleAdmin, parseAs[ArtifactRetire], hasSchema},
+	{KindArtifactRevive, 23, 2, OwnerArtifact, RoleAdmin, parseAs[ArtifactRevive], hasSchema},
 	{KindRunHandover, 30, 2, OwnerTrigger, RoleWrite, parseAs[RunHandover], hasRun},
 	{KindRunRelease, 31, 2, OwnerTrigger, RoleWrite, parseAs[RunRelease], hasRun},
 }

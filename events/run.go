@@ -87,7 +87,10 @@ func (r *Run) needsFormat2() bool {
 type RunInput struct {
 	Artifact string    `json:"artifact"`
 	Versions []Version `json:"versions"`
-	Next     string    `json:"next,omitzero"`
+	// Waived lists the first of the partitions that the run would read if they were not waived, and WaivedCount counts them all.
+	Waived      []partition.Key `json:"waived,omitzero"`
+	WaivedCount int             `json:"waived_count,omitzero"`
+	Next        string          `json:"next,omitzero"`
 }
 
 // RunClaim starts the next waiting run of a trigger, if there is one.

@@ -90,4 +90,6 @@ type Schema struct {
 	// Description and Owner are for people, and have no effect on any partition or run.
 	Description string `json:"description,omitzero"`
 	Owner       string `json:"owner,omitzero"`
+	// Retired is set while the artifact is out of use.
+	Retired bool `json:"retired,omitzero"`
 }

@@ -18,7 +18,16 @@ const (
 // for, or the first one landed) to end or else the running one, apart from
 // those that have expired.
 func (d *Definition) Defined(f Filter, w World) (*Space, error) {
-	s, err := d.space([]Filter{f}, nil, w)
+	return d.defined(f, nil, w)
+}
+
+// Asked is [Definition.Defined] with every window that f asks for, however far ahead it lies.
+func (d *Definition) Asked(f Filter, w World) (*Space, error) {
+	return d.defined(f, slices.Repeat([]horizon{untilAsked}, len(d.dims)), w)
+}
+
+func (d *Definition) defined(f Filter, horizons []horizon, w World) (*Space, error) {
+	s, err := d.space([]Filter{f}, horizons, w)
 	if err != nil {
 		return nil, err
 	}

@@ -63,3 +63,17 @@ func (set intervals) complement() (others intervals) {
 	}
 	return others.add(interval{from, math.MaxInt64})
 }
+
+// During returns s with other windows of its first key, which must be a time:
+// the defined ones that begin within a span.
+func (s *Space) During(span Window) *Space {
+	windows := s.ordinals(0, Match{Spans: []Window{span}}).intersect(s.ordinals(0, Match{}))
+	moved := s.within(func(int) (intervals, bool) { return nil, false })
+	boxes := moved.boxes
+	moved.boxes = nil
+	for _, b := range boxes {
+		b[0] = windows
+		moved.add(b)
+	}
+	return moved
+}

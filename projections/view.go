@@ -107,7 +107,7 @@ func schemaChanges(dst []Change, e *events.Event) []Change {
 	switch {
 	case e.Unfixes:
 		return append(dst, Change{Key: events.Token(e.Artifact)})
-	case e.Schema != nil:
+	case e.Schema != nil && (e.Schema.Declared || len(e.Schema.Keys) > 0):
 		return append(dst, Change{events.Token(e.Artifact), appendDecoded(nil, e.Schema)})
 	}
 	return dst
@@ -127,6 +127,12 @@ func feedChanges(dst []Change, ledger string, e *events.Event) []Change {
 		key, entry = "deleted."+events.Token(e.Artifact), removed.AppendJSON(envelope(ledger, e, "deleted", e.Artifact))
 	case e.Type == events.KindDeclare:
 		key, entry = "declared."+events.Token(e.Artifact), appendDecoded(envelope(ledger, e, "declared", e.Artifact), e.Schema)
+	case e.Type == events.KindWaive, e.Type == events.KindUnwaive:
+		name := string(e.Type) + "d"
+		key, entry = name+"."+events.Token(e.Artifact), appendDecoded(envelope(ledger, e, name, e.Artifact), e.Waiver())
+	case e.Type == events.KindArtifactRetire, e.Type == events.KindArtifactRevive:
+		name := strings.TrimPrefix(string(e.Type), "artifact.") + "d"
+		key, entry = name+"."+events.Token(e.Artifact), appendDecoded(envelope(ledger, e, name, e.Artifact), e.Schema)
 	case e.State != nil:
 		run := e.State
 		key, entry = "run."+events.Token(run.Trigger), appendDecoded(envelope(ledger, e, "run."+runChange(e), run.Trigger), run)

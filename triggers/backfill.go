@@ -154,7 +154,7 @@ func (p *planner) considerAll() error {
 						continue
 					}
 				}
-				if err := p.consider(output, live); err != nil {
+				if err := p.consider(output, live, built.Waived(output) != 0); err != nil {
 					return err
 				}
 			}
@@ -172,7 +172,7 @@ func (p *planner) chooseLanded() (failure error) {
 		if selected++; selected > events.MaxBackfill {
 			failure = p.tooMany("more")
 		} else {
-			failure = p.consider(version.Partitions, 0)
+			failure = p.consider(version.Partitions, 0, false)
 		}
 		return failure == nil
 	})
@@ -180,8 +180,8 @@ func (p *planner) chooseLanded() (failure error) {
 }
 
 // consider plans a partition if it is wanted. built is the position of its output's latest version.
-func (p *planner) consider(output partition.Key, built uint64) error {
-	if err := p.at.Step(); err != nil {
+func (p *planner) consider(output partition.Key, built uint64, waived bool) error {
+	if err := p.at.Step(); err != nil || waived && p.plan.Only != events.OnlyAll {
 		return err
 	}
 	wanted, last, err := p.wants(output, built)

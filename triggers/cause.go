@@ -41,7 +41,7 @@ func causesOf(head index.View, event *events.Event, only string) (causes []cause
 		candidates = append(candidates, at.FindTrigger(event.Trigger))
 	}
 	for _, trigger := range candidates {
-		if trigger != nil && trigger.Created < position && concerns(at, trigger, event) {
+		if trigger != nil && trigger.Created <= position && concerns(at, trigger, event) {
 			causes = append(causes, cause{trigger, event, position})
 		}
 	}
@@ -53,7 +53,11 @@ func causesOf(head index.View, event *events.Event, only string) (causes []cause
 func concerns(at index.View, trigger *events.Trigger, event *events.Event) bool {
 	switch event.Type {
 	case events.KindPublish:
-		return !event.Flagged && !event.Quiet && trigger.Reads(event.Artifact)
+		return !event.Flagged && (!event.Quiet || event.EndsWaiver) && trigger.Reads(event.Artifact)
+	case events.KindWaive, events.KindUnwaive:
+		return trigger.Output != "" && trigger.Reads(event.Artifact)
+	case events.KindTriggerSet:
+		return event.Trigger == trigger.Name && trigger.Output != "" && meetsWaivers(at, trigger)
 	case events.KindDelete:
 		return !event.Removed.Flagged && trigger.Reads(event.Artifact)
 	case events.KindDeclare:
@@ -71,5 +75,12 @@ func concerns(at index.View, trigger *events.Trigger, event *events.Event) bool 
 func readsSet(at index.View, trigger *events.Trigger, set string) bool {
 	return trigger.Output != "" && slices.ContainsFunc(trigger.Inputs, func(input events.Input) bool {
 		return at.FindArtifact(input.Artifact).Uses(set)
+	})
+}
+
+// meetsWaivers reports whether any of a trigger's artifacts has had a waiver.
+func meetsWaivers(at index.View, trigger *events.Trigger) bool {
+	return at.FindArtifact(trigger.Output).HasWaivers || slices.ContainsFunc(trigger.Inputs, func(input events.Input) bool {
+		return at.FindArtifact(input.Artifact).HasWaivers
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -21,8 +20,7 @@ import (
 
 // chainKey is the index of the time key along which a chain runs.
 func (b *Binding) chainKey() int {
-	own := slices.IndexFunc(b.Inputs, func(input events.Input) bool { return input.Artifact == b.Output })
-	return max(b.edges[own].EarlierKey(), 0)
+	return max(b.edges[b.ownInput()].EarlierKey(), 0)
 }
 
 // chainGoesOn reports whether a cause runs one of a chain's ready partitions.
@@ -162,7 +160,7 @@ func (b *Binding) obstacleInChain(run *events.Run, outputs []partition.Key) (obs
 		for _, output := range outputs {
 			if run.ChainStep > 0 {
 				err := b.ownInputs(output, func(i int, key partition.Key) (more bool, err error) {
-					if !b.promised.has(key) {
+					if !b.promised.has(key) && b.probers[i].Waived(key) == 0 {
 						obstacle, err = b.unbuiltBy(run.Backfill, began, key, b.probers[i].Live(key))
 					}
 					return obstacle == "", err
@@ -203,7 +201,7 @@ func (b *Binding) ownInputs(output partition.Key, visit func(input int, key part
 		if input.Artifact != b.Output {
 			continue
 		}
-		space, err := b.edges[i].Inputs(output, b.sources[i])
+		space, err := b.inputSpace(i, output)
 		if err != nil {
 			return err
 		}
@@ -220,16 +218,11 @@ func (b *Binding) ownInputs(output partition.Key, visit func(input int, key part
 }
 
 // orPromised has a test of input i take the promised partitions of the output for landed.
-func (b *Binding) orPromised(i int, live func(partition.Key) uint64) func(partition.Key) uint64 {
+func (b *Binding) orPromised(i int, settled func(partition.Key) bool) func(partition.Key) bool {
 	if len(b.promised) == 0 || b.Inputs[i].Artifact != b.Output {
-		return live
+		return settled
 	}
-	return func(key partition.Key) uint64 {
-		if b.promised.has(key) {
-			return b.before
-		}
-		return live(key)
-	}
+	return func(key partition.Key) bool { return b.promised.has(key) || settled(key) }
 }
 
 type partitionSet map[string]struct{}

@@ -12,6 +12,11 @@ import (
 // Check refuses, with an [events.Problem], a trigger that could not work if it
 // were set now. It reads no rows; [CheckFanOut] does.
 func Check(at index.View, trigger *events.Trigger) error {
+	for _, input := range append([]events.Input{{Artifact: trigger.Output}}, trigger.Inputs...) {
+		if artifact := at.FindArtifact(input.Artifact); artifact != nil && artifact.Retired {
+			return events.Conflict("trigger %s: %s is retired; revive it first", trigger.Name, input.Artifact)
+		}
+	}
 	if trigger.Output == "" {
 		return checkWhere(at, trigger)
 	}

@@ -2,7 +2,7 @@ package triggers
 
 import "github.com/partledger/partledger/events"
 
-// Decision is one thing to record. One of its first three fields is set.
+// Decision is one thing to record. One of its first four fields is set.
 type Decision struct {
 	// Create is a new run, to be dropped if its id is taken.
 	Create *events.Run
@@ -10,6 +10,8 @@ type Decision struct {
 	Cancel string
 	// Plan is a backfill whose runs have all been decided.
 	Plan *events.Backfill
+	// Waiver is a waive or unwaive of a partition of the trigger's output.
+	Waiver *events.Event
 
 	// OnRepublish is left to the recorder where it concerns runs that the
 	// evaluation could not see: those that have started or been recorded since.
@@ -36,4 +38,14 @@ type decisions struct {
 
 func decided(all ...Decision) decisions {
 	return decisions{len(all), func(i int) Decision { return all[i] }}
+}
+
+// after returns the list with some decisions before it.
+func (d decisions) after(first []Decision) decisions {
+	return decisions{len(first) + d.count, func(i int) Decision {
+		if i < len(first) {
+			return first[i]
+		}
+		return d.take(i - len(first))
+	}}
 }

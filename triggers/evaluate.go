@@ -60,18 +60,37 @@ func (e *evaluator) decide(head index.View, trigger *events.Trigger, event *even
 		return decisions{}, err
 	}
 	b.memory, b.at, b.before = &e.memory, head.Rewind(event.Position, event.Time), event.Position
-	err = b.probing(func() (err error) {
-		switch event.Type {
-		case events.KindPublish:
-			result, err = b.landed(head, event)
-		case events.KindDelete:
-			result, err = b.deleted(head, event)
-		default:
-			result, err = b.keysChanged(head, event)
+	err = b.probing(func() error {
+		waivers, err := b.passOnWaivers(event)
+		if err == nil {
+			result, err = b.runsCausedBy(head, event)
 		}
+		result = result.after(waivers)
 		return err
 	})
 	return result, err
+}
+
+func (b *Binding) runsCausedBy(head index.View, event *events.Event) (decisions, error) {
+	switch event.Type {
+	case events.KindPublish:
+		if event.Quiet {
+			return decisions{}, nil
+		}
+		return b.landed(head, event)
+	case events.KindDelete:
+		return b.deleted(head, event)
+	case events.KindWaive, events.KindUnwaive:
+		outputs, err := b.waiverChanged(event)
+		if err != nil {
+			return decisions{}, err
+		}
+		return b.runsFor(head, event, outputs)
+	case events.KindTriggerSet:
+		return decisions{}, nil
+	default:
+		return b.keysChanged(head, event)
+	}
 }
 
 // landed runs each ready partition that reads the one that the event changed.

@@ -22,7 +22,7 @@ func (b *Binding) eachExpired(i int, output partition.Key, visit func(expired, l
 		}
 		return err
 	}
-	space, err := b.edges[i].Inputs(output, source)
+	space, err := b.inputSpace(i, output)
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,11 @@ func (b *Binding) Explain(selection partition.Selection) (*events.Explanation, e
 	if err != nil {
 		return nil, err
 	}
+	if waiver, _, err := b.at.Waiver(b.output.stored, output); err != nil {
+		return nil, err
+	} else if waiver > 0 && b.ownInput() >= 0 {
+		obstacles = append(obstacles, "it is waived, so the next window steps over it")
+	}
 	if e.Ready = obstacles == nil; e.Ready {
 		e.Reason, err = b.explainReady(output, e.Runs)
 	} else {
@@ -102,14 +107,16 @@ func (b *Binding) explainInput(i int, output partition.Key, e *events.InputExpla
 		e.Present, e.PresentCount = []partition.Key{output}, 1
 		return "", nil
 	}
-	space, err := b.edges[i].Inputs(output, b.sources[i])
+	space, err := b.inputSpace(i, output)
 	if err != nil {
 		return "", err
 	}
 	switch err := b.listInputs(i, space, e, left); {
 	case err != nil:
 		return "", err
-	case e.MissingCount+e.PresentCount == 0 && !b.mayBeEmpty(i, output):
+	case e.MissingCount+e.PresentCount == 0 && e.WaivedCount > 0 && b.ownInput() < 0:
+		return fmt.Sprintf("all that it reads of %s is waived, so it is waived in turn", e.Artifact), nil
+	case e.MissingCount+e.PresentCount+e.WaivedCount == 0 && !b.mayBeEmpty(i, output):
 		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
 	case e.MissingCount == 0:
 		return "", nil
@@ -129,14 +136,21 @@ func (b *Binding) listInputs(i int, space *partition.Space, e *events.InputExpla
 		more = left.allows(len(e.Missing), explainedPartitions, key)
 	}
 	for key := range space.Keys(nil) {
-		if b.probers[i].Live(key) == 0 {
+		if !b.probers[i].Settled(key) {
 			if listMissing(key); !more {
 				break
 			}
 		}
 	}
-	e.MissingCount = space.Count()
-	err := newDebts(b.at, b.compiler).eachOwed(b, i, space, func(key partition.Key) bool {
+	err := b.sources[i].waivedIn(space, func(*events.Event) bool {
+		e.WaivedCount++
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	e.MissingCount = space.Count() - e.WaivedCount
+	err = newDebts(b.at, b.compiler).eachOwed(b, i, space, func(key partition.Key) bool {
 		if e.MissingCount++; more {
 			listMissing(key)
 		}

@@ -170,11 +170,11 @@ func (b *Binding) waitsFor(changed []inputChange, output partition.Key) (bool, e
 		if b.Inputs[i].Optional {
 			continue
 		}
-		space, err := b.edges[i].Inputs(output, b.sources[i])
+		space, err := b.inputSpace(i, output)
 		if err != nil || space.Empty() || !change.ofMembers {
 			return err == nil, err
 		}
-		s := search{live: b.probers[i].Live}
+		s := search{settled: b.probers[i].Settled}
 		if _, missing := s.advance(space.Narrow(change.filter), progress{}); missing != nil {
 			return true, nil
 		}

@@ -12,7 +12,8 @@ import (
 // filling a large space takes linear time in any order, and a window that slides
 // by one reads only what it has gained. Outputs that differ only in their time,
 // or in keys that the input lacks, read from one series of the input, and share
-// what is known of it. A slice is a series' partitions in one window.
+// what is known of it. A slice is a series' partitions in one window. A waived
+// partition counts as landed here.
 
 const (
 	// Fewer partitions than this are as quickly read again.
@@ -50,7 +51,7 @@ type progress struct {
 // observe forgets whatever an event may make untrue.
 func (m *memory) observe(trigger *events.Trigger, event *events.Event) {
 	switch {
-	case event.Type == events.KindPublish:
+	case event.Type == events.KindPublish, event.Type == events.KindWaive:
 	case event.Type == events.KindDelete && (!event.WasLatest || event.Restored != nil):
 	case event.Type == events.KindKeysAdd && event.From.IsZero() && event.Spans == nil:
 		// These keys take nothing from a slice, and its count shows whether they have added to it.
@@ -94,11 +95,11 @@ func (b *Binding) remember(i int, output partition.Key, known series, grown int)
 }
 
 // firstMissing returns the first partition of an output's space in input i
-// that has no live version, or nil.
+// that has neither a live version nor a waiver, or nil.
 func (b *Binding) firstMissing(i int, output partition.Key, space *partition.Space) partition.Key {
 	known := b.recall(i, output)
 	before := len(known.complete) + len(known.slices)
-	s := search{live: b.orPromised(i, b.probers[i].Live), series: known}
+	s := search{settled: b.orPromised(i, b.probers[i].Settled), series: known}
 	var missing partition.Key
 	if dims := b.definitions[i].Dims(); len(dims) > 0 && dims[0].IsTime() && (len(dims) == 1 || !dims[1].IsTime()) {
 		missing = s.overTime(space)
@@ -115,7 +116,7 @@ func (b *Binding) firstMissing(i int, output partition.Key, space *partition.Spa
 // search looks for a partition without a live version, and adds to a series what it finds on the way.
 type search struct {
 	series
-	live func(partition.Key) uint64
+	settled func(partition.Key) bool
 }
 
 func (s *search) overTime(space *partition.Space) (missing partition.Key) {
@@ -136,7 +137,7 @@ func (s *search) overTime(space *partition.Space) (missing partition.Key) {
 			}
 			if read, inWindow = read+1, inWindow+1; inWindow == worthRemembering {
 				missing, resume = s.inSlice(space.Narrow(partition.Filter{{Spans: []partition.Window{window}}}), window.Start.UnixMicro()), true
-			} else if s.live(key) == 0 {
+			} else if !s.settled(key) {
 				missing = key.Clone()
 			}
 			if reached = window.End; missing != nil {
@@ -173,7 +174,7 @@ func (s *search) inSlice(space *partition.Space, start int64) partition.Key {
 func (s *search) advance(space *partition.Space, from progress) (reached progress, missing partition.Key) {
 	reached = progress{append(partition.Key(nil), from.last...), from.found}
 	for key := range space.Keys(from.last) {
-		if s.live(key) == 0 {
+		if !s.settled(key) {
 			return reached, append(partition.Key{}, key...)
 		}
 		reached.last, reached.found = append(reached.last[:0], key...), reached.found+1

@@ -34,6 +34,9 @@ func (b *Binding) readerSpaces(artifact string, key partition.Key) (spaces []*pa
 			continue
 		}
 		space, err := b.edges[i].Outputs(key, outputWorld{b.output, b})
+		if err == nil && b.stepsOver(i) {
+			space, err = b.widened(space, key)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +71,7 @@ func (b *Binding) reads(output partition.Key, artifact string, key partition.Key
 		if input.Artifact != artifact {
 			continue
 		}
-		space, err := b.edges[i].Inputs(output, b.sources[i])
+		space, err := b.inputSpace(i, output)
 		if err != nil || space.Admits(key) {
 			return err == nil, err
 		}

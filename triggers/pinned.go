@@ -57,7 +57,7 @@ func (b *Binding) pinned(i int, outputs []partition.Key, after uint64, visit fun
 }
 
 func (b *Binding) landedInputs(i int, output, after partition.Key, visit func(position uint64) bool) error {
-	space, err := b.edges[i].Inputs(output, b.sources[i])
+	space, err := b.inputSpace(i, output)
 	if err != nil {
 		return err
 	}

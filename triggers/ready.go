@@ -3,7 +3,7 @@ package triggers
 import "github.com/partledger/partledger/partition"
 
 // gap is what holds a partition up: a partition of one input that has no live
-// version. Its key is nil where the input maps to nothing, or has partly expired.
+// version. Its key is nil where the input maps to nothing, has partly expired, or is all waived.
 type gap struct {
 	input int
 	key   partition.Key
@@ -32,6 +32,12 @@ func (b *Binding) firstGap(output partition.Key) (*gap, error) {
 			return found, err
 		}
 	}
+	if starved, err := b.starvedOf(output); starved >= 0 || err != nil {
+		return &gap{input: starved}, err
+	}
+	if own := b.ownInput(); own >= 0 && b.probers[own].Waived(output) != 0 {
+		return &gap{input: own}, nil
+	}
 	for i := range b.Inputs {
 		if expired, err := b.partlyExpired(i, output); expired || err != nil {
 			return &gap{input: i}, err
@@ -42,7 +48,7 @@ func (b *Binding) firstGap(output partition.Key) (*gap, error) {
 
 // gapIn returns what holds up a partition of the output in a required input, or nil.
 func (b *Binding) gapIn(i int, output partition.Key) (*gap, error) {
-	space, err := b.edges[i].Inputs(output, b.sources[i])
+	space, err := b.inputSpace(i, output)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +85,7 @@ func (b *Binding) eachReady(outputs *partition.Space, visit func(partition.Key) 
 			if err != nil {
 				return err
 			}
-			if found != nil && found.key != nil && b.sharesGap(found, output) {
+			if found != nil && found.key != nil && !b.stepsOver(found.input) && b.sharesGap(found, output) {
 				blocker, after = found, output.Clone()
 				break
 			}

@@ -68,7 +68,7 @@ func (d *debts) feeds(b *Binding, output partition.Key) (fed bool, err error) {
 		if input.Artifact == b.Output {
 			continue
 		}
-		space, err := b.edges[i].Inputs(output, b.sources[i])
+		space, err := b.inputSpace(i, output)
 		if err != nil {
 			return false, err
 		}
@@ -94,7 +94,7 @@ func (d *debts) eachOwed(b *Binding, i int, space *partition.Space, visit func(p
 	}
 	return b.sources[i].probe(func(prober *index.Prober) error {
 		for key := range space.Optional() {
-			if prober.Live(key) != 0 {
+			if prober.Settled(key) {
 				continue
 			}
 			if owed, err := d.owed(b.Inputs[i].Artifact, key); err != nil || owed && !visit(key) {

@@ -127,7 +127,7 @@ func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since
 	}
 	since = s.artifact.Since
 	for i, input := range now.Inputs {
-		if binding.edges[i].FollowsClock() {
+		if binding.edges[i].FollowsClock() || binding.stepsOver(i) {
 			return nil, never
 		}
 		since = max(since, s.view.FindArtifact(input.Artifact).Since)
@@ -146,7 +146,7 @@ func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
 	if err != nil {
 		return err
 	}
-	err = s.view.Disturbed(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional, func(key partition.Key, changed uint64) bool {
+	follow := func(key partition.Key, changed uint64) bool {
 		if !binding.edges[i].Takes(key) {
 			return s.step(nil, false)
 		}
@@ -155,7 +155,12 @@ func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
 		})
 		s.failure = cmp.Or(err, s.failure)
 		return s.step(nil, false)
-	})
+	}
+	// A first landing changes what an output reads only where the output could run without it.
+	err = s.view.Disturbed(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional, follow)
+	if err == nil && s.failure == nil {
+		err = s.view.WaiversChanged(input, since, follow)
+	}
 	return cmp.Or(err, s.failure)
 }
 

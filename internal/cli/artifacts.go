@@ -16,5 +16,6 @@ func (a *app) artifactsCommand() *cobra.Command {
 	}
 	asOfFlag(command, &list.AsOf)
 	list.addLimit(command)
+	command.Flags().BoolVar(&list.Retired, "retired", false, "list the retired artifacts, in place of those in use")
 	return command
 }

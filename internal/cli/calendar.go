@@ -12,7 +12,7 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-const calendarLegend = "█ landed  ▒ partly missing  x missing  · not yet due"
+const calendarLegend = "█ landed  ▒ partly missing  x missing  - waived  · not yet due"
 
 func glyph(c events.Counts) string {
 	switch {
@@ -22,7 +22,9 @@ func glyph(c events.Counts) string {
 		return "x"
 	case c.Missing > 0:
 		return "▒"
-	case c.Landed < c.Defined:
+	case c.Waived == c.Defined:
+		return "-"
+	case c.Landed+c.Waived < c.Defined:
 		return "·"
 	}
 	return "█"

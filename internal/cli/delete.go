@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 // deletePreview is how many versions the question shows.
@@ -94,19 +92,7 @@ func (a *app) deleteSelection(ctx context.Context, artifact string, f *deleteFla
 		requests[i] = &events.Delete{Artifact: artifact, Version: version.ID, Reason: f.reason}
 	}
 	verdicts, err := a.client.SendBatch(ctx, requests)
-	var faults textfile.Faults
-	deleted := 0
-	for i, verdict := range verdicts {
-		if err := verdict.Err(); err != nil {
-			faults.Add(versions[i].ID, err)
-		} else {
-			deleted++
-		}
-	}
-	if a.json {
-		return errors.Join(err, faults.Err(), printList(a, each(verdicts), nil, nil))
-	}
-	return errors.Join(err, faults.Err(), a.printf("deleted %s of %s", counted(deleted, "version"), artifact))
+	return a.reportBatch(verdicts, err, func(i int) string { return versions[i].ID }, "deleted %s of "+artifact, "version")
 }
 
 func (a *app) confirmDeletes(artifact string, versions []events.Version) error {

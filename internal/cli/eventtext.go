@@ -22,7 +22,7 @@ func eventText(e *events.Event) string {
 			return words(e.Artifact, e.Partitions.String(), e.ID, "flagged:", e.Reason)
 		}
 		return words(e.Artifact, e.Partitions.String(), e.ID, e.URI)
-	case events.KindDelete:
+	case events.KindDelete, events.KindWaive, events.KindUnwaive, events.KindArtifactRetire, events.KindArtifactRevive:
 		return words(e.Artifact, e.Partitions.String(), e.ID, e.Reason)
 	case events.KindDeclare:
 		if e.OnlyRecordsZones() {

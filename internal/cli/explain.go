@@ -39,6 +39,9 @@ func explanationFields(e events.Explanation) []string {
 	}
 	for _, input := range e.Inputs {
 		text := fmt.Sprintf("%s: %d of %d present", input.Artifact, input.PresentCount, input.PresentCount+input.MissingCount)
+		if input.WaivedCount > 0 {
+			text += fmt.Sprintf(", %d waived", input.WaivedCount)
+		}
 		if input.Optional {
 			text += " (optional)"
 		}

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/cli/textfile"
 )
 
 func dryRunFlag(command *cobra.Command, dryRun *bool) {
@@ -54,3 +56,20 @@ func verdictText(verdict events.Verdict, dryRun bool, subject string) string {
 
 // isRefusal reports whether the ledger answered that it will not take a request.
 func isRefusal(err error) bool { return events.StatusOf(err)/100 == 4 }
+
+// reportBatch prints the verdicts as JSON, or else how many requests were taken. It fails with those that were rejected.
+func (a *app) reportBatch(verdicts []events.Verdict, err error, name func(i int) string, summary, noun string) error {
+	var faults textfile.Faults
+	taken := 0
+	for i, verdict := range verdicts {
+		if err := verdict.Err(); err != nil {
+			faults.Add(name(i), err)
+		} else {
+			taken++
+		}
+	}
+	if a.json {
+		return errors.Join(err, faults.Err(), printList(a, each(verdicts), nil, nil))
+	}
+	return errors.Join(err, faults.Err(), a.printf(summary, counted(taken, noun)))
+}

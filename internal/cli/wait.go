@@ -16,7 +16,7 @@ func (a *app) waitCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "wait ARTIFACT",
 		Short: "Block until every partition of a selection has landed",
-		Long: `Block until every partition of a selection has a live version, then exit 0: a
+		Long: `Block until every partition of a selection has a live version or is waived, then exit 0: a
 sensor for any scheduler. Windows that have not ended yet count too, and a range
 with an open end reaches to the present. After --timeout it exits 1 and says
 what is still missing.`,

@@ -39,6 +39,8 @@ type artifactRow struct {
 	Since uint64 `json:"since"`
 	// Replaced is the position at which an amendment last gave it keys that share no rows with those before.
 	Replaced uint64 `json:"replaced,omitzero"`
+	// HasWaivers is set once any of its partitions has been waived.
+	HasWaivers bool `json:"has_waivers,omitzero"`
 	// Recorded is the rules of its zones, as far as the history had recorded them.
 	Recorded partition.Zones `json:"zones,omitempty"`
 	// OwnZones names the zones whose rules were recorded for this artifact alone.
@@ -216,7 +218,7 @@ func (tx *Tx) applyDeclare(event *events.Event) (err error) {
 		return err
 	}
 	if previous != nil {
-		row.Replaced, row.Moves = previous.Replaced, previous.Moves
+		row.Replaced, row.Moves, row.HasWaivers = previous.Replaced, previous.Moves, previous.HasWaivers
 		row.OwnZones = slices.DeleteFunc(slices.Clone(previous.OwnZones), func(name string) bool { return row.Recorded[name] == nil })
 	}
 	if previous != nil && previous.Declared && !event.Replaces && reflect.DeepEqual(previous.Keys, row.Keys) {
@@ -280,4 +282,16 @@ func (tx *Tx) saveTallies() {
 		value := binary.AppendUvarint(tx.value[:0], tally.versions)
 		tx.set(tx.key(tableTally).text(name), binary.AppendUvarint(value, tally.lastDelete.Load()))
 	}
+}
+
+// applyRetirement leaves the artifact's keys as they are.
+func (tx *Tx) applyRetirement(event *events.Event) error {
+	a, err := tx.View().Artifact(event.Artifact)
+	if err != nil {
+		return err
+	}
+	row := a.artifactRow
+	row.Retired = event.Schema.Retired
+	_, err = tx.setArtifact(a.Name, row)
+	return err
 }

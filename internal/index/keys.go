@@ -39,6 +39,7 @@ const (
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
 	tableAtomic    = 'a' // an atomic batch's first position → its last
+	tableWaiver    = 'w' // space, partition @ → the position of its waiver or 0, and that of the cause
 	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
 	tableByValue   = 'v' // space, dimension, value, partition @ → a mark while it is live
 	tableExpired   = 'x' // space, partition @ → the position of the newest version that expiry took

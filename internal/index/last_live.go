@@ -87,3 +87,13 @@ func (a *Artifact) Uses(set string) bool {
 	}
 	return false
 }
+
+// HasSets reports whether the artifact has a dynamic key.
+func (a *Artifact) HasSets() bool {
+	for _, spec := range a.Keys {
+		if spec.Kind == partition.Dynamic {
+			return true
+		}
+	}
+	return false
+}

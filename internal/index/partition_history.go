@@ -24,7 +24,7 @@ func (s *selector) searchable(after, last uint64) bool {
 }
 
 // partitionEvents returns, in the query's order, the positions that may hold an
-// event of its one partition: its landings, every flagged version, and their
+// event of its one partition: its landings and waivers, every flagged version, and their
 // deletes. It finds nothing for a query that is better served by reading history.
 func (v View) partitionEvents(f *historyFilter) (positions []uint64, found bool, err error) {
 	if f.selected == nil || !f.selected.searchable(f.After, v.position) {
@@ -39,8 +39,10 @@ func (v View) partitionEvents(f *historyFilter) (positions []uint64, found bool,
 			return nil
 		})
 	}
+	writtenAt := func(k []byte) uint64 { _, position := splitVersion(k); return position }
 	err = errors.Join(
-		collect(f.selected.plan.prefix(a.rowPrefix(tableLive)), func(k []byte) uint64 { _, written := splitVersion(k); return written }),
+		collect(f.selected.plan.prefix(a.rowPrefix(tableLive)), writtenAt),
+		collect(f.selected.plan.prefix(a.rowPrefix(tableWaiver)), writtenAt),
 		collect(newKey(tableFlagged).text(a.Name), trailingPosition),
 	)
 	if err != nil || len(positions) > maxPartitionRows {

@@ -121,11 +121,25 @@ type Prober struct {
 	// Once positioned, the iterator stands on the first row at or after asked, if any is left.
 	asked, wanted key
 	positioned    bool
+	// waivers probes the table of waivers, if the artifact has any.
+	waivers *Prober
 }
 
 // WithProber lends use a Prober.
 func (v View) WithProber(a *Artifact, use func(*Prober) error) error {
-	space := a.rowPrefix(tableLive)
+	return v.probe(a, tableLive, func(live *Prober) error {
+		if !a.HasWaivers {
+			return use(live)
+		}
+		return v.probe(a, tableWaiver, func(waivers *Prober) error {
+			live.waivers = waivers
+			return use(live)
+		})
+	})
+}
+
+func (v View) probe(a *Artifact, table byte, use func(*Prober) error) error {
+	space := a.rowPrefix(table)
 	return v.iterate(space, space.end(), func(it *iterator) error {
 		return use(&Prober{it: it, asOf: v.position, layout: a.layout, space: len(space), asked: space.fork(), wanted: space.fork()})
 	})

@@ -20,10 +20,10 @@ func (v View) newSelector(a *Artifact, selection partition.Selection) (*selector
 	return &selector{artifact: a, filter: filter, plan: a.layout.plan(filter)}, nil
 }
 
-// takes reports whether the entry publishes or deletes a selected version.
+// takes reports whether the entry is about a selected partition.
 func (s *selector) takes(entry *Entry) (bool, error) {
 	switch {
-	case entry.Type == events.KindDeclare:
+	case entry.Type == events.KindDeclare, entry.Type == events.KindArtifactRetire, entry.Type == events.KindArtifactRevive:
 		return false, nil
 	case s.plan.all:
 		return true, nil

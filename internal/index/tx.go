@@ -74,7 +74,13 @@ func (tx *Tx) Apply(event *events.Event) error {
 	entry := Entry{Type: event.Type, Raw: event.Raw}
 	switch event.Type { // There is no default, so that the linter finds a missing kind.
 	case events.KindPublish:
-		err = tx.applyPublish(event, &entry)
+		if err = tx.applyPublish(event, &entry); event.EndsWaiver && err == nil {
+			err = tx.applyWaiver(event, &entry)
+		}
+	case events.KindWaive, events.KindUnwaive:
+		err = tx.applyWaiver(event, &entry)
+	case events.KindArtifactRetire, events.KindArtifactRevive:
+		err = tx.applyRetirement(event)
 	case events.KindDelete:
 		err = tx.applyDelete(event, &entry)
 	case events.KindDeclare:

@@ -9,6 +9,9 @@ import (
 
 func (g *Group) declare(d *events.Declare) (events.Verdict, error) {
 	artifact := g.View().FindArtifact(d.Artifact)
+	if err := checkInUse(events.KindDeclare, artifact); err != nil {
+		return events.Verdict{}, err
+	}
 	zones, unrecorded, err := g.zonesFor(d, artifact)
 	if err != nil {
 		return events.Verdict{}, err

@@ -27,7 +27,7 @@ func (g *Group) delete(d *events.Delete) (events.Verdict, error) {
 		Artifact: d.Artifact, ID: d.Version, Partitions: version.Partitions, Reason: d.Reason,
 	}}
 	event.Removed, event.Quiet = version, d.Quiet
-	event.Unfixes = !artifact.Declared && artifact.Fixed() && g.tx.Versions(artifact) == 1
+	event.Unfixes = !artifact.Declared && !artifact.HasWaivers && !artifact.Retired && artifact.Fixed() && g.tx.Versions(artifact) == 1
 	if !version.Flagged {
 		definition, err := artifact.Definition()
 		if err != nil {

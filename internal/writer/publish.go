@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -27,7 +28,7 @@ func (g *Group) publish(p *events.Publish) (events.Verdict, error) {
 		return republished(view, artifact, first, event, p.Partitions)
 	}
 
-	if err := checkParents(view, p); err != nil {
+	if err := cmp.Or(checkInUse(events.KindPublish, artifact), checkParents(view, p)); err != nil {
 		return events.Verdict{}, err
 	}
 	if err := g.resolve(artifact, p.Partitions, event); err != nil {
@@ -38,13 +39,18 @@ func (g *Group) publish(p *events.Publish) (events.Verdict, error) {
 	} else if straggler != "" {
 		flag(event, straggler)
 	}
-	var scratch [256]byte
-	if size := len(events.AppendViewKey(scratch[:0], p.Artifact, event.Partitions)); size > events.MaxViewKeyBytes {
-		return events.Verdict{}, events.Malformed("publish %s: partitions: the encoded key is %d bytes, past the limit of 2,048",
-			p.Artifact, size)
+	if err := checkKeySize(events.KindPublish, p.Artifact, event.Partitions); err != nil {
+		return events.Verdict{}, err
 	}
 	if event.Flagged && p.Strict {
 		return events.Verdict{}, events.Conflict("publish %s: %s", p.Artifact, event.Reason)
+	}
+	if artifact != nil && !event.Flagged {
+		waiver, _, err := view.Waiver(artifact, event.Partitions)
+		if err != nil {
+			return events.Verdict{}, err
+		}
+		event.EndsWaiver = waiver > 0
 	}
 	if p.IfLatest != nil && !event.Flagged {
 		if err := checkLatest(view, artifact, event, *p.IfLatest); err != nil {
@@ -84,23 +90,11 @@ func (g *Group) resolve(artifact *index.Artifact, values partition.Values, event
 	if err != nil {
 		return err
 	}
-	var failure error
-	key, misfit := definition.Resolve(values, nil)
-	if misfit == nil {
-		misfit = definition.CheckSpans(key, func(set, member string) (spans partition.Spans) {
-			if failure == nil {
-				spans, failure = g.View().Member(set, member)
-			}
-			return spans
-		})
-	}
+	key, misfit, failure := g.resolveKey(definition, values)
 	if misfit != nil {
 		event.Partitions = values.Key()
 		flag(event, misfit.Error())
 		return failure
-	}
-	if key == nil {
-		key = partition.Key{}
 	}
 	event.SetKey(key)
 	if len(inferred) > 0 {
@@ -108,6 +102,31 @@ func (g *Group) resolve(artifact *index.Artifact, values partition.Values, event
 		event.Displaces = artifact != nil && g.tx.Versions(artifact) > 0
 	}
 	return failure
+}
+
+// resolveKey returns the partition that some values name, or how they do not fit the keys and their sets.
+func (g *Group) resolveKey(definition *partition.Definition, values partition.Values) (key partition.Key, misfit, err error) {
+	if key, misfit = definition.Resolve(values, nil); misfit != nil {
+		return nil, misfit, nil
+	}
+	misfit = definition.CheckSpans(key, func(set, member string) (spans partition.Spans) {
+		if err == nil {
+			spans, err = g.View().Member(set, member)
+		}
+		return spans
+	})
+	if key == nil {
+		key = partition.Key{}
+	}
+	return key, misfit, err
+}
+
+func checkKeySize(kind events.Kind, artifact string, key partition.Key) error {
+	var scratch [256]byte
+	if size := len(events.AppendViewKey(scratch[:0], artifact, key)); size > events.MaxViewKeyBytes {
+		return events.Malformed("%s %s: partitions: the encoded key is %d bytes, past the limit of %s", kind, artifact, size, events.FormatCount(events.MaxViewKeyBytes))
+	}
+	return nil
 }
 
 // flag keeps a version from being live. It then fixes no keys either.

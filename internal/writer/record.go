@@ -34,6 +34,8 @@ func (g *Group) Record(decisions []triggers.Decision) error {
 				if err == nil && !cancelled[d.Create.Backfill] {
 					err = g.createRun(d)
 				}
+			case d.Waiver != nil:
+				err = g.recordWaiver(d.Waiver)
 			case d.Plan != nil:
 				err = g.recordPlan(*d.Plan)
 			default:

@@ -147,6 +147,14 @@ func (g *Group) decide(request events.Request) (events.Verdict, error) {
 		return g.declare(request.(*events.Declare))
 	case events.KindDelete:
 		return g.delete(request.(*events.Delete))
+	case events.KindWaive:
+		return g.waive(&request.(*events.Waive).PartitionRef)
+	case events.KindUnwaive:
+		return g.unwaive(&request.(*events.Unwaive).PartitionRef)
+	case events.KindArtifactRetire:
+		return g.retire(kind, &request.(*events.ArtifactRetire).ArtifactRef)
+	case events.KindArtifactRevive:
+		return g.retire(kind, &request.(*events.ArtifactRevive).ArtifactRef)
 	case events.KindKeysAdd:
 		return g.addKeys(request.(*events.KeysAdd))
 	case events.KindKeysRemove:

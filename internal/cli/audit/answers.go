@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -54,14 +55,24 @@ func forEach[T any](items iter.Seq2[T, error], visit func(T) error) error {
 }
 
 func (q *serverCheck) askArtifacts(ctx context.Context) error {
-	return forEach(q.client.Artifacts(ctx, "", q.query), func(name string) error {
+	ask := func(name string) error {
 		q.answer(artifactTable, []byte(name), present)
 		schema, err := q.client.Schema(ctx, name, client.Query{AsOf: q.query.AsOf})
 		if err != nil {
 			return err
 		}
 		q.answer(schemaTable, []byte(events.Token(name)), schemaValue(&schema))
-		return q.askPartitions(ctx, name)
+		return cmp.Or(q.askPartitions(ctx, name), q.askWaivers(ctx, name))
+	}
+	retired := q.query
+	retired.Retired = true
+	return cmp.Or(forEach(q.client.Artifacts(ctx, "", q.query), ask), forEach(q.client.Artifacts(ctx, "", retired), ask))
+}
+
+func (q *serverCheck) askWaivers(ctx context.Context, artifact string) error {
+	return forEach(q.client.Waived(ctx, artifact, q.query), func(waiver events.Waiver) error {
+		q.answer(waiverTable, []byte(events.ViewKey(artifact, waiver.Partitions)), encode(waiver))
+		return nil
 	})
 }
 

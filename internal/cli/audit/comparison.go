@@ -39,6 +39,7 @@ const (
 	memberTable
 	triggerTable
 	runTable
+	waiverTable
 	tables
 )
 

@@ -18,8 +18,10 @@ var present = []byte{}
 type replay struct {
 	*comparison
 	// history has the checksum of each event, in order.
-	history    *textfile.Spool
-	artifacts  map[string]bool
+	history   *textfile.Spool
+	artifacts map[string]bool
+	// waived lists, by artifact, every partition that has been waived. New keys end those waivers.
+	waived     map[string][]string
 	key, value []byte
 }
 
@@ -36,6 +38,18 @@ func (r *replay) apply(e *events.Event) {
 	}
 	if e.Schema != nil || e.Unfixes {
 		set(schemaTable, events.Token(e.Artifact), schemaValue(e.Schema))
+	}
+	if e.Type == events.KindWaive {
+		set(waiverTable, events.ViewKey(e.Artifact, e.Partitions), encode(e.Waiver()))
+		r.waived[e.Artifact] = append(r.waived[e.Artifact], events.ViewKey(e.Artifact, e.Partitions))
+	}
+	if e.Type == events.KindUnwaive || e.EndsWaiver {
+		set(waiverTable, events.ViewKey(e.Artifact, e.Partitions), nil)
+	}
+	if e.Replaces {
+		for _, key := range r.waived[e.Artifact] {
+			set(waiverTable, key, nil)
+		}
 	}
 	switch {
 	case e.Landed():

@@ -44,7 +44,7 @@ func (v Verification) Run(ctx context.Context) (report Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	head, err := v.readLog(ctx, start, &replay{comparison: c, history: history, artifacts: map[string]bool{}})
+	head, err := v.readLog(ctx, start, &replay{comparison: c, history: history, artifacts: map[string]bool{}, waived: map[string][]string{}})
 	if err != nil {
 		return report, err
 	}
@@ -154,7 +154,7 @@ type finding struct {
 	text     string
 }
 
-var tableNouns = [tables]string{"partition", "schema of", "artifact", "key", "trigger", "run"}
+var tableNouns = [tables]string{"partition", "schema of", "artifact", "key", "trigger", "run", "waiver of"}
 
 // judge reports the difference with the lowest position, and counts the others.
 func judge(c *comparison, position uint64, views []ViewReport) error {

@@ -12,7 +12,7 @@ import (
 
 func (s *Server) artifactRoutes() []Route {
 	return []Route{
-		listRoute("GET /v1/artifacts", byHandler, listArtifacts, "prefix"),
+		listRoute("GET /v1/artifacts", byHandler, listArtifacts, "prefix", "retired"),
 		lookupRoute("GET /v1/artifacts/{name}/schema", byArtifact, getSchema),
 		lookupRoute("GET /v1/artifacts/{name}/zones", byArtifact, getZones),
 		lookupRoute("GET /v1/artifacts/{name}/latest", byArtifact, getLatest, selectionParams),
@@ -34,7 +34,13 @@ func (r *reading) selected() (*index.Artifact, partition.Filter, error) {
 }
 
 func listArtifacts(r *reading, p *page) error {
-	return r.view.ArtifactNames(r.params.Get("prefix"), r.after, r.coveredNames(p.addText))
+	retired, err := r.flag("retired")
+	if err != nil {
+		return err
+	}
+	return r.view.ArtifactNames(r.params.Get("prefix"), r.after, r.coveredNames(func(mark, name []byte) bool {
+		return r.view.FindArtifact(string(name)).Retired != retired || p.addText(mark, name)
+	}))
 }
 
 func getSchema(r *reading) error {

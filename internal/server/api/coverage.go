@@ -17,9 +17,13 @@ const (
 )
 
 func (s *Server) coverageRoutes() []Route {
+	wait := viewRoute("GET /v1/artifacts/{name}/wait", byArtifact, []string{selectionParams, "timeout"}, waitForSelection)
+	wait.slots = s.quotas.watchers
 	return []Route{
+		wait,
+		listRoute("GET /v1/artifacts/{name}/waived", byArtifact, listWaived, selectionParams, "order"),
 		listRoute("GET /v1/artifacts/{name}/defined", byArtifact, listDefined, selectionParams, "order"),
-		listRoute("GET /v1/artifacts/{name}/missing", byArtifact, listMissing, selectionParams, "order"),
+		listRoute("GET /v1/artifacts/{name}/missing", byArtifact, listMissing, selectionParams, "order", "ahead"),
 		readRoute("GET /v1/artifacts/{name}/coverage", byArtifact, getCoverage, selectionParams, "bucket", "by", "columns", "rows"),
 	}
 }
@@ -64,7 +68,29 @@ func listMissing(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
+	ahead, err := r.flag("ahead")
+	if ahead {
+		err = q.LookAhead()
+	}
+	if err != nil {
+		return err
+	}
 	return q.Missing(r.ctx(), from, p.slotAdder())
+}
+
+func listWaived(r *reading, p *page) error {
+	artifact, filter, err := r.selected()
+	if err != nil {
+		return err
+	}
+	descending, err := r.descending()
+	if err != nil {
+		return err
+	}
+	return r.view.Waived(artifact, filter, r.after, descending, func(mark []byte, _ partition.Key, position uint64) bool {
+		event, err := r.view.EventOf(artifact, position)
+		return p.check(err) && p.addValue(mark, event.Waiver())
+	})
 }
 
 // slotAdder adds partitions to the page as slots, each its own bookmark.

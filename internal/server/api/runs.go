@@ -8,6 +8,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/partition"
 	"github.com/partledger/partledger/triggers"
 )
 
@@ -101,6 +102,15 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 			page.Versions = append(page.Versions, *version)
 			return true
 		})
+		if err == nil {
+			err = inputs.Waived(i, func(key partition.Key) bool {
+				if page.WaivedCount++; page.WaivedCount <= events.DefaultLimit && !left.full() {
+					left.bytes -= events.KeyBytes(key)
+					page.Waived = append(page.Waived, key)
+				}
+				return true
+			})
+		}
 		if err != nil {
 			return err
 		}

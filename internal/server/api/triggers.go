@@ -5,15 +5,11 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/triggers"
 )
-
-// maxClaimWait bounds a long poll.
-const maxClaimWait = 10 * time.Minute
 
 func (s *Server) triggerRoutes() []Route {
 	return []Route{
@@ -47,7 +43,7 @@ func getExplanation(r *reading) error {
 
 func postClaim(c *call) error {
 	claim := events.RunClaim{TriggerRef: events.TriggerRef{Once: events.Once{ID: c.params.Get("id")}, Trigger: c.path("name")}}
-	wait, err := c.claimWait()
+	wait, err := c.waitingTime("wait", 0)
 	if err == nil {
 		err = c.admit(&claim)
 	}
@@ -96,20 +92,4 @@ func (c *call) claimed(verdict events.Verdict) (index.View, *events.Run, error) 
 	}
 	run, err := view.Run(verdict.Run)
 	return view, run, err
-}
-
-// claimWait reads a duration, or a bare number of seconds.
-func (c *call) claimWait() (time.Duration, error) {
-	text := c.params.Get("wait")
-	if text == "" {
-		return 0, nil
-	}
-	wait, err := time.ParseDuration(text)
-	if err != nil {
-		wait, err = time.ParseDuration(text + "s")
-	}
-	if err != nil || wait < 0 || wait > maxClaimWait {
-		return 0, events.Malformed("wait: %q is not a duration such as 30s, up to the limit of %.0fm", text, maxClaimWait.Minutes())
-	}
-	return wait, nil
 }

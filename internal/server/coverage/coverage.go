@@ -18,7 +18,9 @@ type Question struct {
 
 	view     index.View
 	artifact *index.Artifact
+	filter   partition.Filter
 	defined  *partition.Space
+	ahead    bool
 }
 
 // Ask prepares the question. It costs no more for a larger definition.
@@ -28,7 +30,7 @@ func Ask(view index.View, artifact *index.Artifact, filter partition.Filter) (*Q
 		return nil, err
 	}
 	defined, err := definition.Defined(filter, view.World(artifact))
-	return &Question{Definition: definition, view: view, artifact: artifact, defined: defined}, err
+	return &Question{Definition: definition, view: view, artifact: artifact, filter: filter, defined: defined}, err
 }
 
 // Defined visits the defined partitions until visit returns false. The key is reused.
@@ -46,7 +48,7 @@ type Tally struct {
 	cells [][]events.Counts // at least one row and one column
 }
 
-// Tally counts the defined, landed and missing partitions of each cell. It
+// Tally counts the defined, landed, waived and missing partitions of each cell. It
 // reads the landed ones and calculates the rest.
 func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 	table, err := q.defined.Table(spec)
@@ -64,19 +66,31 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 			cell.Defined, cell.Missing = table.Count(row, column)
 		}
 	}
-	err = q.view.Landed(q.artifact, q.defined.Filter(), func(key partition.Key, _ uint64) bool {
+	// settle moves a partition from the missing ones to one of its cell's other counts.
+	settle := func(key partition.Key, count func(*events.Counts) *int64) bool {
 		if place, defined := table.Place(key); defined {
 			cell := &t.cells[place.Row][place.Column]
-			if cell.Landed++; place.Optional {
+			if *count(cell)++; place.Optional {
 				cell.Defined++
 			} else if place.Ended {
 				cell.Missing--
 			}
 		}
 		return true
-	})
+	}
+	landed, waived := func(c *events.Counts) *int64 { return &c.Landed }, func(c *events.Counts) *int64 { return &c.Waived }
+	err = q.view.Landed(q.artifact, q.defined.Filter(), func(key partition.Key, _ uint64) bool { return settle(key, landed) })
+	if err == nil {
+		err = q.view.Waived(q.artifact, q.defined.Filter(), nil, false, func(_ []byte, key partition.Key, _ uint64) bool { return settle(key, waived) })
+	}
 	if err == nil && q.mayOwe() {
 		err = q.tallyOwed(t)
+	}
+	for row := 0; q.artifact.Retired && row < len(t.cells); row++ {
+		for column := range t.cells[row] {
+			cell := &t.cells[row][column]
+			cell.Defined, cell.Missing = cell.Landed+cell.Waived, 0
+		}
 	}
 	return t, err
 }

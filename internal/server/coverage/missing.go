@@ -21,10 +21,16 @@ const (
 	readAhead = 1024
 )
 
-// Missing is Defined for the partitions that have ended without a live version.
-// It steps over no more partitions than have landed.
+// Missing is Defined for the partitions that have ended with neither a live version nor a
+// waiver. It steps over no more partitions than have those. A retired artifact has none.
 func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(partition.Key) bool) error {
-	ended := q.defined.Ended(q.view.Now())
+	if q.artifact.Retired {
+		return nil
+	}
+	ended := q.defined
+	if !q.ahead {
+		ended = ended.Ended(q.view.Now())
+	}
 	if q.mayOwe() {
 		ended = ended.WithOptional()
 	}
@@ -75,13 +81,25 @@ func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(
 	return err
 }
 
+// LookAhead has [Question.Missing] take the windows that have not ended too, if the filter says where each time key ends.
+func (q *Question) LookAhead() (err error) {
+	for i, dim := range q.Definition.Dims() {
+		if dim.IsTime() && (i >= len(q.filter) || len(q.filter[i].Spans) == 0 || q.filter[i].Spans[len(q.filter[i].Spans)-1].End.Equal(partition.MaxTime)) {
+			return nil
+		}
+	}
+	q.ahead = true
+	q.defined, err = q.Definition.Asked(q.filter, q.view.World(q.artifact))
+	return err
+}
+
 // errEnough ends the searches whose gaps are no longer wanted.
 var errEnough = errors.New("the page is full")
 
 func (q *Question) search(ctx context.Context, space *partition.Space, scan partition.Scan, visit func(partition.Key) bool) error {
 	view := q.view.WithSteps(func() error { return cmp.Or(q.view.Step(), context.Cause(ctx)) })
 	return view.WithProber(q.artifact, func(prober *index.Prober) error {
-		scan.Skip = func(key partition.Key) bool { return prober.Live(key) != 0 }
+		scan.Skip = prober.Settled
 		visit, failure := q.unlessExcused(prober, visit)
 		space.Scan(scan)(visit)
 		return cmp.Or(*failure, context.Cause(ctx))

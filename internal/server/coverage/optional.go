@@ -21,7 +21,7 @@ func (q *Question) unlessExcused(prober *index.Prober, visit func(partition.Key)
 		return visit, failure
 	}
 	return func(key partition.Key) bool {
-		counts := q.defined.Contains(key) || prober.Live(key) != 0
+		counts := q.defined.Contains(key) || prober.Settled(key)
 		if *failure = q.view.Step(); !counts && *failure == nil {
 			counts, *failure = reader.Owed(q.artifact, key)
 		}
@@ -40,7 +40,7 @@ func (q *Question) tallyOwed(t *Tally) error {
 			}
 			return true
 		})
-		q.defined.Optional()(func(key partition.Key) bool { return prober.Live(key) != 0 || add(key) })
+		q.defined.Optional()(func(key partition.Key) bool { return prober.Settled(key) || add(key) })
 		return *failure
 	})
 }

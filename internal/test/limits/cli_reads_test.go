@@ -4,10 +4,6 @@ package limits_test
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"testing"
 )
@@ -23,25 +19,21 @@ func TestMissingRanges(t *testing.T) {
 	}
 }
 
-func TestWaitPartitions(t *testing.T) {
+func TestWaitHasNoLimit(t *testing.T) {
 	t.Parallel()
-	const limit = 1_000_000
 	c := newTerminal(t)
-	for _, count := range pastLimit(limit) {
+	c.declareSeconds("a", 100_000_000)
+	c.refuses("still lacks 100000000 of the selected partitions", "wait", "a", "--timeout", "2s")
+}
+
+func TestWaivedPartitions(t *testing.T) {
+	t.Parallel()
+	c := newTerminal(t)
+	for _, count := range pastLimit(100_000) {
 		artifact := fmt.Sprint("a", count)
 		c.declareSeconds(artifact, count)
-		c.refuses("limit of 1,000,000 partitions", "wait", artifact)
+		c.refuses("limit of 100,000 partitions to waive", "waive", artifact, "--reason", "lost", "--yes")
 	}
-	// At the limit it gets as far as watching, which a proxy then ends.
-	c.declareSeconds("full", limit)
-	routes := http.NewServeMux()
-	routes.Handle("/", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.http}))
-	routes.HandleFunc("/v1/watch", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, `{"detail":"the watch began"}`, http.StatusBadRequest)
-	})
-	proxy := httptest.NewServer(routes)
-	defer proxy.Close()
-	c.refuses("the watch began", "wait", "full", "--url", proxy.URL)
 }
 
 func TestCompletions(t *testing.T) {

@@ -106,6 +106,7 @@ paths:
       x-role: read
       parameters:
         - {name: prefix, in: query, schema: {type: string}, description: "Only names that begin with this."}
+        - {name: retired, in: query, schema: {type: boolean}, description: "The retired artifacts, in place of those in use."}
         - $ref: "#/components/parameters/as_of"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
@@ -236,7 +237,23 @@ paths:
     parameters: [$ref: "#/components/parameters/name"]
     get:
       operationId: listMissing
-      summary: Defined partitions that have ended and have no live version
+      summary: Defined partitions that have ended and have no live version or waiver
+      x-role: read
+      parameters:
+        - {name: ahead, in: query, schema: {type: boolean}, description: "Also the windows that have not ended, where the selection has an end."}
+        - $ref: "#/components/parameters/selection"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/as_of"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {$ref: "#/components/responses/SlotPage"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/artifacts/{name}/waived:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: listWaived
+      summary: Partitions that will not come, with who said so and why
       x-role: read
       parameters:
         - $ref: "#/components/parameters/selection"
@@ -245,7 +262,20 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
-        "200": {$ref: "#/components/responses/SlotPage"}
+        "200": {description: One page, content: {application/json: {schema: {$ref: "#/components/schemas/WaiverPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/artifacts/{name}/wait:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: wait
+      summary: Wait until every selected partition has landed or is waived; a 408 says what is still lacking
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/selection"
+        - {name: timeout, in: query, schema: {type: string, default: 30s}, description: "How long to wait, up to 10m."}
+        - $ref: "#/components/parameters/as_of"
+      responses:
+        "200": {description: The selection has landed, content: {application/json: {schema: {$ref: "#/components/schemas/Landing"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/artifacts/{name}/stale:
     parameters: [$ref: "#/components/parameters/name"]
