@@ -62,7 +62,7 @@ func (q *serverCheck) askArtifacts(ctx context.Context) error {
 			return err
 		}
 		q.answer(schemaTable, []byte(events.Token(name)), schemaValue(&schema))
-		return cmp.Or(q.askPartitions(ctx, name), q.askWaivers(ctx, name))
+		return cmp.Or(q.askPartitions(ctx, name), q.askWaivers(ctx, name), q.askZones(ctx, name))
 	}
 	retired := q.query
 	retired.Retired = true

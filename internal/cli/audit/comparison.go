@@ -15,6 +15,7 @@ import (
 // hash. The shards are then compared one at a time, so memory stays bounded however many keys
 // there are.
 type comparison struct {
+	zones zoneReplay
 	// seed is random for each run, so that nobody can forge a value to match a sum.
 	seed   maphash.Seed
 	shards []*textfile.Spool
@@ -40,6 +41,7 @@ const (
 	triggerTable
 	runTable
 	waiverTable
+	zoneTable
 	tables
 )
 

@@ -36,6 +36,9 @@ func (r *replay) apply(e *events.Event) {
 	if e.Displaces {
 		r.setLatest(e, nil, nil)
 	}
+	if e.Type == events.KindDeclare {
+		r.applyZones(e)
+	}
 	if e.Schema != nil || e.Unfixes {
 		set(schemaTable, events.Token(e.Artifact), schemaValue(e.Schema))
 	}

@@ -154,7 +154,7 @@ type finding struct {
 	text     string
 }
 
-var tableNouns = [tables]string{"partition", "schema of", "artifact", "key", "trigger", "run", "waiver of"}
+var tableNouns = [tables]string{"partition", "schema of", "artifact", "key", "trigger", "run", "waiver of", "time zone"}
 
 // judge reports the difference with the lowest position, and counts the others.
 func judge(c *comparison, position uint64, views []ViewReport) error {
