@@ -77,6 +77,12 @@ groups:
         annotations:
           summary: The view {{ $labels.view }} is {{ $value }} events behind.
 
+      - alert: LedgerClockSkewed
+        expr: abs(ledger_clock_skew_seconds) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The clock of {{ $labels.instance }} differs from the ledger's time by {{ $value | humanizeDuration }}.
+
       - alert: LedgerTriggersBehind
         expr: ledger_trigger_lag_events > 10000
         for: 5m

@@ -95,3 +95,16 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="LedgerNATSSyncUnverified"}', value: 1}
+
+  - name: a clock has jumped
+    interval: 1m
+    input_series:
+      - *writer
+      - *projector
+      - {series: 'ledger_clock_skew_seconds{instance="a"}', values: 0x10 -86400x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m, exp_samples: []}
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="LedgerClockSkewed"}', value: 1}

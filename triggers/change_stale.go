@@ -80,7 +80,7 @@ func (c *Change) staleAmongReached(ctx context.Context, after *Reader, a *index.
 	if err != nil || len(filters) == 0 {
 		return err
 	}
-	batches, err := c.After.Batches(a)
+	batches, err := c.After.Builds(a)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (c *Change) staleAmongReached(ctx context.Context, after *Reader, a *index.
 	}
 	// A version outside the batches of triggers may have the inputs of other partitions than its own.
 	if i := slices.IndexFunc(batches, func(b index.Batch) bool { return b.Trigger == nil }); i >= 0 && err == nil {
-		err = c.After.BatchMarks(batches[i], suspect)
+		err = c.After.BuildMarks(batches[i], suspect)
 	}
 	switch {
 	case err != nil:

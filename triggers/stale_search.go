@@ -83,14 +83,14 @@ func (s *suspects) step(mark []byte, suspect bool) bool {
 }
 
 func (s *suspects) gather() error {
-	batches, err := s.view.Batches(s.artifact)
+	builds, err := s.view.Builds(s.artifact)
 	if err != nil {
 		return err
 	}
 	earliest := map[*events.Trigger]uint64{} // the first cause that is left to the search by changes
-	for _, batch := range batches {
-		trigger, steady := s.steadySince(batch.Trigger)
-		err := s.view.BatchMarks(batch, func(mark []byte, cause uint64) bool {
+	for _, build := range builds {
+		trigger, steady := s.steadySince(build.Trigger)
+		err := s.view.BuildMarks(build, func(mark []byte, cause uint64) bool {
 			if cause < steady {
 				return s.step(mark, true)
 			}
@@ -113,7 +113,7 @@ func (s *suspects) gather() error {
 	return nil
 }
 
-// steadySince returns the trigger that a batch is now judged by, and the
+// steadySince returns the trigger that a build is now judged by, and the
 // position since which its runs' inputs have been mapped as they are now.
 func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since uint64) {
 	const never = math.MaxUint64
@@ -157,7 +157,7 @@ func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
 		return s.step(nil, false)
 	}
 	// A first landing changes what an output reads only where the output could run without it.
-	err = s.view.Disturbed(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional, follow)
+	err = s.view.ChangedSince(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional, follow)
 	if err == nil && s.failure == nil {
 		err = s.view.WaiversChanged(input, since, follow)
 	}

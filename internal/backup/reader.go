@@ -162,7 +162,7 @@ func (r *Reader) readLine() ([]byte, error) {
 			return nil, err
 		}
 	}
-	return nil, r.fault("it is past the limit of 2 MiB, which is longer than any commit")
+	return nil, r.fault("it is past the limit of %s, which is longer than any commit", events.FormatBytes(maxLineBytes))
 }
 
 func (r *Reader) fault(format string, args ...any) error { return faultAt(r.line, format, args...) }

@@ -34,7 +34,7 @@ const (
 	tableRun       = 'R' // run id → position of its creation
 	tableSet       = 'S' // set @ → a mark for each change
 	tableTime      = 'T' // time, last position → nothing
-	tableCause     = 'U' // version's position → its run's cause, if it is in a trigger's Batch
+	tableCause     = 'U' // version's position → its run's cause, if it is in a trigger's Build
 	tableVersion   = 'V' // artifact, version id → position
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
@@ -45,7 +45,7 @@ const (
 	tableExpired   = 'x' // space, partition @ → the position of the newest version that expiry took
 	tableSetUser   = 's' // set, artifact @ → a mark, once a key of the artifact has named the set
 	tableZone      = 'Z' // zone, position → the record of its rules
-	tableBatch     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
+	tableBuild     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
 )
 
 // No part of a key holds a zero byte but the one that opens its version, so

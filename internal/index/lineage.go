@@ -26,7 +26,7 @@ func (tx *Tx) applyLineage(version *events.Version) error {
 		}
 		tx.set(tx.key(tableChild).position(pin.Position).position(tx.position), artifact)
 	}
-	return tx.applyBasis(version)
+	return tx.applyProvenance(version)
 }
 
 // PinOf finds a version by its id. Its position is 0 if there is none.

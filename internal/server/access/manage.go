@@ -46,7 +46,7 @@ func (k *Keyring) Create(ctx context.Context, by *Caller, token events.AccessTok
 	return token, k.change(ctx, func(before *snapshot) (roster, error) {
 		changed, err := before.roster.with(made, false)
 		if changed != nil && before.bytes+len(",")+len(stored) > maxRosterBytes {
-			return nil, events.TooLarge("the tokens together would be past the limit of 900 KiB; use fewer or shorter prefixes")
+			return nil, events.TooLarge("the tokens together would be past the limit of %s; use fewer or shorter prefixes", events.FormatBytes(maxRosterBytes))
 		}
 		// Of two who race to make the first token, the loser has no right left.
 		if changed != nil && by.Valid().Err() != nil {

@@ -123,7 +123,7 @@ func (r roster) withinLimit() (roster, error) {
 		}
 	}
 	if oldest < 0 {
-		return nil, events.Conflict("the limit of 1,000 tokens is reached; revoke one first")
+		return nil, events.Conflict("the limit of %s tokens is reached; revoke one first", events.FormatCount(MaxTokens))
 	}
 	return slices.Delete(r, oldest, oldest+1), nil
 }

@@ -8,35 +8,35 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-// Batch is the versions of an artifact that one definition of a trigger built,
-// each by a run for its own partition and with no parents. The batch without a
+// Build is the versions of an artifact that one definition of a trigger built,
+// each by a run for its own partition and with no parents. The build without a
 // Trigger holds every other version that has lineage.
-type Batch struct {
+type Build struct {
 	Trigger *events.Trigger
 	prefix  key
 }
 
-// applyBasis files a version that has parents or a run under its batch and its run's cause.
-func (tx *Tx) applyBasis(version *events.Version) error {
+// applyProvenance files a version that has parents or a run under its build and its run's cause.
+func (tx *Tx) applyProvenance(version *events.Version) error {
 	view := tx.View()
 	a := view.FindArtifact(version.Artifact)
 	if version.Flagged || len(version.Partitions) != len(a.layout) {
 		return nil
 	}
-	trigger, cause, err := view.basisOf(version)
+	trigger, cause, err := view.provenanceOf(version)
 	if err != nil {
 		return err
 	}
 	if cause > 0 {
 		tx.setNumber(tx.key(tableCause).position(tx.position), cause)
 	}
-	row := tx.key(tableBatch).position(a.space).text(trigger.Name).position(trigger.Position)
+	row := tx.key(tableBuild).position(a.space).text(trigger.Name).position(trigger.Position)
 	tx.set(row.position(cause).position(tx.position), a.layout.append(nil, version.Partitions))
 	return nil
 }
 
-// basisOf returns the trigger of a version's batch and its run's cause, or zeros.
-func (v View) basisOf(version *events.Version) (trigger events.Trigger, cause uint64, err error) {
+// provenanceOf returns the trigger of a version's build and its run's cause, or zeros.
+func (v View) provenanceOf(version *events.Version) (trigger events.Trigger, cause uint64, err error) {
 	if len(version.Parents) > 0 {
 		return trigger, 0, nil
 	}
@@ -58,28 +58,28 @@ func (v View) basisOf(version *events.Version) (trigger events.Trigger, cause ui
 	return *then, entry.Position, nil
 }
 
-// Batches lists an artifact's batches.
-func (v View) Batches(a *Artifact) (batches []Batch, err error) {
-	space := a.rowPrefix(tableBatch)
+// Builds lists an artifact's builds.
+func (v View) Builds(a *Artifact) (builds []Build, err error) {
+	space := a.rowPrefix(tableBuild)
 	err = v.iterate(space, space.end(), func(it *iterator) error {
 		for ok := it.First(); ok; {
 			prefix := key(bytes.Clone(it.Key()[:len(it.Key())-2*positionWidth]))
 			if set := trailingPosition(prefix); set <= v.position {
-				batches = append(batches, Batch{v.Rewind(set, v.now).FindTrigger(readText(prefix[len(space):])), prefix})
+				builds = append(builds, Build{v.Rewind(set, v.now).FindTrigger(readText(prefix[len(space):])), prefix})
 			}
 			ok = it.SeekGE(prefix.end())
 		}
 		return nil
 	})
-	return batches, err
+	return builds, err
 }
 
-// BatchMarks visits the partition of each version in a batch, latest or not,
+// BuildMarks visits the partition of each version in a build, latest or not,
 // by ascending cause. A mark is as in [View.Partitions].
-func (v View) BatchMarks(batch Batch, visit func(mark []byte, cause uint64) bool) error {
-	return v.iterate(batch.prefix, batch.prefix.fork().position(v.position+1), func(it *iterator) error {
+func (v View) BuildMarks(build Build, visit func(mark []byte, cause uint64) bool) error {
+	return v.iterate(build.prefix, build.prefix.fork().position(v.position+1), func(it *iterator) error {
 		for ok := it.First(); ok; ok = it.Next() {
-			cause := readDigits(it.Key()[len(batch.prefix):][:positionWidth])
+			cause := readDigits(it.Key()[len(build.prefix):][:positionWidth])
 			if trailingPosition(it.Key()) <= v.position && !visit(it.Value(), cause) {
 				break
 			}
@@ -102,7 +102,7 @@ func (c *causeReader) of(position uint64) uint64 {
 }
 
 // LatestCauses visits the selected partitions that have a live version, with
-// its run's cause if it is in a trigger's batch, and else 0.
+// its run's cause if it is in a trigger's build, and else 0.
 func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark []byte, cause uint64) bool) error {
 	return v.iterate(newKey(tableCause), newKey(tableCause).end(), func(it *iterator) error {
 		causes := causeReader{it, newKey(tableCause)}
@@ -132,11 +132,11 @@ func (a *Artifact) Takes(filter partition.Filter) func(mark []byte) bool {
 	return a.layout.plan(filter).takes
 }
 
-// Disturbed visits the partitions that have changed since a position, each with
+// ChangedSince visits the partitions that have changed since a position, each with
 // its last change: a republish, a delete, or a change to one of its dynamic keys.
 // A first landing counts only with landings set. The key is as in [View.Landed].
-func (v View) Disturbed(a *Artifact, since uint64, landings bool, visit func(key partition.Key, changed uint64) bool) error {
-	members, err := v.disturbedMembers(a, since)
+func (v View) ChangedSince(a *Artifact, since uint64, landings bool, visit func(key partition.Key, changed uint64) bool) error {
+	members, err := v.membersChangedSince(a, since)
 	if err != nil {
 		return err
 	}
@@ -169,8 +169,8 @@ func (v View) Disturbed(a *Artifact, since uint64, landings bool, visit func(key
 	})
 }
 
-// disturbedMembers has, for each dynamic key, the last change of the members changed since a position.
-func (v View) disturbedMembers(a *Artifact, since uint64) ([]map[string]uint64, error) {
+// membersChangedSince has, for each dynamic key, the last change of the members changed since a position.
+func (v View) membersChangedSince(a *Artifact, since uint64) ([]map[string]uint64, error) {
 	members, always := make([]map[string]uint64, len(a.layout)), appendSpans(nil, partition.Always)
 	for i, column := range a.layout {
 		set := a.Keys[column.name].Set
