@@ -80,7 +80,7 @@ func (c *Change) staleAmongReached(ctx context.Context, after *Reader, a *index.
 	if err != nil || len(filters) == 0 {
 		return err
 	}
-	batches, err := c.After.Builds(a)
+	builds, err := c.After.Builds(a)
 	if err != nil {
 		return err
 	}
@@ -95,9 +95,9 @@ func (c *Change) staleAmongReached(ctx context.Context, after *Reader, a *index.
 	for i := 0; i < len(filters) && err == nil; i++ {
 		err = c.After.LatestCauses(a, filters[i], suspect)
 	}
-	// A version outside the batches of triggers may have the inputs of other partitions than its own.
-	if i := slices.IndexFunc(batches, func(b index.Batch) bool { return b.Trigger == nil }); i >= 0 && err == nil {
-		err = c.After.BuildMarks(batches[i], suspect)
+	// A version outside the builds of triggers may have the inputs of other partitions than its own.
+	if i := slices.IndexFunc(builds, func(b index.Build) bool { return b.Trigger == nil }); i >= 0 && err == nil {
+		err = c.After.BuildMarks(builds[i], suspect)
 	}
 	switch {
 	case err != nil:
