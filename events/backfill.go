@@ -109,7 +109,7 @@ type Backfill struct {
 	// NotReady counts the partitions left out for lack of inputs; NotReadySample lists the first.
 	NotReady       int             `json:"not_ready"`
 	NotReadySample []partition.Key `json:"not_ready_sample,omitempty"`
-	// NotDue counts those of NotReady whose window had not ended.
+	// NotDue counts those of NotReady that were waived, or whose window had not ended.
 	NotDue int `json:"not_due,omitzero"`
 	// Underway counts those left out because a run on the same inputs was open.
 	Underway int              `json:"underway,omitzero"`

@@ -191,7 +191,7 @@ func (p *planner) consider(output partition.Key, built uint64, waived bool) erro
 	if ready, err := p.ready(output); err != nil {
 		return err
 	} else if !ready || p.chain != nil && output[p.chainKey()].Window.Start.After(p.at.Now()) {
-		if slices.ContainsFunc(output, func(c partition.Coord) bool { return c.Window.End.After(p.at.Now()) }) {
+		if waived || slices.ContainsFunc(output, func(c partition.Coord) bool { return c.Window.End.After(p.at.Now()) }) {
 			p.plan.NotDue++
 		}
 		if p.plan.NotReady++; p.plan.NotReady <= notReadySampleSize && events.KeyBytes(output) <= notReadySampleKeyBytes {

@@ -151,6 +151,15 @@ func TestAChainWithWideInputsIsPinnedOutsideTheWritersTurn(t *testing.T) {
 	equal(t, "built", s.buildEach("balance"), []string{"month=2026-06", "month=2026-07"})
 }
 
+func TestAChainsBackfillStepsOverAWaivedWindow(t *testing.T) {
+	s := startChain(t, "2026-08-01", 3, "")
+	s.Post(`{"type":"waive","artifact":"balance","partitions":{"day":"2026-08-02"},"reason":"a holiday"}`)
+	plan := s.backfill(daysTo("2026-08-01", "2026-08-03") + `,"only":"all"`)
+	equal(t, "left out", []int{plan.NotReady, plan.NotDue}, []int{1, 1})
+	equal(t, "built", s.buildEach("balance"), []string{"day=2026-08-01", "day=2026-08-03"})
+	equal(t, "stale", len(s.staleOf("balance")), 0)
+}
+
 func TestAChainStopsAtTheRunningWindow(t *testing.T) {
 	s := start(t)
 	// The running window is half over, so no other begins during the test.
