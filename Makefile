@@ -7,6 +7,10 @@ CUTS      ?= 100
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/program/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+export LAKE_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/partledger-lake
+LAKE_PYTHONS = $(LAKE_TOOLS)/tools/bin/python $(LAKE_TOOLS)/iceberg/bin/python
+INSTALL      = micromamba create --yes --quiet --channel conda-forge
+
 TAGS       = slow,e2e,integration,upgrade
 CONCURRENT = ./client ./projections ./internal/index ./internal/ledger ./internal/nats/... ./internal/server/... ./internal/writer/...
 
@@ -15,7 +19,7 @@ tagged   = $(shell grep -rlE --include='*_test.go' '^//go:build $(1)( |$$)' .)
 names    = $(shell grep -hoE '^func Test\w+' $(1) | cut -c6- | paste -sd '|' -)
 test-tag = $(if $(call tagged,$(1)),go test -tags $(1) -timeout 30m -run '^($(call names,$(call tagged,$(1))))$$' $(sort $(dir $(call tagged,$(1)))))
 
-.PHONY: help build test test-slow test-e2e test-integrations test-upgrade test-race faults disk-faults lint release
+.PHONY: help build test test-slow test-e2e test-integrations lake-fixtures test-upgrade test-race faults disk-faults lint release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,8 +38,23 @@ test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 	cd examples/node && npm ci --no-audit --no-fund
 	$(call test-tag,e2e)
 
-test-integrations: ## Run only the tests against large outside tools
+test-integrations: $(LAKE_PYTHONS) ## Run only the tests against large outside tools (needs micromamba)
 	$(call test-tag,integration)
+
+# conda-forge builds deltalake and pyiceberg for different versions of Python.
+$(LAKE_TOOLS)/tools/bin/python:
+	$(INSTALL) --prefix $(LAKE_TOOLS)/tools python=3.12 minio-server minio-client rclone \
+	  python-duckdb=1.5.1 s3fs pyspark=4.1 openjdk=17 deltalake=1.5 pyarrow
+
+$(LAKE_TOOLS)/iceberg/bin/python:
+	$(INSTALL) --prefix $(LAKE_TOOLS)/iceberg python=3.13 pyiceberg=0.11 pyarrow sqlalchemy
+
+lake-fixtures: $(LAKE_PYTHONS) ## Have deltalake and pyiceberg write the tables of the tests again
+	set -e; tables=$$(mktemp -d); cd internal/cli/lake/testdata; \
+	for pair in tools/deltalake iceberg/pyiceberg iceberg/pyiceberg_evolving; do \
+	  prefix=$(LAKE_TOOLS)/$${pair%/*}; name=$${pair#*/}; \
+	  PATH=$$prefix/bin:$$PATH JAVA_HOME=$$prefix/lib/jvm SPARK_LOCAL_IP=127.0.0.1 python write_tables.py $$name $$tables/$$name $$name.zip; \
+	done; rm -r $$tables
 
 test-upgrade: ## Replace the last release's programs by today's under load (needs the git history)
 	go test -count 1 -tags upgrade ./internal/test/upgrade -v -run TestRollingUpgrade

@@ -41,7 +41,8 @@ func (p *pass) findUnchangedRows(ctx context.Context, parts []*part, unchanged m
 	}
 	reachedLastSync, done := false, 0
 	reach := func(version string) {
-		reachedLastSync = reachedLastSync || p.lastSynced != nil && p.lastSynced.Attrs[attrTableVersion] == version
+		reachedLastSync = reachedLastSync || p.lastSynced != nil &&
+			p.lastSynced.Attrs[attrTableID] == p.snapshot.ID && p.lastSynced.Attrs[attrTableVersion] == version
 		for _, found := range byVersion[version] {
 			settle(found)
 		}

@@ -204,12 +204,12 @@ type tableStep struct {
 	Files   []string `json:"files"`
 }
 
-// checkStep syncs, and holds the ledger to what the tool said.
-func (w *world) checkStep(syncer *Syncer, step tableStep) {
+// scenarioMaps has what it takes to read the scenarios of write_tables.py by date and region.
+var scenarioMaps = map[string][]string{"pyiceberg_evolving": {"date={ts_day}", "region={sales region}"}}
+
+// checkStep holds the ledger, after a sync, to what the tool said.
+func (w *world) checkStep(step tableStep) {
 	w.Helper()
-	if _, err := syncer.Sync(w.Context()); err != nil {
-		w.Fatalf("%s: %v", step.Name, err)
-	}
 	var landed []string
 	for _, event := range w.news() {
 		if event[0] != '-' {

@@ -53,9 +53,7 @@ func Prepare(ctx context.Context, c *client.Client, source *Source, options Opti
 	if err != nil {
 		return nil, err
 	}
-	if p.resolver.inferred {
-		p.Notes = append(p.Notes, p.resolver.note())
-	}
+	p.Notes = p.resolver.notes()
 	if err = p.resolve(); err == nil && source.faults.Err() == nil {
 		err = p.judge(ctx)
 	}

@@ -96,8 +96,12 @@ func newTableResolver(ctx context.Context, c *client.Client, options *Options, n
 	return r, nil
 }
 
-func (r *resolver) note() string {
-	return fmt.Sprintf("%s has no keys yet; the first version fixes them as %s", r.artifact, r.definition)
+// notes says which keys are about to be fixed, if any are.
+func (r *resolver) notes() []string {
+	if !r.inferred || len(r.definition.Dims()) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s has no keys yet; the first version fixes them as %s", r.artifact, r.definition)}
 }
 
 // infer finds the keys that a first partition would fix.

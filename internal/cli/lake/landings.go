@@ -1,11 +1,14 @@
 package lake
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli/lake/hive"
 	"github.com/partledger/partledger/internal/cli/lake/table"
 )
@@ -59,7 +62,10 @@ func (p *pass) place(found *part) string {
 
 // check says why a partition cannot land.
 func (p *pass) check(ctx context.Context, found *part) error {
-	if err := p.resolver.check(found.key); err != nil || p.scope == nil || found.latest == nil || !isSynced(found.latest) {
+	if len(events.ViewKey(p.options.Artifact, found.key)) > events.MaxViewKeyBytes {
+		return fmt.Errorf("the encoded key is past the limit of %s bytes", events.FormatCount(events.MaxViewKeyBytes))
+	}
+	if err := cmp.Or(p.resolver.check(found.key), events.Check(p.publishOf(found, false))); err != nil || p.scope == nil || found.latest == nil || !isSynced(found.latest) {
 		return err
 	}
 	// A pass over some folders has not seen whether the partition's last folder is still there.

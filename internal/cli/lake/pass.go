@@ -100,9 +100,7 @@ func (p *pass) plan(ctx context.Context) (err error) {
 	if len(p.parts) > MaxRecords {
 		return errTooMany
 	}
-	if p.report.Notes = p.skipped.notes(true); p.resolver.inferred {
-		p.report.Notes = append(p.report.Notes, p.resolver.note())
-	}
+	p.report.Notes = append(p.skipped.notes(true), p.resolver.notes()...)
 	usable := len(p.parts) > 0
 	if p.scope == nil {
 		if err := p.dropUnchanged(ctx); err != nil {

@@ -76,7 +76,7 @@ type Syncer struct {
 
 	// mutex guards the rest. A pass holds it from the end of its listing.
 	mutex sync.Mutex
-	// started is set once a pass has covered the whole table, and hasLog if that is a Delta or Iceberg table.
+	// started is set once the whole table has been adopted, and hasLog if it is a Delta or Iceberg table.
 	started, hasLog bool
 	// pending is by folder, and absentSince by the path of the partition's last version below the root, or else its key.
 	pending     map[string]*pending
@@ -128,9 +128,6 @@ func (s *Syncer) Sync(ctx context.Context) (Report, error) {
 		return report, err
 	}
 	more, err := s.pass(ctx, folders)
-	if _, empty := errors.AsType[nothingFound](err); empty {
-		err = nil
-	}
 	report.New, report.Changed, report.Quiet = report.New+more.New, report.Changed+more.Changed, report.Quiet+more.Quiet
 	report.Unchanged, report.Waiting = report.Unchanged+more.Unchanged, report.Waiting-(more.New+more.Changed+more.Unchanged)
 	return report, err
@@ -145,10 +142,16 @@ func (s *Syncer) pass(ctx context.Context, folders map[string]bool) (Report, err
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	err := p.plan(ctx)
-	if _, empty := errors.AsType[nothingFound](err); err == nil || empty {
-		s.started, s.hasLog = true, p.snapshot != nil
+	if folders == nil {
+		s.hasLog = p.snapshot != nil
 	}
-	if err != nil {
+	if _, empty := errors.AsType[nothingFound](err); empty {
+		// Whatever comes to an empty table is new. Folders that are empty have had their clocks started.
+		if s.started = true; folders != nil {
+			err = nil
+		}
+		return Report{}, err
+	} else if err != nil {
 		return Report{}, err
 	}
 	if err = p.write(ctx); err != nil {

@@ -177,6 +177,24 @@ func TestSyncChecksEverythingFirst(t *testing.T) {
 	w.remove("date=soon")
 	w.write("date=20260802/0")
 	w.syncFails(plain, "date=2026-08-02 is also in")
+
+	w = newWorld(t, w.client)
+	w.declare(partition.Schema{"k": {Kind: partition.Static, Keys: []string{"us"}}})
+	w.write("k=us/0", "k=mars/0")
+	w.syncFails(plain, `k=mars: key k: "mars"`)
+}
+
+func TestSyncOfOnePartitionsFolder(t *testing.T) {
+	inBothStores(t, func(w *world) {
+		w.write("k=a/0", "k=b/0")
+		w.sync(plain, "~a ~b")
+		w.write("k=b/1")
+		root := w.location
+		w.location += "/k=b"
+		w.sync(plain, "+b")
+		w.location = root
+		w.sync(plain, "")
+	})
 }
 
 func TestBrokenListingsDeleteNothing(t *testing.T) {

@@ -37,14 +37,6 @@ func (w *world) declareDays() {
 	w.declare(partition.Schema{"date": {Kind: partition.Day}, "region": {Kind: partition.String}})
 }
 
-// scenarioOptions reads each of the scenarios of write_tables.py by date and region.
-func scenarioOptions(scenario string) SyncOptions {
-	if scenario == "pyiceberg_evolving" {
-		return SyncOptions{Options: mapped("date={ts_day}", "region={sales region}")}
-	}
-	return SyncOptions{}
-}
-
 // The local table gets a new Syncer for each step, as cron would. The one in S3 keeps its Syncer, as a watch does.
 func TestTablesThatToolsWrote(t *testing.T) {
 	inBothStores(t, func(stores *world) {
@@ -52,12 +44,14 @@ func TestTablesThatToolsWrote(t *testing.T) {
 			w := *stores
 			w.artifact += scenario
 			fixture, steps := readFixture(w.T, scenario)
-			syncer, before := w.syncer(scenarioOptions(scenario)), tableStep{}
+			options := SyncOptions{Options: mapped(scenarioMaps[scenario]...)}
+			syncer, before := w.syncer(options), tableStep{}
 			for _, step := range steps {
 				if w.replay(fixture, before, step); w.s3 == nil {
-					syncer = w.syncer(scenarioOptions(scenario))
+					syncer = w.syncer(options)
 				}
-				w.checkStep(syncer, step)
+				must.Get(syncer.Sync(w.Context()))
+				w.checkStep(step)
 				before = step
 			}
 			if version := w.versions()[0]; version.URI != w.uri("") || version.Attrs["table_version"] == "" {
@@ -208,6 +202,16 @@ func TestDeltaHistory(t *testing.T) {
 	w.sync(plain, "+b +c")
 }
 
+func TestUnpartitionedTable(t *testing.T) {
+	w := newWorld(t, ledgertest.Start(t).Client())
+	w.commit(0, strings.Replace(deltaHeader("one"), `"partitionColumns":["k"]`, `"partitionColumns":[]`, 1), added("", "0"))
+	w.sync(plain, "~")
+	w.commit(1, compacted("", "0", "1"))
+	w.sync(plain, "")
+	w.commit(2, added("", "2"))
+	w.sync(plain, "+")
+}
+
 func TestBrokenDeltaLogsChangeNothing(t *testing.T) {
 	w := newWorld(t, ledgertest.Start(t).Client())
 	w.commit(0, deltaHeader("one"), added("a", "a0"))
@@ -232,7 +236,8 @@ func TestBrokenIcebergTablesChangeNothing(t *testing.T) {
 	w := newWorld(t, ledgertest.Start(t).Client())
 	fixture, steps := readFixture(t, "pyiceberg")
 	w.replay(fixture, tableStep{}, steps[0])
-	w.checkStep(w.syncer(plain), steps[0])
+	must.Get(w.syncer(plain).Sync(t.Context()))
+	w.checkStep(steps[0])
 	var current string
 	for _, name := range steps[0].Files {
 		if strings.HasSuffix(name, ".json") {

@@ -59,6 +59,9 @@ type versions struct {
 func (p *pass) readVersions(ctx context.Context) (err error) {
 	wanted := map[fingerprint]*part{}
 	for id, found := range p.parts {
+		if found.excluded {
+			continue
+		}
 		if found.key == nil && p.snapshot == nil {
 			if found.key, err = p.folderKey(found.Path); err != nil {
 				return err
@@ -69,10 +72,13 @@ func (p *pass) readVersions(ctx context.Context) (err error) {
 	for _, lost := range p.absent {
 		wanted[keyID(lost.key)] = lost
 	}
+	lookUp := len(wanted) <= max(maxLookups, p.live/versionsPerLookup)
 	for _, one := range wanted {
 		one.versions = new(versions)
+		// The ledger may refuse to select a partition that its keys do not allow.
+		lookUp = lookUp && p.resolver.check(one.key) == nil
 	}
-	if len(wanted) > max(maxLookups, p.live/versionsPerLookup) {
+	if !lookUp {
 		done := 0
 		return p.eachVersion(ctx, nil, func(v *events.Version) bool {
 			if done++; done%pageSize == 0 {

@@ -77,7 +77,7 @@ func (w *Watcher) Run(ctx context.Context, every time.Duration, report func(r Re
 	var reporting sync.Mutex
 	run := func(folders map[string]bool) (Report, error) {
 		r, err := w.pass(ctx, folders)
-		// A table may be empty for now. A folder that is empty has had its clock started.
+		// A table may be empty for now.
 		if empty, isEmpty := errors.AsType[nothingFound](err); isEmpty {
 			r.Notes, err = []string{empty.Error()}, nil
 		}

@@ -19,6 +19,8 @@ func (p *pass) write(ctx context.Context) error {
 	if err := p.writeLandings(ctx, &faults); err != nil {
 		return err
 	}
+	// While the ledger refuses every version, the table is still to be adopted.
+	p.started = p.started || faults.Err() == nil || p.report.New+p.report.Changed > 0
 	return cmp.Or(p.writeDeletions(ctx, &faults), faults.Err())
 }
 

@@ -61,7 +61,10 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 // Spaces around a cell are dropped unless it is quoted.
 func EachCell(text io.Reader, visit func(line int, cell string) error) error {
 	return EachLine(text, func(line int, cell string) error {
-		if cell = strings.TrimSpace(cell); cell[0] == '"' || strings.Contains(cell, ",") {
+		if cell = strings.TrimSpace(cell); line == 1 && len(cell) <= len("sep=;") && strings.HasPrefix(cell, "sep=") {
+			return nil // Excel's note of the separator
+		}
+		if cell[0] == '"' || strings.Contains(cell, ",") {
 			reader := csv.NewReader(strings.NewReader(cell))
 			cells, err := reader.Read()
 			if err != nil || strings.TrimSpace(strings.Join(cells[1:], "")) != "" {

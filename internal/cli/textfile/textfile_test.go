@@ -56,6 +56,7 @@ func TestCells(t *testing.T) {
 		`"acme"` + "\n" + `" a, ""b"" "`:      `1:acme 2: a, "b"  `,
 		"5\" disk\nacme,,\n,\n\"\"":           `1:5" disk 2:acme `,
 		strings.Repeat("a", 255) + "\r\nb,12": "1:" + strings.Repeat("a", 255) + " line 2 is not one value",
+		"sep=,\nsep=,":                        "2:sep= ",
 		`"open`:                               "line 1 is not one value",
 	} {
 		for _, source := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -55,6 +56,10 @@ func Start(t testing.TB) *Server {
 	must.Do(s.backend.CreateBucket(Bucket))
 	fake := gofakes3.New(s.backend).Server()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Query().Get("prefix")+"x") == ".x" {
+			http.Error(w, "MinIO refuses a prefix that ends in a bare dot", http.StatusBadRequest)
+			return
+		}
 		if r.URL.Query().Has("list-type") {
 			r.URL.RawQuery += "&max-keys=3"
 		}

@@ -122,8 +122,10 @@ func (s *Scanner) ScanFolders(ctx context.Context, folders map[string]bool) (*Li
 		prefixes[folder+"/"] = true
 		for above := folder; above != ""; {
 			above = parentOf(above)
-			start := strings.TrimPrefix(above+"/", "/")
-			prefixes[start+"_"], prefixes[start+"."] = true, true
+			// These begin the names of unfinished output, and of a table's log. MinIO refuses a bare dot.
+			for _, start := range []string{"_", ".s", ".h", ".d"} {
+				prefixes[strings.TrimPrefix(above+"/", "/")+start] = true
+			}
 		}
 	}
 	b := s.newBuilder()

@@ -70,7 +70,7 @@ func readProfile() (map[string]string, error) {
 		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, ".aws", "config")),
 		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(home, ".aws", "credentials")),
 	} {
-		file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true}, path)
+		file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true, InsensitiveKeys: true}, path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
@@ -114,7 +114,9 @@ func chooseCredentials(profile map[string]string) credentials.Provider {
 		return &credentials.EnvAWS{}
 	case profile["role_arn"] != "":
 		return named{Provider: &credentials.Static{}, refusal: errors.New(`role_arn is not read; first run: eval "$(aws configure export-credentials --format env)"`), source: "the profile"}
-	case cmp.Or(profile["aws_access_key_id"], profile["credential_process"], profile["sso_role_name"]) != "":
+	case profile["aws_access_key_id"]+profile["aws_secret_access_key"] != "":
+		return named{Provider: new(profileKeys), source: "the profile"}
+	case cmp.Or(profile["credential_process"], profile["sso_role_name"]) != "":
 		return named{Provider: &credentials.FileAWSCredentials{}, source: "the profile"}
 	case has("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"):
 		return named{Provider: role, source: "the container's role"}
@@ -139,4 +141,22 @@ func (n named) RetrieveWithCredContext(context *credentials.CredContext) (creden
 		return value, fmt.Errorf("%w from %s: %w", errCredentials, n.source, err)
 	}
 	return value, nil
+}
+
+// profileKeys reads the profile's keys for each request, so that a watch outlives
+// their rotation. Unlike the library, it takes their names in any letter case, as the AWS tools do.
+type profileKeys struct{ credentials.Static }
+
+func (*profileKeys) IsExpired() bool { return true }
+
+func (*profileKeys) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
+	profile, err := readProfile()
+	value := credentials.Value{
+		AccessKeyID: profile["aws_access_key_id"], SecretAccessKey: profile["aws_secret_access_key"],
+		SessionToken: profile["aws_session_token"], SignerType: credentials.SignatureV4,
+	}
+	if err == nil && (value.AccessKeyID == "" || value.SecretAccessKey == "") {
+		err = errors.New("it needs both aws_access_key_id and aws_secret_access_key")
+	}
+	return value, err
 }

@@ -70,7 +70,7 @@ func TestAWSSettings(t *testing.T) {
 	})
 	for variable, content := range map[string]string{
 		"AWS_CONFIG_FILE":             "[profile etl]\nregion = eu-west-3\n[profile assumed]\nrole_arn = arn\n[profile half]\naws_access_key_id = id\n",
-		"AWS_SHARED_CREDENTIALS_FILE": "[etl]\naws_access_key_id = from-file\naws_secret_access_key = secret\n",
+		"AWS_SHARED_CREDENTIALS_FILE": "[etl]\nAWS_ACCESS_KEY_ID = from-file\naws_secret_access_key = secret\n",
 	} {
 		t.Setenv(variable, filepath.Join(t.TempDir(), "file"))
 		must.Do(os.WriteFile(os.Getenv(variable), []byte(content), 0o600))

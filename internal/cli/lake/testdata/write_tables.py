@@ -58,7 +58,7 @@ def spark(location: str) -> Iterator[Step]:
     session = start_spark()
 
     def write(rows: list[Row], mode: str, overwrite: str = "dynamic") -> None:
-        frame = session.createDataFrame([tuple(r.values()) for r in rows], "date date, region string, n long")
+        frame = session.createDataFrame(rows, "date date, region string, n long")
         frame.write.option("partitionOverwriteMode", overwrite).partitionBy("date", "region").parquet(location, mode)
 
     def read() -> list[Row]:
@@ -77,13 +77,14 @@ def spark(location: str) -> Iterator[Step]:
 
 
 def connect_duckdb() -> Any:
+    """DuckDB loads only extensions that its makers have signed, which conda-forge's httpfs is not, so s3fs reaches S3."""
     import duckdb
+    import s3fs
 
-    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
     if endpoint := os.environ.get("AWS_ENDPOINT_URL"):
-        db.sql(f"""LOAD httpfs; CREATE SECRET (TYPE s3, ENDPOINT '{endpoint.removeprefix("http://")}',
-            URL_STYLE 'path', USE_SSL false, REGION 'us-east-1',
-            KEY_ID '{os.environ["AWS_ACCESS_KEY_ID"]}', SECRET '{os.environ["AWS_SECRET_ACCESS_KEY"]}')""")
+        key, secret = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]
+        db.register_filesystem(s3fs.S3FileSystem(key=key, secret=secret, endpoint_url=endpoint, use_listings_cache=False))
     return db
 
 
@@ -333,6 +334,7 @@ def main(name: str, location: str = "", fixture: str = "") -> None:
         for step in describe(SCENARIOS[name](location)):
             print(json.dumps(step), flush=True)
             sys.stdin.readline()
+        print("{}", flush=True)
 
 
 if __name__ == "__main__":
