@@ -152,6 +152,7 @@ func (f *facts) apply(event *events.Event) bool {
 			f.live[event.Artifact][c] = slices.Delete(versions, i, i+1)
 			return i == len(versions)-1
 		}
+	default:
 	}
 	return false
 }

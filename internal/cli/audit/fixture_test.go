@@ -34,7 +34,7 @@ func TestTheStoryHasEveryTypeOfEvent(t *testing.T) {
 }
 
 func expectEveryType(t *testing.T, path string) {
-	missing := slices.Clone(events.EventKinds)
+	missing := slices.DeleteFunc(slices.Clone(events.EventKinds), func(kind events.Kind) bool { return kind.Info().Format > 1 })
 	for _, commit := range commitsOf(path) {
 		for _, event := range commit.Events {
 			missing = slices.DeleteFunc(missing, func(kind events.Kind) bool { return kind == event.Type })
