@@ -42,7 +42,9 @@ func (a *app) progress(total int, label string) progress {
 	}
 	return progress{progressbar.NewOptions(total,
 		progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(label), progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))}
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true),
+		// By default a bar without a total redraws itself on a timer, even after it has been cleared.
+		progressbar.OptionSetSpinnerChangeInterval(0))}
 }
 
 // set moves the bar. A bar that cannot be drawn is no reason to stop the work.

@@ -231,7 +231,7 @@ func TestBrokenListingsDeleteNothing(t *testing.T) {
 		}
 	}
 	spoil(99, cutShort)
-	w.syncFails(options, "list s3://lake/t/: ")
+	w.syncFails(options, "list s3://lake/t: ")
 	spoil(99, answer(403, "application/xml", "<Error><Code>AccessDenied</Code><Message>Access Denied.</Message></Error>"))
 	w.syncFails(options, "Access Denied (AccessDenied); check AWS_ACCESS_KEY_ID")
 	spoil(99, answer(200, "text/html", "<html>Sign in</html>"))

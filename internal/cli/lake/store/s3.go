@@ -86,7 +86,7 @@ func (b *bucket) Walk(ctx context.Context, prefix string, visit func(Entry) erro
 			return context.Cause(ctx)
 		}
 		if tries == listTries || !isCutShort(broken) {
-			return fmt.Errorf("list %s/%s: %w", b.URI(), prefix, explain(broken))
+			return fmt.Errorf("list %s: %w", b.URI(), explain(broken))
 		}
 		if err := retry.Sleep(ctx, backoff.Next()); err != nil {
 			return err
