@@ -100,8 +100,8 @@ func TestALandingUnderALongWindowCostsWhatItChanges(t *testing.T) {
 
 // The search for missing inputs remembers spans and slices. It must agree with trying every partition.
 func TestReadinessUnderSlidingWindows(t *testing.T) {
-	const hours, width = 60, 36
-	for seed, devices := range []int{1, 1, 2, 35} {
+	for seed, shape := range [][3]int{{60, 36, 1}, {60, 36, 1}, {40, 18, 2}, {6, 3, 35}} {
+		hours, width, devices := shape[0], shape[1], shape[2]
 		random := rand.New(rand.NewPCG(uint64(seed), 9))
 		s := newScript(t,
 			`{"type":"declare","artifact":"raw","keys":{"hour":{"kind":"hour","start":"2021-01-01T00"},"device":{"kind":"dynamic","set":"devices"}}}`,

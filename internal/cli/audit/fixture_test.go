@@ -3,6 +3,7 @@ package audit_test
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -26,7 +27,10 @@ var newFixture = flag.String("new-fixture", "", "write a backup with every type 
 func TestTheStoryHasEveryTypeOfEvent(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.tellStory()
-	expectEveryType(t, s.backup())
+	s.tellFormat2Story()
+	s.awaitViews()
+	s.run("audit", "verify")
+	expectEveryType(t, s.backup(), events.Format)
 	if *newFixture != "" {
 		s.run("backup", *newFixture+".backup")
 		must.Do(os.WriteFile(*newFixture+".checkpoint.json", []byte(s.run("audit", "checkpoint")), 0o644))
@@ -46,7 +50,7 @@ func expectEveryType(t *testing.T, path string) {
 }
 
 func TestFormat1StillOpens(t *testing.T) {
-	expectEveryType(t, fixture)
+	expectEveryType(t, fixture, 1)
 	s := start(t, daemon.Config{})
 	s.run("restore", fixture, "--checkpoint", fixtureCheckpoint)
 	s.awaitViews()

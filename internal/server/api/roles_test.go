@@ -54,6 +54,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		}
 		method, path, _ := strings.Cut(strings.TrimSuffix(route.Pattern, "{$}"), " ")
 		at := stop{method, regexp.MustCompile(`\{.*?\}`).ReplaceAllString(path, "x"), ""}
+		if slices.Contains(route.Params, "timeout") {
+			at.path += "?timeout=0"
+		}
 		for _, caller := range callers {
 			got := visit(t, s, caller.secret, at)
 			if slices.Index(ladder, any(caller.reaches)) >= slices.Index(ladder, needs) {

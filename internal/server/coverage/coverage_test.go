@@ -117,7 +117,7 @@ rates: 24 defined, 5 landed, 19 missing
 2024-02                           █▒xx
 2024-03  x  xx█xx  xx
 
-█ landed  ▒ partly missing  x missing  · not yet due
+█ landed  ▒ partly missing  x missing  - waived  · not yet due
 
 region  DEFINED  LANDED  MISSING
 eu      12       2       10
