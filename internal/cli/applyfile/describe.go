@@ -2,6 +2,7 @@ package applyfile
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -89,15 +90,23 @@ func memberLines(old map[string]partition.Member, outcomes []events.Event) (befo
 	for _, event := range outcomes {
 		for _, key := range event.Keys {
 			if member, known := old[key]; known {
-				before = append(before, member.String())
+				before = append(before, memberText(member))
 			}
 		}
 		members, _ := event.SetChange()
 		for _, member := range members {
-			after = append(after, member.String())
+			after = append(after, memberText(member))
 		}
 	}
 	return before, after
+}
+
+// memberText quotes a key whose ends would not show.
+func memberText(member partition.Member) string {
+	if member.Key != strings.TrimSpace(member.Key) {
+		member.Key = strconv.Quote(member.Key)
+	}
+	return member.String()
 }
 
 // schemaLines gives a line to each key, and to each item of a key's lists.
@@ -106,7 +115,7 @@ func schemaLines(schema events.Schema) (lines []string) {
 		spec := schema.Keys[name]
 		var items []string
 		for _, member := range spec.Members() {
-			items = append(items, name+": "+member.String())
+			items = append(items, name+": "+memberText(member))
 		}
 		line := name + "=" + string(spec.Kind)
 		for field, value := range fieldsOf(nodeOf(spec.WithMembers(nil))) {

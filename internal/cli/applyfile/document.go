@@ -53,7 +53,14 @@ var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
 // syntaxError puts the YAML parser's error in the terms of the file.
 func syntaxError(text []byte, err error) error {
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	start := bytes.TrimSpace(text)
+	if bytes.HasPrefix(start, []byte("```")) {
+		return errors.New("it begins with the ``` of a Markdown block; remove that line and the last")
+	}
+	if bytes.HasPrefix(start, []byte("//")) {
+		return errors.New("it begins with a // comment, which JSON does not allow; in YAML a comment begins with #")
+	}
+	if bytes.HasPrefix(start, []byte("{")) {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](json.Unmarshal(text, new(any))); ok {
 			return atLine((&textfile.LineCounter{Text: text}).At(syntax.ByteOffset), fmt.Errorf("malformed JSON: %w", syntax.Err))
 		}
@@ -63,6 +70,9 @@ func syntaxError(text []byte, err error) error {
 		return err
 	}
 	err = fmt.Errorf("malformed YAML: %s; indent with plain spaces, not tabs, and quote a value that holds ': ' or starts with punctuation", match[2])
+	if offset := bytes.IndexRune(text, '\u00a0'); offset >= 0 {
+		err = fmt.Errorf("malformed YAML: %s; line %d has a no-break space, which is not a plain one", match[2], (&textfile.LineCounter{Text: text}).At(int64(offset)))
+	}
 	if line, _ := strconv.Atoi(match[1]); line > 0 {
 		return atLine(line, err)
 	}
