@@ -16,10 +16,10 @@ import (
 // TurnedStale counts, for each artifact that is wanted, the latest versions that
 // the change has turned from fresh to stale. [Reader.Stale] judges them; the rest
 // of this file only finds the few that are worth judging.
-func (c *Change) TurnedStale(ctx context.Context, wanted func(artifact string) bool, count func(artifact string)) error {
+func (c *Change) TurnedStale(ctx context.Context, wanted func(artifact string) bool, count func(artifact string, versions int64)) error {
 	before, after := At(c.Before), At(c.After)
-	names, list := c.Outputs(), c.staleAmongReached
-	if !c.OnlyDefines() || c.breaksListener() {
+	names, list, reachIsKnown := c.Outputs(), c.staleAmongReached, c.OnlyDefines() && !c.outdatesListener()
+	if !reachIsKnown {
 		// Any version at all may name a parent, or cite the run of a trigger without an output.
 		all, err := c.After.AllArtifacts()
 		if err != nil {
@@ -38,6 +38,14 @@ func (c *Change) TurnedStale(ctx context.Context, wanted func(artifact string) b
 		if a == nil || !wanted(name) {
 			continue
 		}
+		if reachIsKnown {
+			if fresh, all, err := c.freshIfAllRevised(ctx, a); err != nil {
+				return err
+			} else if all {
+				count(name, fresh)
+				continue
+			}
+		}
 		var failure error
 		err := list(ctx, after, a, func(_ []byte, version *events.Version) bool {
 			var was bool
@@ -45,7 +53,7 @@ func (c *Change) TurnedStale(ctx context.Context, wanted func(artifact string) b
 				was, failure = before.Stale(version)
 			}
 			if !was && failure == nil {
-				count(name)
+				count(name, 1)
 			}
 			return failure == nil
 		})
@@ -56,8 +64,39 @@ func (c *Change) TurnedStale(ctx context.Context, wanted func(artifact string) b
 	return nil
 }
 
-// breaksListener reports whether the change leaves a trigger without an output, or an earlier definition of one, unable to work.
-func (c *Change) breaksListener() bool {
+// freshIfAllRevised counts the built versions that were fresh, if the change gives
+// every one of them a new revision. None of them then needs to be judged again.
+func (c *Change) freshIfAllRevised(ctx context.Context, a *index.Artifact) (fresh int64, all bool, err error) {
+	builds, err := c.After.Builds(a)
+	keepsRevision := func(b index.Build) bool { return b.Trigger == nil || !At(c.After).revised(b.Trigger) }
+	if err != nil || len(builds) == 0 || len(c.triggers) == 0 || slices.ContainsFunc(builds, keepsRevision) {
+		return 0, false, err
+	}
+	err = c.After.LatestCauses(a, nil, func(_ []byte, cause uint64) bool {
+		if cause > 0 {
+			fresh++
+		}
+		return true
+	})
+	if err == nil {
+		err = At(c.Before).StaleVersions(ctx, c.Before.FindArtifact(a.Name), nil, nil, func([]byte, *events.Version) bool {
+			fresh--
+			return true
+		})
+	}
+	return fresh, true, err
+}
+
+// outdatesListener reports whether the change revises a trigger without an output,
+// or leaves one, or an earlier definition of one, unable to work.
+func (c *Change) outdatesListener() bool {
+	for _, name := range c.triggers {
+		for _, then := range c.Before.Definitions(name) {
+			if then.Output == "" && At(c.After).revised(then) && !At(c.Before).revised(then) {
+				return true
+			}
+		}
+	}
 	for _, artifact := range c.Artifacts {
 		for _, tenure := range c.Before.ReadersSince(artifact, 0) {
 			if tenure.Output != "" {
@@ -207,6 +246,10 @@ func (r *reach) addDifferences(before *Binding, i int, after *Binding, j int) {
 		changed = append(changed, nil)
 	}
 	for _, filter := range changed {
+		if after.stepsOver(j) {
+			r.filters = append(r.filters, nil) // Its offsets may count across any number of waived windows.
+			continue
+		}
 		if !after.definitions[j].SameWindows(before.definitions[i], filter) {
 			r.filters = append(r.filters, before.edges[i].Reached(filter), after.edges[j].Reached(filter))
 			continue

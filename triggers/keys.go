@@ -107,8 +107,14 @@ func (b *Binding) changedBy(event *events.Event, after index.View) (changed []in
 	for i, input := range b.Inputs {
 		old := b.definitions[i]
 		for n, dim := range old.Dims() {
-			if event.Set != "" && dim.Spec().Set == event.Set {
-				changed = append(changed, inputChange{i, old.Only(n, partition.Match{Values: event.Keys}), true})
+			if event.Set == "" || dim.Spec().Set != event.Set {
+				continue
+			}
+			change := inputChange{i, old.Only(n, partition.Match{Values: event.Keys}), true}
+			if newcomers, err := b.areNewcomers(event, change, after); err != nil {
+				return nil, err
+			} else if !newcomers {
+				changed = append(changed, change)
 			}
 		}
 		if input.Artifact != event.Artifact {
@@ -123,6 +129,21 @@ func (b *Binding) changedBy(event *events.Event, after index.View) (changed []in
 		}
 	}
 	return changed, nil
+}
+
+// areNewcomers reports whether an event's keys were not in their set, and have
+// nothing live in an input. Such keys only give outputs more to wait for.
+func (b *Binding) areNewcomers(event *events.Event, change inputChange, after index.View) (bool, error) {
+	members, err := b.at.SetMembers(event.Set)
+	if err != nil || slices.ContainsFunc(event.Keys, members.Has) {
+		return false, err
+	}
+	none := true
+	err = after.Landed(b.sources[change.input].stored, change.filter, func(partition.Key, uint64) bool {
+		none = false
+		return false
+	})
+	return none, err
 }
 
 // affectedBy returns filters that take the outputs which may read what has changed.

@@ -63,7 +63,7 @@ func (m *measurement) measure(ctx context.Context) (err error) {
 	if err := m.change.Broken(m.warn); err != nil {
 		return err
 	}
-	if err := m.change.TurnedStale(ctx, m.viewer.Covers, func(artifact string) { m.on(artifact).Stale++ }); err != nil {
+	if err := m.change.TurnedStale(ctx, m.viewer.Covers, func(artifact string, versions int64) { m.on(artifact).Stale += versions }); err != nil {
 		return err
 	}
 	if err := m.countRuns(ctx); err != nil {

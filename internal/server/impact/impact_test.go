@@ -156,6 +156,7 @@ func (p pipeline) plans() []plan {
 			effects{"raw": {Missing: -1}, "clean": {Missing: -1, Stale: devices - 1}, "total": {Missing: -1}},
 		},
 		{"more attempts", []string{setTrigger("clean", `,"attempts":9`)}, effects{}},
+		{"a new revision", []string{setTrigger("clean", `,"revision":"2"`)}, effects{"clean": {Stale: days*devices - 1}}},
 		{"a trigger goes", []string{`{"type":"trigger.remove","trigger":"clean"}`}, effects{}},
 		{"an owner", []string{strings.Replace(p.declare("raw", ""), "{", `{"owner":"growth",`, 1)}, effects{}},
 	}

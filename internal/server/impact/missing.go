@@ -31,22 +31,27 @@ func (m *measurement) countMissing() error {
 // dependsOnInputs reports whether what is missing in an output depends on its
 // triggers and their inputs. The gaps of a retired member do.
 func (m *measurement) dependsOnInputs(name string) bool {
-	a := m.change.After.FindArtifact(name)
-	if a == nil {
-		return false
-	}
-	definition, err := a.Definition()
-	if err != nil {
-		return true // Counting reports the error.
-	}
-	defined, err := definition.Defined(nil, m.change.After.World(a))
-	return err != nil || defined.HasOptional()
+	return slices.ContainsFunc([]index.View{m.change.Before, m.change.After}, func(view index.View) bool {
+		a := view.FindArtifact(name)
+		if a == nil {
+			return false
+		}
+		definition, err := a.Definition()
+		if err != nil {
+			return true // Counting reports the error.
+		}
+		defined, err := definition.Defined(nil, view.World(a))
+		return err != nil || defined.HasOptional()
+	})
 }
 
 // reach returns a filter outside which the same partitions of an artifact are missing before and after.
 func (m *measurement) reach(name string) (filter partition.Filter, reached bool, err error) {
 	before, after := m.change.Before.FindArtifact(name), m.change.After.FindArtifact(name)
-	if before == nil || before.Since != after.Since || !m.change.OnlyDefines() || !slices.Contains(m.change.Artifacts, name) || m.change.Redefines(name) {
+	switch {
+	case before == nil || !m.change.OnlyDefines() || !slices.Contains(m.change.Artifacts, name):
+		return nil, true, nil
+	case before.Since != after.Since && !hasFixedBeginning(before.Keys, after.Keys), m.change.Redefines(name) && m.dependsOnInputs(name):
 		return nil, true, nil
 	}
 	filters, err := m.change.Within(name)
@@ -54,6 +59,16 @@ func (m *measurement) reach(name string) (filter partition.Filter, reached bool,
 		filter = filters[0]
 	}
 	return filter, len(filters) > 0, err
+}
+
+// hasFixedBeginning reports whether neither a selection nor expiry can give the time keys of two declarations different first windows.
+func hasFixedBeginning(before, after partition.Schema) bool {
+	for name, spec := range after {
+		if spec.Kind.IsTime() && (spec.Start == "" || before[name].Start == "" || spec.Keep != before[name].Keep) {
+			return false
+		}
+	}
+	return true
 }
 
 // countPassedOn adds the effect of the events that triggers have made in artifacts.
