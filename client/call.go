@@ -208,12 +208,15 @@ func unreachable(base string, err error) error {
 
 // readProblem decodes an error answer. If a proxy sent it, the problem names only the status.
 func readProblem(response *http.Response) *events.Problem {
-	// A rejected request's "status" is its verdict's, so only the detail is read.
+	// A rejected request's "status" is its verdict's, so it is not read.
 	var document struct {
-		Detail string `json:"detail"`
+		Detail string    `json:"detail"`
+		Began  time.Time `json:"began"`
 	}
 	if json.UnmarshalRead(io.LimitReader(response.Body, 1<<20), &document) != nil || document.Detail == "" {
 		document.Detail = fmt.Sprintf("%s answered %s", response.Request.URL.Redacted(), response.Status)
 	}
-	return events.Problemf(response.StatusCode, "%s", document.Detail)
+	problem := events.Problemf(response.StatusCode, "%s", document.Detail)
+	problem.Began = document.Began
+	return problem
 }

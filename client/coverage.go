@@ -20,6 +20,11 @@ func (c *Client) Missing(ctx context.Context, artifact string, q Query) iter.Seq
 	return list[events.Slot](ctx, c, route("artifacts", artifact, "missing"), q.values())
 }
 
+// Late lists the missing partitions that are past due, in key order.
+func (c *Client) Late(ctx context.Context, artifact string, q Query) iter.Seq2[events.LateSlot, error] {
+	return list[events.LateSlot](ctx, c, route("artifacts", artifact, "late"), q.values())
+}
+
 // Waived lists the partitions that will not come, in key order.
 func (c *Client) Waived(ctx context.Context, artifact string, q Query) iter.Seq2[events.Waiver, error] {
 	return list[events.Waiver](ctx, c, route("artifacts", artifact, "waived"), q.values())

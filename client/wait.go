@@ -18,6 +18,7 @@ type Landing = events.Landing
 // Wait blocks until every defined partition of a selection has a live version or
 // is waived, all at one moment. Windows that have not ended count too; a time key
 // with no end in the selection reaches to the present. The artifact need not exist yet.
+// Relative times such as "yesterday" keep the meaning that they had when the wait began.
 //
 // If ctx ends first, the error says what is still missing.
 func (c *Client) Wait(ctx context.Context, artifact string, where partition.Selection) (Landing, error) {
@@ -25,8 +26,8 @@ func (c *Client) Wait(ctx context.Context, artifact string, where partition.Sele
 	if err := errors.Join(partition.CheckName("artifact", artifact), where.Check()); err != nil {
 		return Landing{}, err
 	}
+	query := where.Query()
 	ask := func(ctx context.Context, timeout time.Duration) (landing Landing, lacks bool, err error) {
-		query := where.Query()
 		query.Set("timeout", timeout.String())
 		landing, err = fetch[Landing](ctx, c, call{path: route("artifacts", artifact, "wait"), query: query, timeout: timeout + c.timeout})
 		return landing, err != nil && events.StatusOf(err) == http.StatusRequestTimeout, err
@@ -35,6 +36,9 @@ func (c *Client) Wait(ctx context.Context, artifact string, where partition.Sele
 	landing, lacks, lacking := ask(ctx, 0)
 	if !lacks {
 		return landing, lacking
+	}
+	if problem, ok := errors.AsType[*events.Problem](lacking); ok && !problem.Began.IsZero() {
+		query.Set("began", problem.Began.Format(time.RFC3339Nano))
 	}
 	for ctx.Err() == nil {
 		switch landing, lacks, err := ask(ctx, longPoll); {

@@ -24,6 +24,8 @@ type Counts struct {
 	Defined int64 `json:"defined"`
 	Landed  int64 `json:"landed"`
 	Missing int64 `json:"missing"`
+	// Late counts those of the missing ones that are past due.
+	Late    int64 `json:"late,omitzero"`
 	Waived  int64 `json:"waived,omitzero"`
 	Stale   int64 `json:"stale,omitzero"`
 	Running int64 `json:"running,omitzero"`
@@ -35,6 +37,7 @@ type Counts struct {
 func (c *Counts) Add(other Counts) {
 	c.Defined += min(other.Defined, math.MaxInt64-c.Defined)
 	c.Missing += min(other.Missing, math.MaxInt64-c.Missing)
+	c.Late += min(other.Late, math.MaxInt64-c.Late)
 	c.Landed += other.Landed
 	c.Waived += other.Waived
 	c.Stale += other.Stale

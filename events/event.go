@@ -64,6 +64,11 @@ type Detail struct {
 	From  time.Time  `json:"from,omitzero"`
 	Spans []KeySpans `json:"spans,omitzero"`
 
+	// Deadline is set on a late or caught_up event, whose Partitions has only the key with the due.
+	Deadline *Deadline `json:"deadline,omitzero"`
+	// Through is the time up to which a timers.checkpoint says that every deadline and tick has been logged.
+	Through time.Time `json:"through,omitzero"`
+
 	// Trigger names the trigger of a trigger, run or backfill event.
 	Trigger string `json:"trigger,omitzero"`
 	// Definition, State and Backfill are the trigger, run or backfill as the event leaves it.

@@ -134,7 +134,7 @@ const MaxRetiredValues = 5000
 // needsFormat2 reports whether the keys have a member that a reader of format 1 cannot read.
 func (s *Schema) needsFormat2() bool {
 	for _, spec := range s.Keys {
-		if len(spec.Spans) > 0 || spec.Keep != "" {
+		if len(spec.Spans) > 0 || spec.Keep != "" || spec.Due != "" {
 			return true
 		}
 	}

@@ -7,42 +7,47 @@ type Kind string
 
 // The kinds. [kinds] describes each of them.
 const (
-	KindPublish        Kind = "publish"
-	KindDeclare        Kind = "declare"
-	KindDelete         Kind = "delete"
-	KindWaive          Kind = "waive"
-	KindUnwaive        Kind = "unwaive"
-	KindArtifactRetire Kind = "artifact.retire"
-	KindArtifactRevive Kind = "artifact.revive"
-	KindKeysAdd        Kind = "keys.add"
-	KindKeysRemove     Kind = "keys.remove"
-	KindTriggerSet     Kind = "trigger.set"
-	KindTriggerRemove  Kind = "trigger.remove"
-	KindTriggerPause   Kind = "trigger.pause"
-	KindTriggerResume  Kind = "trigger.resume"
-	KindRunCreate      Kind = "run.create"
-	KindRunClaim       Kind = "run.claim"
-	KindRunHeartbeat   Kind = "run.heartbeat"
-	KindRunFinish      Kind = "run.finish"
-	KindRunHandover    Kind = "run.handover"
-	KindRunRelease     Kind = "run.release"
-	KindRunExpire      Kind = "run.expire"
-	KindRunSupersede   Kind = "run.supersede"
-	KindRunCancel      Kind = "run.cancel"
-	KindRunRetry       Kind = "run.retry"
-	KindBackfillStart  Kind = "backfill.start"
-	KindBackfillPlan   Kind = "backfill.plan"
-	KindBackfillCancel Kind = "backfill.cancel"
+	KindPublish          Kind = "publish"
+	KindDeclare          Kind = "declare"
+	KindDelete           Kind = "delete"
+	KindWaive            Kind = "waive"
+	KindUnwaive          Kind = "unwaive"
+	KindArtifactRetire   Kind = "artifact.retire"
+	KindArtifactRevive   Kind = "artifact.revive"
+	KindKeysAdd          Kind = "keys.add"
+	KindKeysRemove       Kind = "keys.remove"
+	KindTriggerSet       Kind = "trigger.set"
+	KindTriggerRemove    Kind = "trigger.remove"
+	KindTriggerPause     Kind = "trigger.pause"
+	KindTriggerResume    Kind = "trigger.resume"
+	KindRunCreate        Kind = "run.create"
+	KindRunClaim         Kind = "run.claim"
+	KindRunHeartbeat     Kind = "run.heartbeat"
+	KindRunFinish        Kind = "run.finish"
+	KindRunHandover      Kind = "run.handover"
+	KindRunRelease       Kind = "run.release"
+	KindRunExpire        Kind = "run.expire"
+	KindRunSupersede     Kind = "run.supersede"
+	KindRunCancel        Kind = "run.cancel"
+	KindRunRetry         Kind = "run.retry"
+	KindBackfillStart    Kind = "backfill.start"
+	KindBackfillPlan     Kind = "backfill.plan"
+	KindBackfillCancel   Kind = "backfill.cancel"
+	KindLate             Kind = "late"
+	KindCaughtUp         Kind = "caught_up"
+	KindTriggerTick      Kind = "trigger.tick"
+	KindTimersCheckpoint Kind = "timers.checkpoint"
 )
 
 // Owner is the sort of thing in whose history an event is filed.
 type Owner int
 
-// The owners. An event names its own in Artifact, Set or Trigger.
+// The owners. An event names its own in Artifact, Set or Trigger; those of the ledger name none.
 const (
 	OwnerArtifact Owner = iota + 1
 	OwnerSet
 	OwnerTrigger
+	OwnerLedger
 )
 
 // KindInfo is one row of the table of kinds.
@@ -89,6 +94,10 @@ var kinds = []KindInfo{
 	{KindArtifactRevive, 23, 2, OwnerArtifact, RoleAdmin, parseAs[ArtifactRevive], hasSchema},
 	{KindRunHandover, 30, 2, OwnerTrigger, RoleWrite, parseAs[RunHandover], hasRun},
 	{KindRunRelease, 31, 2, OwnerTrigger, RoleWrite, parseAs[RunRelease], hasRun},
+	{KindLate, 40, 2, OwnerArtifact, "", nil, hasDeadline},
+	{KindCaughtUp, 41, 2, OwnerArtifact, "", nil, hasDeadline},
+	{KindTriggerTick, 42, 2, OwnerTrigger, "", nil, hasWindow},
+	{KindTimersCheckpoint, 43, 2, OwnerLedger, "", nil, nil},
 }
 
 func hasSchema(e *Event) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 )
 
 // Problem is an error that the caller can act on, in the shape of RFC 9457.
@@ -12,6 +13,8 @@ type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// Began is set where a wait has timed out. The next request passes it on, so that relative times keep their meaning.
+	Began time.Time `json:"began,omitzero"`
 }
 
 func (p *Problem) Error() string { return p.Detail }

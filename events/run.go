@@ -55,6 +55,10 @@ type Run struct {
 	Backfill string     `json:"backfill,omitzero"`
 	// Chain is set where the output reads itself. Such runs start from the oldest window.
 	Chain bool `json:"chain,omitzero"`
+	// LateCount is how many partitions were late, in a run on lateness. Partitions has as many of them as a run can hold.
+	LateCount int64 `json:"late_count,omitzero"`
+	// Missed is set where the next window had ended too when this one's end was logged. Such a run starts after the others.
+	Missed bool `json:"missed,omitzero"`
 	// ChainStep is set in a chain's backfill. The run waits for
 	// those of lower steps, and reads the versions that are the latest at its first claim.
 	ChainStep int `json:"chain_step,omitzero"`
@@ -79,7 +83,7 @@ type Run struct {
 }
 
 func (r *Run) needsFormat2() bool {
-	return r != nil && (r.ChainStep > 0 || r.CausePosition > 0 || r.Handover != nil || r.Released)
+	return r != nil && (r.ChainStep > 0 || r.CausePosition > 0 || r.Handover != nil || r.Released || r.Missed)
 }
 
 // RunInput is the versions of one input that a run reads. Next continues them
@@ -90,7 +94,10 @@ type RunInput struct {
 	// Waived lists the first of the partitions that the run would read if they were not waived, and WaivedCount counts them all.
 	Waived      []partition.Key `json:"waived,omitzero"`
 	WaivedCount int             `json:"waived_count,omitzero"`
-	Next        string          `json:"next,omitzero"`
+	// Missing lists the first of the late partitions that the run has stopped waiting for, and MissingCount counts them all.
+	Missing      []partition.Key `json:"missing,omitzero"`
+	MissingCount int             `json:"missing_count,omitzero"`
+	Next         string          `json:"next,omitzero"`
 }
 
 // RunClaim starts the next waiting run of a trigger, if there is one.

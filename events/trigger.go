@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/partledger/partledger/partition"
 )
@@ -19,17 +20,35 @@ const (
 	IgnoreRepublish OnRepublish = "ignore"
 )
 
+// On says what sort of thing causes a trigger's runs.
+type On string
+
+// The choices. The ledger holds the default, OnLanded, as "".
+const (
+	OnLanded On = "landed" // the inputs of a partition have landed
+	OnLate   On = "late"   // a deadline of the one input has passed with something missing
+	OnEnded  On = "ended"  // a window of the output has ended
+)
+
+// WaitUntil says how long a required input holds a run up. The default is until all of it has landed.
+type WaitUntil string
+
+// UntilDue stops waiting for the partitions that are late.
+const UntilDue WaitUntil = "due"
+
 // Input is one artifact that a trigger reads.
 type Input struct {
-	Artifact string              `json:"artifact"`
-	Where    partition.Selection `json:"where,omitempty"`
-	Mapping  *partition.Mapping  `json:"mapping,omitzero"`
-	Optional bool                `json:"optional,omitzero"`
+	Artifact  string              `json:"artifact"`
+	Where     partition.Selection `json:"where,omitempty"`
+	Mapping   *partition.Mapping  `json:"mapping,omitzero"`
+	Optional  bool                `json:"optional,omitzero"`
+	WaitUntil WaitUntil           `json:"wait_until,omitzero"`
 }
 
 // TriggerSpec is what a user says of a trigger.
 type TriggerSpec struct {
 	Name        string      `json:"trigger"`
+	On          On          `json:"on,omitzero"`
 	Output      string      `json:"output,omitzero"`
 	Inputs      []Input     `json:"inputs"`
 	OnRepublish OnRepublish `json:"on_republish,omitzero"`
@@ -66,10 +85,13 @@ type Trigger struct {
 	// NumericRanges is set where whole numbers sort as numbers in the ranges of its inputs,
 	// and that makes a difference. A trigger from before they did goes on comparing bytes.
 	NumericRanges bool `json:"numeric_ranges,omitzero"`
+	// EndedSince is set on a trigger on ended windows: it runs those that end after this time.
+	EndedSince time.Time `json:"ended_since,omitzero"`
 }
 
 func (t *Trigger) needsFormat2() bool {
-	return t != nil && (t.NumericRanges || t.Revision != "" || t.DelaySeconds > 0)
+	return t != nil && (t.NumericRanges || t.Revision != "" || t.DelaySeconds > 0 || t.On != "" ||
+		slices.ContainsFunc(t.Inputs, func(input Input) bool { return input.WaitUntil != "" }))
 }
 
 // TriggerSet creates or replaces a trigger.
@@ -83,7 +105,7 @@ func (*TriggerSet) Kind() Kind { return KindTriggerSet }
 
 // Validate implements [Request].
 func (t *TriggerSet) Validate() error {
-	if err := firstError(partition.CheckName("trigger", t.Name), checkOptionalName("output", t.Output)); err != nil {
+	if err := firstError(partition.CheckName("trigger", t.Name), checkOptionalName("output", t.Output), t.checkOn()); err != nil {
 		return err
 	}
 	switch {
@@ -93,8 +115,8 @@ func (t *TriggerSet) Validate() error {
 		return fmt.Errorf("revision: it is past the limit of %s", FormatBytes(MaxRevisionBytes))
 	case t.Output == "" && len(t.Inputs) != 1:
 		return fmt.Errorf("inputs: a trigger without an output has one input, not %d; name its output to join several, or to have none", len(t.Inputs))
-	case t.Output == "" && (t.Inputs[0].Mapping != nil || t.Inputs[0].Optional):
-		return errors.New("inputs[0]: mapping and optional need an output")
+	case t.Output == "" && (t.Inputs[0].Mapping != nil || t.Inputs[0].Optional || t.Inputs[0].WaitUntil != ""):
+		return errors.New("inputs[0]: mapping, optional and wait_until need an output")
 	}
 	for i, input := range t.Inputs {
 		if err := input.check(); err != nil {
@@ -115,7 +137,33 @@ func (t *TriggerSet) Validate() error {
 	)
 }
 
+func (t *TriggerSpec) checkOn() error {
+	switch t.On {
+	case "", OnLanded:
+	case OnLate:
+		if t.Output != "" || len(t.Inputs) != 1 {
+			return errors.New("on: late takes one input and no output")
+		}
+		if cmp.Or(t.OnRepublish, RunEach) != RunEach || t.DelaySeconds > 0 {
+			return errors.New("on: late runs once for each missed deadline, so it takes no on_republish or delay_seconds")
+		}
+	case OnEnded:
+		if t.Output == "" || len(t.Inputs) > 0 {
+			return errors.New("on: ended takes an output and no inputs")
+		}
+	default:
+		return fmt.Errorf("on: %q is not landed, late or ended", t.On)
+	}
+	return nil
+}
+
 func (i Input) check() error {
+	if i.WaitUntil != "" && i.WaitUntil != UntilDue {
+		return fmt.Errorf(`wait_until: %q is not "due"; leave it out to wait until everything has landed`, i.WaitUntil)
+	}
+	if i.WaitUntil != "" && i.Optional {
+		return errors.New("wait_until: an optional input is never waited for")
+	}
 	if err := partition.CheckName("artifact", i.Artifact); err != nil {
 		return err
 	}
@@ -162,6 +210,9 @@ func (*TriggerResume) Kind() Kind { return KindTriggerResume }
 
 // WithDefaults returns the spec as the ledger would hold it.
 func (t TriggerSpec) WithDefaults() TriggerSpec {
+	if t.On == OnLanded {
+		t.On = ""
+	}
 	if t.Output == "" {
 		t.OnRepublish = cmp.Or(t.OnRepublish, RunEach)
 	}

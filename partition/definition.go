@@ -4,10 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Definition is a compiled [Schema]. It is immutable and safe for concurrent use.
-type Definition struct{ dims []*Dimension }
+type Definition struct {
+	dims []*Dimension
+	// now is what relative times in selections count from. See [Definition.AsOf].
+	now time.Time
+}
 
 // Compile checks a schema and makes it usable. An empty schema gives the
 // unpartitioned definition, whose one partition is the empty [Key]. Time zones
@@ -23,12 +28,17 @@ func Load(schema Schema) (*Definition, error) { return Zones(nil).Load(schema) }
 func (s Schema) Check() error {
 	plain, zoned := Schema{}, Schema{}
 	for name, spec := range s {
-		if isUTC(spec.Timezone) || !spec.Kind.IsTime() {
+		if len(spec.Timezones()) == 0 || !spec.Kind.IsTime() {
 			plain[name] = spec
 			continue
 		}
-		if err := checkZoneName(spec.Timezone); err != nil {
-			return fmt.Errorf("key %s: %w", name, err)
+		for _, zone := range spec.Timezones() {
+			if err := checkZoneName(zone); err != nil {
+				return fmt.Errorf("key %s: %w", name, err)
+			}
+		}
+		if zone, expression := cutDueZone(spec.Due); zone != "" {
+			spec.Due = cronZonePrefix + "UTC " + expression
 		}
 		// Only the zone can say whether a window begins before the end.
 		spec.Timezone, spec.End = "", ""
@@ -70,6 +80,9 @@ func (z Zones) Load(schema Schema) (*Definition, error) {
 		dim, err := newDimension(name, schema[name], z)
 		if err != nil {
 			return nil, fmt.Errorf("key %s: %w", name, err)
+		}
+		if other := d.DueKey(); other >= 0 && dim.spec.Due != "" {
+			return nil, fmt.Errorf("key %s: %s has a due already, and only one key may", name, d.dims[other].name)
 		}
 		d.dims = append(d.dims, dim)
 	}

@@ -42,7 +42,7 @@ var specFields = map[Kind][]string{
 	Hour: nil, Day: {"skip"}, Week: nil, Month: nil, Cron: {"cron"}, Interval: {"seconds"},
 }
 
-var timeFields = []string{"start", "end", "format", "timezone", "keep"}
+var timeFields = []string{"start", "end", "format", "timezone", "keep", "due"}
 
 func newDimension(name string, spec Spec, zones Zones) (d *Dimension, err error) {
 	own, known := specFields[spec.Kind]

@@ -168,7 +168,7 @@ func PairKeys(output, input *Definition, m *Mapping) (*Edge, error) {
 				dims[i] = &Dimension{name: dim.name, spec: Spec{Kind: String}}
 			}
 		}
-		return &Definition{dims}
+		return &Definition{dims: dims}
 	}
 	return compileEdge(loosened(output), Input{Definition: loosened(input), Mapping: m})
 }

@@ -65,5 +65,5 @@ func (d *Definition) KeptForever() *Definition {
 			dims[i].time.keep, dims[i].spec.Keep = 0, ""
 		}
 	}
-	return &Definition{dims}
+	return &Definition{dims: dims}
 }

@@ -56,7 +56,7 @@ func (d *Definition) Bytewise() *Definition {
 			dims[i].bytewise = true
 		}
 	}
-	return &Definition{dims}
+	return &Definition{dims: dims, now: d.now}
 }
 
 func (m Match) compare(a, b string) int {

@@ -3,6 +3,7 @@ package partition
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Select reads a selection. An unknown key, a value that its dimension cannot
@@ -21,7 +22,7 @@ func (d *Definition) SelectLanded(s Selection, landed func(dim *Dimension, value
 		}
 		used++
 		var err error
-		if filter[i], err = dim.match(c, landed); err != nil {
+		if filter[i], err = dim.match(c, d.now, landed); err != nil {
 			return nil, dim.fail(err)
 		}
 	}
@@ -39,15 +40,15 @@ func (d *Definition) unknownKey(name string) error {
 	return fmt.Errorf("unknown key %s; the keys are %s", quote(name), d)
 }
 
-func (d *Dimension) match(c Constraint, landed func(*Dimension, string) bool) (Match, error) {
+func (d *Dimension) match(c Constraint, now time.Time, landed func(*Dimension, string) bool) (Match, error) {
 	if err := c.check(); err != nil {
 		return Match{}, err
 	}
 	switch {
 	case d.time != nil && c.isRange():
-		return d.time.matchRange(c)
+		return d.time.matchRange(c, now)
 	case d.time != nil:
-		return d.time.matchValues(c.Values)
+		return d.time.matchValues(c.Values, now)
 	case d.position != nil && c.isRange():
 		return d.matchListedRange(c)
 	case c.isRange():
@@ -96,10 +97,10 @@ func (d *Dimension) matchListedRange(c Constraint) (Match, error) {
 	return Match{Values: sortedSet(d.spec.Keys[ends[0] : ends[1]+1])}, nil
 }
 
-func (t *timeline) matchValues(texts []string) (Match, error) {
+func (t *timeline) matchValues(texts []string, now time.Time) (Match, error) {
 	starts := make([]interval, 0, 1)
 	for _, text := range texts {
-		r, err := t.startsOf(text)
+		r, err := t.startsOf(text, now)
 		if err != nil {
 			return Match{}, err
 		}
@@ -110,7 +111,10 @@ func (t *timeline) matchValues(texts []string) (Match, error) {
 
 // startsOf returns the instants at which the windows that one value selects
 // begin: a single one, unless a week or a month is asked of a finer grid.
-func (t *timeline) startsOf(text string) (interval, error) {
+func (t *timeline) startsOf(text string, now time.Time) (interval, error) {
+	if isRelative(text) {
+		return t.relativeStarts(text, now)
+	}
 	at, s, err := t.read(text)
 	if err != nil {
 		return interval{}, err
@@ -125,26 +129,38 @@ func (t *timeline) startsOf(text string) (interval, error) {
 	return interval{start, start + 1}, err
 }
 
-func (t *timeline) matchRange(c Constraint) (Match, error) {
+func (t *timeline) matchRange(c Constraint, now time.Time) (Match, error) {
 	from, to := minInstant, maxInstant
 	if c.To != "" {
-		at, s, err := t.read(c.To)
+		period, err := t.period(c.To, now)
 		if err != nil {
 			return Match{}, err
 		}
-		to = min(to, t.periodEnd(at, s))
+		to = min(to, period.hi)
 	}
 	if c.From != "" {
-		at, _, err := t.read(c.From)
+		period, err := t.period(c.From, now)
 		if err != nil {
 			return Match{}, err
 		}
-		if at >= to {
+		if period.lo >= to {
 			return Match{}, inverted(c)
 		}
-		from = max(from+1, t.grid.whole.start(t.grid.whole.floor(at)))
+		from = max(from+1, t.grid.whole.start(t.grid.whole.floor(period.lo)))
 	}
 	return Match{Spans: toSpans(intervals{}.add(interval{from, to}))}, nil
+}
+
+// period returns the stretch of time that one end of a range names.
+func (t *timeline) period(text string, now time.Time) (interval, error) {
+	if isRelative(text) {
+		return t.relative(text, now)
+	}
+	at, s, err := t.read(text)
+	if err != nil {
+		return interval{}, err
+	}
+	return interval{at, t.periodEnd(at, s)}, nil
 }
 
 // periodEnd returns the instant at which the period that was spelled is over.

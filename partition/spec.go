@@ -44,6 +44,7 @@ type Spec struct {
 	Timezone string   `json:"timezone,omitempty"` // IANA name; UTC by default
 	Skip     []string `json:"skip,omitempty"`     // Day: weekdays and dates that are never expected
 	Keep     string   `json:"keep,omitempty"`     // how long after its end a window expires, such as "90d"
+	Due      string   `json:"due,omitempty"`      // when a window should have landed: "7h" after its end, or at a cron expression's next tick
 	// Spans gives those values of a static list that have dates their spans. In JSON they are within "keys".
 	Spans map[string]Spans `json:"-"`
 }
@@ -74,9 +75,9 @@ func (s Spec) WithMembers(members []Member) Spec {
 // setFields names the fields other than Kind that are set.
 func (s Spec) setFields() []string {
 	return namesWhere(
-		[]string{"keys", "set", "cron", "seconds", "start", "end", "format", "timezone", "skip", "keep"},
+		[]string{"keys", "set", "cron", "seconds", "start", "end", "format", "timezone", "skip", "keep", "due"},
 		len(s.Keys)+len(s.Spans) > 0, s.Set != "", s.Cron != "", s.Seconds != 0, s.Start != "", s.End != "",
-		s.Format != "", s.Timezone != "", len(s.Skip) > 0, s.Keep != "")
+		s.Format != "", s.Timezone != "", len(s.Skip) > 0, s.Keep != "", s.Due != "")
 }
 
 // namesWhere keeps the names whose flag is true.
@@ -113,14 +114,14 @@ func (s *Spec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	}
 	texts := map[string]*string{
 		"kind": (*string)(&s.Kind), "set": &s.Set, "cron": &s.Cron,
-		"start": &s.Start, "end": &s.End, "format": &s.Format, "timezone": &s.Timezone, "keep": &s.Keep,
+		"start": &s.Start, "end": &s.End, "format": &s.Format, "timezone": &s.Timezone, "keep": &s.Keep, "due": &s.Due,
 	}
 	return readObject(dec, `{"kind":"day"}, or a kind such as "day"`, func(name string) (err error) {
 		switch {
 		case name == "seconds":
 			err = json.UnmarshalDecode(dec, &s.Seconds)
 		case texts[name] == nil && name != "keys" && name != "skip":
-			err = unknownField(name, "kind, keys, set, cron, seconds, start, end, format, timezone, skip and keep")
+			err = unknownField(name, "kind, keys, set, cron, seconds, start, end, format, timezone, skip, keep and due")
 		case skipNull(dec):
 		case name == "keys":
 			err = s.readMembers(dec)
@@ -167,9 +168,7 @@ func (s Schema) Names() []string {
 // Timezones lists the zones that the keys name, other than UTC, in order.
 func (s Schema) Timezones() (names []string) {
 	for _, spec := range s {
-		if !isUTC(spec.Timezone) {
-			names = append(names, spec.Timezone)
-		}
+		names = append(names, spec.Timezones()...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

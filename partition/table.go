@@ -72,7 +72,13 @@ func (s *Space) Table(spec TableSpec) (t *Table, err error) {
 
 // Count returns how many partitions a cell has, and how many of them have ended.
 func (t *Table) Count(row, column int) (defined, ended int64) {
-	cell := t.space.within(func(i int) (intervals, bool) {
+	cell := t.Within(row, column)
+	return cell.Count(), cell.Ended(toTime(t.space.now)).Count()
+}
+
+// Within returns the partitions of one cell.
+func (t *Table) Within(row, column int) *Space {
+	return t.space.within(func(i int) (intervals, bool) {
 		r := interval{math.MinInt64, math.MaxInt64}
 		if i == 0 && len(t.Columns) > 0 {
 			r = t.Columns[column].ordinals
@@ -82,7 +88,6 @@ func (t *Table) Count(row, column int) (defined, ended int64) {
 		}
 		return intervals{}.add(r), i == 0 || i == t.down
 	})
-	return cell.Count(), cell.Ended(toTime(t.space.now)).Count()
 }
 
 // Cell is the place of a partition in a [Table].

@@ -23,6 +23,7 @@ type timeline struct {
 	bounds           interval // the windows between start and end
 	hasStart, hasEnd bool
 	keep             int64 // how long after its end a window expires; 0 for never
+	due              deadline
 }
 
 func newTimeline(spec Spec, zones Zones) (t *timeline, err error) {
@@ -34,6 +35,9 @@ func newTimeline(spec Spec, zones Zones) (t *timeline, err error) {
 		return nil, err
 	}
 	if t.keep, err = parseKeep(spec.Keep); err != nil {
+		return nil, err
+	}
+	if t.due, err = t.parseDue(spec, zones); err != nil {
 		return nil, err
 	}
 	start, end := minInstant, maxInstant
@@ -98,7 +102,7 @@ func (t *timeline) sameWindows(o *timeline) bool {
 
 func (t *timeline) equal(o *timeline) bool {
 	return t.kind == o.kind && t.zone.name == o.zone.name && t.format.write == o.format.write &&
-		reflect.DeepEqual(t.grid.pattern, o.grid.pattern) && t.bounds == o.bounds && t.keep == o.keep
+		reflect.DeepEqual(t.grid.pattern, o.grid.pattern) && t.bounds == o.bounds && t.keep == o.keep && t.due.text == o.due.text
 }
 
 // text writes the key of the window that begins at start. It returns written,

@@ -133,6 +133,8 @@ func feedChanges(dst []Change, ledger string, e *events.Event) []Change {
 	case e.Type == events.KindArtifactRetire, e.Type == events.KindArtifactRevive:
 		name := strings.TrimPrefix(string(e.Type), "artifact.") + "d"
 		key, entry = name+"."+events.Token(e.Artifact), appendDecoded(envelope(ledger, e, name, e.Artifact), e.Schema)
+	case e.Deadline != nil:
+		key, entry = string(e.Type)+"."+events.Token(e.Artifact), appendDecoded(envelope(ledger, e, string(e.Type), e.Artifact), e.Lateness())
 	case e.State != nil:
 		run := e.State
 		key, entry = "run."+events.Token(run.Trigger), appendDecoded(envelope(ledger, e, "run."+runChange(e), run.Trigger), run)

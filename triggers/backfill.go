@@ -93,6 +93,9 @@ type group struct {
 }
 
 func (b *Binding) newPlanner(head index.View, plan events.Backfill) (p *planner, err error) {
+	if b.On == events.OnLate {
+		return nil, events.Conflict("backfill %s: a trigger on lateness has no past to run; 'ledgerctl late' lists what is late now", b.Name)
+	}
 	if b.memory == nil {
 		b.memory = new(memory)
 	}
@@ -107,7 +110,7 @@ func (b *Binding) newPlanner(head index.View, plan events.Backfill) (p *planner,
 			return nil, events.Malformed("backfill %s: by: there is no key %q among %s", b.Name, name, b.Definition())
 		}
 	}
-	if p.filter, err = b.Definition().Select(plan.Where); err != nil {
+	if p.filter, err = b.Definition().AsOf(b.at.Now()).Select(plan.Where); err != nil {
 		return nil, events.Malformed("backfill %s: where: %v", b.Name, err)
 	}
 	if b.Output == "" {

@@ -51,7 +51,14 @@ func causesOf(head index.View, event *events.Event, only string) (causes []cause
 // concerns reports whether an event may be a cause for a trigger. The evaluator
 // must see every event that takes a live version or a key away from an input.
 func concerns(at index.View, trigger *events.Trigger, event *events.Event) bool {
+	if trigger.On == events.OnLate && event.Type != events.KindBackfillStart {
+		return event.Type == events.KindLate && !event.Deadline.More && trigger.Reads(event.Artifact)
+	}
 	switch event.Type {
+	case events.KindLate:
+		return !event.Deadline.More && waitsUntilDue(trigger, event.Artifact)
+	case events.KindTriggerTick:
+		return event.Trigger == trigger.Name && Ticks(trigger)
 	case events.KindPublish:
 		return !event.Flagged && (!event.Quiet || event.EndsWaiver) && trigger.Reads(event.Artifact)
 	case events.KindWaive, events.KindUnwaive:

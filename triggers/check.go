@@ -17,6 +17,9 @@ func Check(at index.View, trigger *events.Trigger) error {
 			return events.Conflict("trigger %s: %s is retired; revive it first", trigger.Name, input.Artifact)
 		}
 	}
+	if err := checkTiming(at, trigger); err != nil {
+		return err
+	}
 	if trigger.Output == "" {
 		return checkWhere(at, trigger)
 	}

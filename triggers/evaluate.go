@@ -86,6 +86,10 @@ func (b *Binding) runsCausedBy(head index.View, event *events.Event) (decisions,
 			return decisions{}, err
 		}
 		return b.runsFor(head, event, outputs)
+	case events.KindLate:
+		return b.missedDeadline(head, event)
+	case events.KindTriggerTick:
+		return b.ticked(head, event)
 	case events.KindTriggerSet:
 		return decisions{}, nil
 	default:

@@ -64,6 +64,9 @@ func (b *Binding) Explain(selection partition.Selection) (*events.Explanation, e
 	} else if waiver > 0 && b.ownInput() >= 0 {
 		obstacles = append(obstacles, "it is waived, so the next window steps over it")
 	}
+	if b.On == events.OnEnded && len(e.Runs) == 0 && !hasEnded(output, b.at.Now()) {
+		obstacles = append(obstacles, "it waits for its window to end")
+	}
 	if e.Ready = obstacles == nil; e.Ready {
 		e.Reason, err = b.explainReady(output, e.Runs)
 	} else {
@@ -73,24 +76,11 @@ func (b *Binding) Explain(selection partition.Selection) (*events.Explanation, e
 }
 
 func (b *Binding) selectOne(selection partition.Selection) (partition.Key, error) {
-	definition := b.Definition()
-	filter, err := definition.Select(selection)
+	output, err := b.Definition().AsOf(b.at.Now()).One(selection)
 	if err != nil {
 		return nil, events.Malformed("explain %s: %v", b.Name, err)
 	}
-	values := partition.Values{}
-	for _, dim := range definition.Dims() {
-		texts := selection[dim.Name()].Values
-		if len(texts) != 1 {
-			return nil, events.Malformed("explain %s: give one value for each key of %s", b.Name, definition)
-		}
-		values[dim.Name()] = partition.Value{Text: texts[0]}
-	}
-	output, err := definition.Resolve(values, nil)
-	if err != nil || !filter.Contains(output) {
-		return nil, events.Malformed("explain %s: that is not one partition of %s: %v", b.Name, definition, err)
-	}
-	return append(partition.Key{}, output...), nil
+	return output, nil
 }
 
 // explainInput fills in e, and returns how the input would hold the partition up.
@@ -100,6 +90,13 @@ func (b *Binding) explainInput(i int, output partition.Key, e *events.InputExpla
 		switch {
 		case !b.passes(output):
 			return `the trigger's "where" leaves this partition out`, nil
+		case b.On == events.OnLate:
+			due := b.Definition().Due(output)
+			if b.probers[0].Settled(output) || due.IsZero() || due.After(b.at.Now()) {
+				return "it is not late", nil
+			}
+			e.Missing, e.MissingCount = []partition.Key{output}, 1
+			return "", nil
 		case b.probers[0].Live(output) == 0:
 			e.Missing, e.MissingCount = []partition.Key{output}, 1
 			return "it waits for " + e.Artifact, nil
@@ -120,6 +117,10 @@ func (b *Binding) explainInput(i int, output partition.Key, e *events.InputExpla
 		return fmt.Sprintf("it maps to no partition of %s, which is not optional", e.Artifact), nil
 	case e.MissingCount == 0:
 		return "", nil
+	case b.stopsWaiting(i):
+		if blocker, err := b.gapBeforeDue(i, output, space); blocker == nil || err != nil {
+			return "", err
+		}
 	}
 	obstacle = fmt.Sprintf("it waits for %d of %d partitions of %s", e.MissingCount, e.MissingCount+e.PresentCount, e.Artifact)
 	if first := e.Missing[0]; len(first) > 0 {
@@ -190,6 +191,9 @@ func (b *Binding) recentRuns(output partition.Key, left *room) (runs []events.Ru
 }
 
 func (b *Binding) explainReady(output partition.Key, runs []events.Run) (string, error) {
+	if len(runs) == 0 && b.On == events.OnLate {
+		return "it is late, but no deadline has passed on it since the trigger was set", nil
+	}
 	if len(runs) == 0 {
 		return "it is ready, but has had no cause since the trigger was set; a backfill would run it", nil
 	}

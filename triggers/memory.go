@@ -51,7 +51,7 @@ type progress struct {
 // observe forgets whatever an event may make untrue.
 func (m *memory) observe(trigger *events.Trigger, event *events.Event) {
 	switch {
-	case event.Type == events.KindPublish, event.Type == events.KindWaive:
+	case event.Type == events.KindPublish, event.Type == events.KindWaive, event.Type == events.KindLate, event.Type == events.KindTriggerTick:
 	case event.Type == events.KindDelete && (!event.WasLatest || event.Restored != nil):
 	case event.Type == events.KindKeysAdd && event.From.IsZero() && event.Spans == nil:
 		// These keys take nothing from a slice, and its count shows whether they have added to it.

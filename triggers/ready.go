@@ -56,6 +56,9 @@ func (b *Binding) gapIn(i int, output partition.Key) (*gap, error) {
 	if missing == nil {
 		missing, err = b.firstOwed(i, space)
 	}
+	if missing != nil && err == nil && b.stopsWaiting(i) {
+		return b.gapBeforeDue(i, output, space)
+	}
 	if missing != nil || err != nil {
 		return &gap{i, missing}, err
 	}

@@ -157,7 +157,7 @@ func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
 		return s.step(nil, false)
 	}
 	// A first landing changes what an output reads only where the output could run without it.
-	err = s.view.ChangedSince(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional, follow)
+	err = s.view.ChangedSince(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional || binding.Inputs[i].WaitUntil != "", follow)
 	if err == nil && s.failure == nil {
 		err = s.view.WaiversChanged(input, since, follow)
 	}

@@ -57,6 +57,7 @@ func (b *Binding) passOnWaivers(event *events.Event) (all []Decision, err error)
 	switch {
 	case event.Type == events.KindWaive, event.Type == events.KindUnwaive, event.EndsWaiver:
 		outputs, err = b.outputs(event.Artifact, event.Partitions)
+	case event.Type == events.KindLate, event.Type == events.KindTriggerTick:
 	case event.Type != events.KindPublish && event.Type != events.KindDelete:
 		outputs, err = b.outputsNearWaivers()
 	}

@@ -62,7 +62,7 @@ func countsText(c events.Counts) string {
 	for _, other := range []struct {
 		n    int64
 		name string
-	}{{c.Waived, "waived"}, {c.Defined - c.Landed - c.Missing - c.Waived, "not yet due"}, {c.Stale, "stale"}, {c.Running, "running"}, {c.Failed, "failed"}} {
+	}{{c.Late, "of them late"}, {c.Waived, "waived"}, {c.Defined - c.Landed - c.Missing - c.Waived, "not yet due"}, {c.Stale, "stale"}, {c.Running, "running"}, {c.Failed, "failed"}} {
 		if other.n > 0 {
 			text += fmt.Sprintf(", %d %s", other.n, other.name)
 		}

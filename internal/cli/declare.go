@@ -31,9 +31,10 @@ func (a *app) declareCommand() *cobra.Command {
   '{"kind":…}'           the JSON form
 
 Options follow a time dimension, after commas: start=, end=, timezone=,
-format=, keep= and, for day, skip= with weekdays and dates.`,
+format=, keep=, due= and, for day, skip= with weekdays and dates.`,
 		Example: `  ledgerctl declare raw_events date=day region=string
   ledgerctl declare rates date=day,start=2026-01-01,timezone=Europe/London,skip=sat,sun
+  ledgerctl declare orders 'date=day,due=0 7 * * mon-fri'
   ledgerctl declare usage slot=interval:15m,start=2026-01-01 customer=dynamic:customers
   ledgerctl declare raw_events date=day region=static:us,eu,apac@2026-12-01.. --amend`,
 		Args:              takes("ARTIFACT", "[KEY=DIMENSION...]"),
@@ -141,10 +142,10 @@ func setOption(spec *partition.Spec, name, value string) (err error) {
 		spec.Skip = append(spec.Skip, days...)
 		return err
 	}
-	field := map[string]*string{"start": &spec.Start, "end": &spec.End, "timezone": &spec.Timezone, "format": &spec.Format, "keep": &spec.Keep}[name]
+	field := map[string]*string{"start": &spec.Start, "end": &spec.End, "timezone": &spec.Timezone, "format": &spec.Format, "keep": &spec.Keep, "due": &spec.Due}[name]
 	switch {
 	case field == nil:
-		return fmt.Errorf("unknown option %q; the options are start, end, timezone, format, skip and keep", name)
+		return fmt.Errorf("unknown option %q; the options are start, end, timezone, format, skip, keep and due", name)
 	case *field != "" || value == "":
 		return fmt.Errorf("give %s one value, once", name)
 	}
@@ -161,7 +162,7 @@ func dimensionText(spec partition.Spec) string {
 	}
 	for _, part := range [][2]string{
 		{":", argument}, {",start=", spec.Start}, {",end=", spec.End}, {",timezone=", spec.Timezone},
-		{",format=", spec.Format}, {",skip=", strings.Join(spec.Skip, ",")}, {",keep=", spec.Keep},
+		{",format=", spec.Format}, {",skip=", strings.Join(spec.Skip, ",")}, {",keep=", spec.Keep}, {",due=", spec.Due},
 	} {
 		if part[1] != "" {
 			text += part[0] + part[1]

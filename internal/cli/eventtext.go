@@ -36,6 +36,14 @@ func eventText(e *events.Event) string {
 		return words(e.Trigger, e.State.ID, partitionsText(e.State.Partitions), string(e.State.State), lastLine(e.State.Error))
 	case events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		return words(e.Trigger, e.Backfill.ID, e.Backfill.State)
+	case events.KindLate:
+		return words(e.Artifact, e.Partitions.String(), "lacked", numberText(e.Deadline.Count), "when it was due at", timeText(e.Deadline.Due))
+	case events.KindCaughtUp:
+		return words(e.Artifact, e.Partitions.String(), "was due at", timeText(e.Deadline.Due))
+	case events.KindTriggerTick:
+		return words(e.Trigger, windowText(e.Window))
+	case events.KindTimersCheckpoint:
+		return words("through", timeText(e.Through))
 	case events.KindTriggerSet, events.KindTriggerRemove, events.KindTriggerPause, events.KindTriggerResume, events.KindRunHeartbeat:
 	}
 	return words(e.Artifact, e.Set, e.Trigger)

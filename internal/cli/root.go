@@ -43,6 +43,7 @@ func (a *app) verbs() []verbGroup {
 			a.valuesCommand(),
 			a.definedCommand(),
 			a.missingCommand(),
+			a.lateCommand(),
 			a.waivedCommand(),
 			a.coverageCommand(),
 			a.watchCommand(),

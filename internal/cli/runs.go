@@ -101,6 +101,9 @@ func runFields(run events.Run) []string {
 		for _, version := range input.Versions {
 			fields = append(fields, "input", words(input.Artifact, version.Partitions.String(), version.ID, version.URI))
 		}
+		for _, key := range input.Missing {
+			fields = append(fields, "missing", words(input.Artifact, key.String()))
+		}
 	}
 	for line := range strings.Lines(run.Error) {
 		fields = append(fields, "error", escapeControlsByLine(strings.TrimRight(line, "\r\n")))

@@ -95,7 +95,7 @@ func triggerState(t events.Trigger) string {
 
 // triggerFields is pairs of label and text; what is not set has no text.
 func triggerFields(spec events.TriggerSpec) []string {
-	fields := []string{"output", spec.Output}
+	fields := []string{"on", string(spec.On), "output", spec.Output}
 	for _, input := range spec.Inputs {
 		fields = append(fields, "input", inputText(input))
 	}
@@ -122,6 +122,9 @@ func inputText(input events.Input) string {
 	}
 	if input.Optional {
 		text += " (optional)"
+	}
+	if input.WaitUntil != "" {
+		text += " (until " + string(input.WaitUntil) + ")"
 	}
 	return text
 }

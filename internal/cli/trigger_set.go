@@ -23,8 +23,11 @@ func (a *app) triggerSetCommand() *cobra.Command {
 		Long: `Create or replace a trigger. Without --output, each landing of its one input is
 a run. With it, an output partition runs when all its inputs have landed.
 
---where, --mapping and --optional belong to the --input before them. Without a
-mapping, keys pair by name. A mapping is one of:
+With --on late, each missed deadline of its one input is a run. With --on ended,
+it has no input, and each partition of the output runs as its window ends.
+
+--where, --mapping, --optional and --wait-until belong to the --input before
+them. Without a mapping, keys pair by name. A mapping is one of:
 
   identity, all, subset
   time_window:-1     the input window at the output's start, moved by an offset
@@ -36,7 +39,9 @@ mapping, keys pair by name. A mapping is one of:
 A trigger sees what happens from now on; 'ledgerctl backfill' runs the past.`,
 		Example: `  ledgerctl trigger set notify --input raw_events --where region=us
   ledgerctl trigger set report --output daily_report \
-      --input clicks_hourly --input rates --mapping time_window:-1`,
+      --input clicks_hourly --input rates --mapping time_window:-1
+  ledgerctl trigger set page --on late --input raw_events
+  ledgerctl trigger set fetch_rates --on ended --output rates`,
 		Args:              takes("TRIGGER"),
 		ValidArgsFunction: a.completeFirst(triggerNames),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -47,6 +52,7 @@ A trigger sees what happens from now on; 'ledgerctl backfill' runs the past.`,
 	addInputFlags(command, &spec)
 	flags := command.Flags()
 	flags.StringVarP(&spec.Output, "output", "o", "", "the `artifact` that the runs make")
+	flags.StringVar((*string)(&spec.On), "on", "", "what causes a run: landed (default), late or ended")
 	flags.StringVar((*string)(&spec.OnRepublish), "on-republish", "", "for a partition that has run before: latest, each or ignore")
 	flags.IntVar(&spec.Attempts, "attempts", 0, "how often a run is tried (default 3)")
 	flags.IntVar(&spec.Concurrency, "concurrency", 0, "how many runs go at once (default 4)")
@@ -83,6 +89,10 @@ func addInputFlags(command *cobra.Command, spec *events.TriggerSpec) {
 	flags.Func("mapping", "the `mapping` by which an output partition picks the input's", lastInput(func(input *events.Input, text string) (err error) {
 		input.Mapping, err = parseMapping(text)
 		return err
+	}))
+	flags.Func("wait-until", "`due`: the input holds a run up only until its missing partitions are late", lastInput(func(input *events.Input, text string) error {
+		input.WaitUntil = events.WaitUntil(text)
+		return nil
 	}))
 	flags.BoolFunc("optional", "the input never holds a run up", lastInput(func(input *events.Input, text string) (err error) {
 		input.Optional, err = strconv.ParseBool(text)

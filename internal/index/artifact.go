@@ -113,7 +113,7 @@ func (v View) Select(a *Artifact, selection partition.Selection) (partition.Filt
 		return nil, err
 	}
 	var failure error
-	filter, err := definition.SelectLanded(selection, func(dim *partition.Dimension, value string) bool {
+	filter, err := definition.AsOf(v.now).SelectLanded(selection, func(dim *partition.Dimension, value string) bool {
 		i := a.layout.index(dim.Name())
 		var seen []byte
 		seen, _, failure = v.getVersioned(a.layout[i].append(a.seenPrefix(nil, i), &partition.Coord{Text: value}))

@@ -77,5 +77,5 @@ func mayCause(kind events.Kind, artifact string, isInput func(string) bool) bool
 	if artifact != "" {
 		return isInput(artifact)
 	}
-	return kind.Info().Owner == events.OwnerSet || kind == events.KindBackfillStart || kind == events.KindTriggerSet
+	return kind.Info().Owner == events.OwnerSet || kind == events.KindBackfillStart || kind == events.KindTriggerSet || kind == events.KindTriggerTick
 }

@@ -42,6 +42,8 @@ func ownerOf(event *events.Event) string {
 		return triggerOwner(event.Trigger)
 	case events.OwnerSet:
 		return setOwner(event.Set)
+	case events.OwnerLedger:
+		return ledgerOwner
 	case events.OwnerArtifact:
 	}
 	return event.Artifact

@@ -2,8 +2,10 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
@@ -14,9 +16,11 @@ type HistoryQuery struct {
 	Artifact string
 	// Selection, with Artifact, takes the publishes and deletes of some partitions.
 	Selection partition.Selection
-	Trigger   string
-	Actor     string
-	Types     []events.Kind
+	// RelativeTo, if set, is what relative times in the selection count from, in place of the view's clock.
+	RelativeTo time.Time
+	Trigger    string
+	Actor      string
+	Types      []events.Kind
 	// Names, if set, takes only the events of the artifacts and sets that it accepts.
 	Names func(string) bool
 	// After and Before bound the positions, exclusively. A Before of 0 means the end.
@@ -37,7 +41,7 @@ func (v View) newHistoryFilter(q HistoryQuery) (*historyFilter, error) {
 	}
 	a, err := v.Artifact(q.Artifact)
 	if err == nil {
-		filter.selected, err = v.newSelector(a, q.Selection)
+		filter.selected, err = v.Rewind(v.position, cmp.Or(q.RelativeTo, v.now)).newSelector(a, q.Selection)
 	}
 	return filter, err
 }

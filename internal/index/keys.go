@@ -39,6 +39,9 @@ const (
 	tableCitation  = 'W' // run id, version's position → its artifact
 	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
 	tableAtomic    = 'a' // an atomic batch's first position → its last
+	tableLate      = 'l' // space, window's start @ → the position of its late event, until it has caught up
+	tableTick      = 't' // trigger, what it is on, its output @ → the end of its last tick's windows
+	tableTroubled  = 'u' // trigger, run's creation @ → that again, while the run has failed or had no output
 	tableWaiver    = 'w' // space, partition @ → the position of its waiver or 0, and that of the cause
 	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
 	tableByValue   = 'v' // space, dimension, value, partition @ → a mark while it is live

@@ -117,6 +117,7 @@ func (tx *Tx) applyRun(run *events.Run) error {
 			return err
 		}
 	}
+	tx.noteTrouble(run, before.State)
 	queued := QueuedRunOf(run)
 	tx.value = appendRunEntry(tx.value[:0], run)
 	for _, scope := range append(scopes, queued.Partitions...) {
@@ -310,7 +311,7 @@ type QueuedRun struct {
 	// Lease is how long the attempt may go without a heartbeat or, from HandedOver on, how long its job may take.
 	Lease                 time.Duration
 	NotBefore, HandedOver time.Time
-	UntilLanded           bool
+	UntilLanded, Missed   bool
 	ChainStep             int
 	// Rank orders the runs that may start, ahead of their age. In a chain it is the start of
 	// the window, since running a later window first would only have it run again.
@@ -322,7 +323,7 @@ type QueuedRun struct {
 // QueuedRunOf reduces a run.
 func QueuedRunOf(run *events.Run) QueuedRun {
 	q := QueuedRun{
-		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created, ChainStep: run.ChainStep,
+		Trigger: run.Trigger, Backfill: run.Backfill, State: run.State, Position: run.Position, Created: run.Created, ChainStep: run.ChainStep, Missed: run.Missed,
 		Lease: time.Duration(run.LeaseSeconds * float64(time.Second)), NotBefore: run.NotBefore, Partitions: make([]Scope, len(run.Partitions)),
 	}
 	if run.Chain {
@@ -341,7 +342,7 @@ func (q *QueuedRun) encode(dst []byte) []byte {
 	dst = appendField(appendField(dst, q.Trigger), q.Backfill)
 	for _, n := range []uint64{
 		uint64(stateNumber(q.State)), q.Position, uint64(q.Lease), uint64(q.NotBefore.UnixMicro()), uint64(q.HandedOver.UnixMicro()),
-		uint64(q.ChainStep), uint64(q.Rank), packFlags(q.UntilLanded),
+		uint64(q.ChainStep), uint64(q.Rank), packFlags(q.UntilLanded, q.Missed),
 	} {
 		dst = binary.AppendUvarint(dst, n)
 	}
@@ -362,7 +363,7 @@ func (tx *Tx) OpenRuns(visit func(QueuedRun) error) error {
 			q.State, q.Position = events.RunStates[stored.number()], stored.number()
 			q.Lease, q.NotBefore = time.Duration(stored.number()), time.UnixMicro(int64(stored.number())).UTC()
 			q.HandedOver, q.ChainStep, q.Rank = time.UnixMicro(int64(stored.number())).UTC(), int(stored.number()), int64(stored.number())
-			unpackFlags(stored.number(), &q.UntilLanded)
+			unpackFlags(stored.number(), &q.UntilLanded, &q.Missed)
 			for len(stored) > 0 {
 				q.Partitions = append(q.Partitions, Scope(stored.field()))
 			}

@@ -23,7 +23,8 @@ func (v View) newSelector(a *Artifact, selection partition.Selection) (*selector
 // takes reports whether the entry is about a selected partition.
 func (s *selector) takes(entry *Entry) (bool, error) {
 	switch {
-	case entry.Type == events.KindDeclare, entry.Type == events.KindArtifactRetire, entry.Type == events.KindArtifactRevive:
+	case entry.Type == events.KindDeclare, entry.Type == events.KindArtifactRetire, entry.Type == events.KindArtifactRevive,
+		entry.Type == events.KindLate, entry.Type == events.KindCaughtUp:
 		return false, nil
 	case s.plan.all:
 		return true, nil

@@ -92,6 +92,11 @@ func (tx *Tx) Apply(event *events.Event) error {
 		events.KindRunHandover, events.KindRunRelease,
 		events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		err = tx.applyTriggerEvent(event)
+	case events.KindLate, events.KindCaughtUp:
+		err = tx.applyLateness(event)
+	case events.KindTriggerTick:
+		tx.applyTick(event)
+	case events.KindTimersCheckpoint: // It is read from the ledger's own history.
 	case events.KindRunHeartbeat: // It makes no event.
 	}
 	if err != nil {

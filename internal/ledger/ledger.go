@@ -156,6 +156,7 @@ func (l *Ledger) lead(ctx context.Context) error {
 		l.Logger.Info("this server is the writer", "position", l.Index.Head().Position)
 		term.Go(func() error { return unlessOver(ctx, l.consume(ctx, w)) })
 		term.Go(func() error { return unlessOver(ctx, w.Tend(ctx)) })
+		term.Go(func() error { return unlessOver(ctx, w.KeepTime(ctx)) })
 		term.Go(func() error { return l.announceTime(ctx) })
 		return w.Run(ctx)
 	})

@@ -185,7 +185,8 @@ func (g *Group) decide(request events.Request) (events.Verdict, error) {
 		return g.startBackfill(request.(*events.BackfillStart))
 	case events.KindBackfillCancel:
 		return g.cancelBackfill(request.(*events.BackfillCancel).Backfill)
-	case events.KindRunCreate, events.KindRunExpire, events.KindRunSupersede, events.KindBackfillPlan: // Only the ledger makes these.
+	case events.KindRunCreate, events.KindRunExpire, events.KindRunSupersede, events.KindBackfillPlan,
+		events.KindLate, events.KindCaughtUp, events.KindTriggerTick, events.KindTimersCheckpoint: // Only the ledger makes these.
 	}
 	return events.Verdict{}, events.Malformed("type: %s is not a request", request.Kind())
 }

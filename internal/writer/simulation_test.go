@@ -15,6 +15,7 @@ import (
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/internal/writer/queue"
+	"github.com/partledger/partledger/internal/writer/timers"
 	"github.com/partledger/partledger/triggers"
 )
 
@@ -61,6 +62,7 @@ type simulation struct {
 	// A crash loses these.
 	queue     *queue.Queue
 	consumer  *triggers.Consumer
+	timers    *timers.Timers
 	cursor    uint64
 	termStart uint64
 	crashing  bool
@@ -106,6 +108,7 @@ func (s *simulation) turn(work func(*Group) error) {
 	}
 	s.queue, s.history = g.queue, append(s.history, g.events...)
 	s.check(g.tx.Commit(s.index.Head().Seal(g.events, s.cursor)))
+	s.timers.Observe(g.events)
 }
 
 func (s *simulation) send(request events.Request) (verdict events.Verdict) {
@@ -130,11 +133,12 @@ func (s *simulation) crash() {
 	}
 	head := s.index.Head()
 	s.queue, s.cursor, s.termStart, s.crashing, s.failingRead = nil, head.Cursor, head.Position, false, 0
-	s.consumer = triggers.NewConsumer(s.head, s, s.cursor)
+	s.consumer, s.timers = triggers.NewConsumer(s.head, s, s.cursor), timers.New()
 	if c := s.consumer; !s.tidy {
 		// Small turns leave backlogs, and evaluations that are paused halfway.
 		c.Chunk, c.Turn, c.Batch = pick(s.random, []int{1, 2, 4, c.Chunk}), pick(s.random, []int{7, 40, c.Turn}), 1+s.random.IntN(8)
 		c.HeldBytes = pick(s.random, []int{1, c.HeldBytes})
+		s.timers.Windows, s.timers.Checkpoint = 1+c.Batch/2, c.Turn
 	}
 }
 

@@ -12,11 +12,17 @@ import (
 func (g *Group) setTrigger(request *events.TriggerSet) (events.Verdict, error) {
 	view := g.View()
 	trigger := &events.Trigger{TriggerSpec: request.WithDefaults(), Position: view.Position() + 1, Created: view.Position() + 1}
+	if trigger.On == events.OnEnded {
+		trigger.EndedSince = g.Now
+	}
 	if old := view.FindTrigger(trigger.Name); old != nil {
 		if same, err := sameSpec(old.TriggerSpec, trigger.TriggerSpec); same || err != nil {
 			return events.Verdict{Status: events.Unchanged, Position: old.Position}, err
 		}
 		trigger.Paused, trigger.Created = old.Paused, old.Created
+		if old.On == trigger.On && old.Output == trigger.Output {
+			trigger.EndedSince = old.EndedSince
+		}
 	}
 	trigger.NumericRanges = triggers.NeedsNumericRanges(view, trigger)
 	err := triggers.Check(view, trigger)

@@ -14,6 +14,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/writer/queue"
+	"github.com/partledger/partledger/internal/writer/timers"
 )
 
 // ErrDeposed means that this writer's term ended before it could answer. The
@@ -64,6 +65,10 @@ type Writer struct {
 	searching [16]*semaphore.Weighted
 	seed      maphash.Seed
 
+	// timers belong to [Writer.KeepTime], which a signal on timersChanged wakes.
+	timers        *timers.Timers
+	timersChanged chan struct{}
+
 	// Only Run uses the rest.
 	queue *queue.Queue
 	// alarm is when [Writer.Tend] will next look, unless a signal on wake has it look sooner.
@@ -82,7 +87,7 @@ func New(config Config) *Writer {
 	head := config.Index.Head()
 	w := &Writer{
 		config: config, jobs: newJobQueue(), stopped: make(chan struct{}), termStart: head.Position,
-		seed: maphash.MakeSeed(), wake: make(chan struct{}, 1),
+		seed: maphash.MakeSeed(), wake: make(chan struct{}, 1), timers: timers.New(), timersChanged: make(chan struct{}, 1),
 	}
 	for i := range w.searching {
 		w.searching[i] = semaphore.NewWeighted(1)
@@ -209,6 +214,9 @@ func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err e
 	err = w.answer(jobs)
 	if failure := g.tx.Commit(commits); failure != nil {
 		return nil, fmt.Errorf("%w: %w", ErrIndex, failure)
+	}
+	if w.timers.Observe(g.events) {
+		signal(w.timersChanged)
 	}
 	return leftOver, err
 }

@@ -32,15 +32,16 @@ func (g *Group) zonesFor(d *events.Declare, artifact *index.Artifact) (zones par
 		return nil, nil, err
 	}
 	for _, key := range d.Keys.Names() {
-		name := d.Keys[key].Timezone
-		if name == "" || name == "UTC" || zones[name] != nil {
-			continue
+		for _, name := range d.Keys[key].Timezones() {
+			if zones[name] != nil {
+				continue
+			}
+			record, err := hostRecord(name)
+			if err != nil {
+				return nil, nil, events.Malformed("declare %s: key %s: %v", d.Artifact, key, err)
+			}
+			zones[name], unrecorded = record.Rules, append(unrecorded, record)
 		}
-		record, err := hostRecord(name)
-		if err != nil {
-			return nil, nil, events.Malformed("declare %s: key %s: %v", d.Artifact, key, err)
-		}
-		zones[name], unrecorded = record.Rules, append(unrecorded, record)
 	}
 	return zones, unrecorded, nil
 }

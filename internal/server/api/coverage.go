@@ -17,13 +17,14 @@ const (
 )
 
 func (s *Server) coverageRoutes() []Route {
-	wait := viewRoute("GET /v1/artifacts/{name}/wait", byArtifact, []string{selectionParams, "timeout"}, waitForSelection)
+	wait := viewRoute("GET /v1/artifacts/{name}/wait", byArtifact, []string{selectionParams, "timeout", "began"}, waitForSelection)
 	wait.slots = s.quotas.watchers
 	return []Route{
 		wait,
 		listRoute("GET /v1/artifacts/{name}/waived", byArtifact, listWaived, selectionParams, "order"),
 		listRoute("GET /v1/artifacts/{name}/defined", byArtifact, listDefined, selectionParams, "order"),
 		listRoute("GET /v1/artifacts/{name}/missing", byArtifact, listMissing, selectionParams, "order", "ahead"),
+		listRoute("GET /v1/artifacts/{name}/late", byArtifact, listLate, selectionParams, "order"),
 		readRoute("GET /v1/artifacts/{name}/coverage", byArtifact, getCoverage, selectionParams, "bucket", "by", "columns", "rows"),
 	}
 }
@@ -90,6 +91,18 @@ func listWaived(r *reading, p *page) error {
 	return r.view.Waived(artifact, filter, r.after, descending, func(mark []byte, _ partition.Key, position uint64) bool {
 		event, err := r.view.EventOf(artifact, position)
 		return p.check(err) && p.addValue(mark, event.Waiver())
+	})
+}
+
+func listLate(r *reading, p *page) error {
+	q, from, err := r.pagedQuestion()
+	if err != nil {
+		return err
+	}
+	return q.Late(r.ctx(), from, func(key partition.Key) bool {
+		window, _ := key.Window()
+		slot := events.Slot{Partitions: key, Window: window}
+		return p.addValue(slot.AppendJSON(nil), events.LateSlot{Slot: slot, Due: q.Definition.Due(key)})
 	})
 }
 

@@ -103,19 +103,24 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 			return true
 		})
 		if err == nil {
-			err = inputs.Waived(i, func(key partition.Key) bool {
-				if page.WaivedCount++; page.WaivedCount <= events.DefaultLimit && !left.full() {
-					left.bytes -= events.KeyBytes(key)
-					page.Waived = append(page.Waived, key)
-				}
-				return true
-			})
+			err = cmp.Or(inputs.Waived(i, left.keyLister(&page.Waived, &page.WaivedCount)), inputs.Missing(i, left.keyLister(&page.Missing, &page.MissingCount)))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return c.reply(http.StatusOK, run)
+}
+
+// keyLister returns a visit that counts every key, and lists those that there is room for.
+func (left *room) keyLister(keys *[]partition.Key, count *int) func(partition.Key) bool {
+	return func(key partition.Key) bool {
+		if *count++; *count <= events.DefaultLimit && !left.full() {
+			left.bytes -= events.KeyBytes(key)
+			*keys = append(*keys, key)
+		}
+		return true
+	}
 }
 
 // inputBookmark continues input i past the version at a position and, unless alone, the inputs after it.

@@ -120,7 +120,11 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if status == http.StatusInternalServerError {
 		s.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "cause", err)
 	}
+	problem := events.Problemf(status, "%v", err)
+	if cause, ok := errors.AsType[*events.Problem](err); ok {
+		problem.Began = cause.Began
+	}
 	// A detail may quote whatever bytes were sent; with those allowed, encoding cannot fail.
-	body, _ := json.Marshal(events.Problemf(status, "%v", err), jsontext.AllowInvalidUTF8(true))
+	body, _ := json.Marshal(problem, jsontext.AllowInvalidUTF8(true))
 	send(w, status, problemType, body)
 }

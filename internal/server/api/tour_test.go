@@ -41,7 +41,7 @@ func addTeam(s *ledgertest.Server, prefix string) team {
 	m := team{prefix: prefix}
 	for _, request := range []string{
 		`{"type":"keys.add","set":"@set","keys":["us"],"from":"2026-08-01"}`,
-		`{"type":"declare","artifact":"@raw","keys":{"date":{"kind":"day","start":"2026-08-01","end":"2026-08-04"},"region":{"kind":"dynamic","set":"@set"}}}`,
+		`{"type":"declare","artifact":"@raw","keys":{"date":{"kind":"day","start":"2026-08-01","end":"2026-08-04","due":"7h"},"region":{"kind":"dynamic","set":"@set"}}}`,
 		`{"type":"declare","artifact":"@out","keys":{"date":"day"}}`,
 		`{"type":"declare","artifact":"@mixed","keys":{"date":"day"}}`,
 		`{"type":"publish","artifact":"@raw","partitions":{"date":"2026-08-01","region":"us"},"version":"v0"}`,
@@ -81,6 +81,7 @@ var tour = []stop{
 	{"GET", "/v1/artifacts/@raw/values/date", ""}, {"GET", "/v1/artifacts/@raw/defined", ""}, {"GET", "/v1/artifacts/@raw/missing", ""},
 	{"GET", "/v1/artifacts/@raw/coverage", ""}, {"GET", "/v1/artifacts/@out/stale", ""},
 	{"POST", "/v1/events", `{"type":"waive","artifact":"@raw","partitions":{"date":"2026-08-03","region":"us"},"reason":"lost"}`},
+	{"GET", "/v1/artifacts/@raw/late", ""},
 	{"GET", "/v1/artifacts/@raw/waived", ""}, {"GET", "/v1/artifacts/@raw/wait?p.date=2026-08-02&timeout=1", ""},
 	{"GET", "/v1/sets", ""}, {"GET", "/v1/sets/@set", ""}, {"GET", "/v1/sets/@set/us", ""},
 	{"GET", "/v1/triggers", ""}, {"GET", "/v1/triggers/@report", ""}, {"GET", "/v1/triggers/@report/explain?p.date=2026-08-02", ""},

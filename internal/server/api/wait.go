@@ -19,13 +19,18 @@ const (
 
 // waitForSelection answers once a selection has landed, or with a 408 that says what it lacks.
 func waitForSelection(r *reading) error {
-	wait := &coverage.Wait{Artifact: r.path("name"), Where: r.selection}
+	wait := &coverage.Wait{Artifact: r.path("name"), Where: r.selection, Began: r.view.Now()}
 	if err := checkName("artifact", wait.Artifact); err != nil {
 		return err
 	}
 	timeout, err := r.waitingTime("timeout", defaultWait)
 	if err != nil {
 		return err
+	}
+	if r.params.Has("began") {
+		if wait.Began, err = events.ParseTime(restorePlus(r.params.Get("began"))); err != nil {
+			return events.Malformed("began: %v", err)
+		}
 	}
 	if r.params.Has("as_of") {
 		timeout = 0
@@ -51,7 +56,9 @@ func waitForSelection(r *reading) error {
 		case landing != nil:
 			return r.reply(http.StatusOK, landing)
 		case lacking != "":
-			return events.Problemf(http.StatusRequestTimeout, "%s", lacking)
+			timedOut := events.Problemf(http.StatusRequestTimeout, "%s", lacking)
+			timedOut.Began = wait.Began
+			return timedOut
 		}
 		r.awaitChange(waiting, view, wait)
 		if !r.stillAdmitted() {
@@ -65,7 +72,7 @@ func waitForSelection(r *reading) error {
 
 // awaitChange returns once an event after the view may concern the wait, or ctx has ended.
 func (c *call) awaitChange(ctx context.Context, view index.View, wait *coverage.Wait) {
-	queries := []index.HistoryQuery{{Artifact: wait.Artifact, Selection: wait.Where, After: view.Position()}}
+	queries := []index.HistoryQuery{{Artifact: wait.Artifact, Selection: wait.Where, RelativeTo: wait.Began, After: view.Position()}}
 	if a := view.FindArtifact(wait.Artifact); a != nil && a.HasSets() {
 		queries = append(queries, index.HistoryQuery{Types: []events.Kind{events.KindKeysAdd, events.KindKeysRemove}, Names: a.Uses, After: view.Position()})
 	}

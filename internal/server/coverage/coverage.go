@@ -21,6 +21,8 @@ type Question struct {
 	filter   partition.Filter
 	defined  *partition.Space
 	ahead    bool
+	// pastDue is nil unless a key has a due.
+	pastDue partition.Filter
 }
 
 // Ask prepares the question. It costs no more for a larger definition.
@@ -30,7 +32,18 @@ func Ask(view index.View, artifact *index.Artifact, filter partition.Filter) (*Q
 		return nil, err
 	}
 	defined, err := definition.Defined(filter, view.World(artifact))
-	return &Question{Definition: definition, view: view, artifact: artifact, filter: filter, defined: defined}, err
+	q := &Question{Definition: definition, view: view, artifact: artifact, filter: filter, defined: defined}
+	if definition.DueKey() >= 0 {
+		q.pastDue = definition.PastDue(view.Now())
+	}
+	return q, err
+}
+
+func (q *Question) countIfPastDue(key partition.Key) int64 {
+	if q.pastDue != nil && q.pastDue.Contains(key) {
+		return 1
+	}
+	return 0
 }
 
 // Defined visits the defined partitions until visit returns false. The key is reused.
@@ -63,7 +76,9 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 				return nil, err
 			}
 			cell := &t.cells[row][column]
-			cell.Defined, cell.Missing = table.Count(row, column)
+			if cell.Defined, cell.Missing = table.Count(row, column); q.pastDue != nil {
+				cell.Late = table.Within(row, column).Narrow(q.pastDue).Ended(q.view.Now()).Count()
+			}
 		}
 	}
 	// settle moves a partition from the missing ones to one of its cell's other counts.
@@ -74,6 +89,7 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 				cell.Defined++
 			} else if place.Ended {
 				cell.Missing--
+				cell.Late -= q.countIfPastDue(key)
 			}
 		}
 		return true
@@ -89,7 +105,7 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 	for row := 0; q.artifact.Retired && row < len(t.cells); row++ {
 		for column := range t.cells[row] {
 			cell := &t.cells[row][column]
-			cell.Defined, cell.Missing = cell.Landed+cell.Waived, 0
+			cell.Defined, cell.Missing, cell.Late = cell.Landed+cell.Waived, 0, 0
 		}
 	}
 	return t, err

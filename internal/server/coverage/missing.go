@@ -81,6 +81,16 @@ func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(
 	return err
 }
 
+// Late is Missing for the partitions that are also past due.
+func (q *Question) Late(ctx context.Context, scan partition.Scan, visit func(partition.Key) bool) error {
+	if q.pastDue == nil {
+		return nil
+	}
+	late := *q
+	late.defined = q.defined.Narrow(q.pastDue)
+	return late.Missing(ctx, scan, visit)
+}
+
 // LookAhead has [Question.Missing] take the windows that have not ended too, if the filter says where each time key ends.
 func (q *Question) LookAhead() (err error) {
 	for i, dim := range q.Definition.Dims() {

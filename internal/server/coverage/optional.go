@@ -37,6 +37,7 @@ func (q *Question) tallyOwed(t *Tally) error {
 			cell := &t.cells[place.Row][place.Column]
 			if cell.Defined++; place.Ended {
 				cell.Missing++
+				cell.Late += q.countIfPastDue(key)
 			}
 			return true
 		})

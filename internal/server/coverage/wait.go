@@ -17,6 +17,8 @@ import (
 type Wait struct {
 	Artifact string
 	Where    partition.Selection
+	// Began is what relative times in Where count from.
+	Began time.Time
 
 	// settled is the last partition before the first gap that was found.
 	settled partition.Key
@@ -102,7 +104,7 @@ func (w *Wait) selected(view index.View) (a *index.Artifact, filter partition.Fi
 	}
 	definition, err := a.Definition()
 	if err == nil {
-		filter, err = view.Select(a, w.Where)
+		filter, err = view.Rewind(view.Position(), w.Began).Select(a, w.Where)
 	}
 	if err != nil {
 		return nil, nil, nil, err

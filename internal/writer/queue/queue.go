@@ -36,6 +36,8 @@ type openRun struct {
 	readyRank int64
 	// step is set in a chain's backfill.
 	step *step
+	// missed is set for a window that was missed in an outage.
+	missed bool
 	// blocked counts the partitions in which an earlier run is still open.
 	blocked int
 	state   events.RunState
@@ -195,7 +197,7 @@ func (t *triggerRuns) find(backfill string) *pool {
 }
 
 func (q *Queue) add(run index.QueuedRun, p *pool) {
-	r := &openRun{created: run.Created, readyRank: run.Rank, pool: p, poolIndex: len(p.members), partitions: make([]*partitionRuns, len(run.Partitions))}
+	r := &openRun{created: run.Created, readyRank: run.Rank, missed: run.Missed, pool: p, poolIndex: len(p.members), partitions: make([]*partitionRuns, len(run.Partitions))}
 	q.runs[r.created], p.members = r, append(p.members, r)
 	if run.ChainStep > 0 {
 		r.joinStep(run.ChainStep)
@@ -297,6 +299,9 @@ func (r *openRun) place() {
 		r.moveTo(nil, 0)
 	case r.notBefore > 0:
 		r.moveTo(&t.delayed, int64(r.notBefore))
+	case r.missed:
+		const behindAll = 1 << 56 // No position is as large.
+		r.moveTo(&t.live.ready, behindAll+int64(r.created))
 	case slices.ContainsFunc(r.partitions, func(line *partitionRuns) bool { return line.live > 0 }):
 		// A backfill's run that holds up a live one is as urgent as that one.
 		r.moveTo(&t.live.ready, r.readyRank)

@@ -249,6 +249,21 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/SlotPage"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/artifacts/{name}/late:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: listLate
+      summary: Partitions that are missing and past due
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/selection"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/as_of"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {description: One page, content: {application/json: {schema: {$ref: "#/components/schemas/LatePage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/artifacts/{name}/waived:
     parameters: [$ref: "#/components/parameters/name"]
     get:
@@ -271,6 +286,7 @@ paths:
       summary: Wait until every selected partition has landed or is waived; a 408 says what is still lacking
       x-role: read
       parameters:
+        - {name: began, in: query, description: "The began of an earlier 408, so that relative times keep their meaning.", schema: {type: string, format: date-time}}
         - $ref: "#/components/parameters/selection"
         - {name: timeout, in: query, schema: {type: string, default: 30s}, description: "How long to wait, up to 10m."}
         - $ref: "#/components/parameters/as_of"

@@ -37,6 +37,8 @@ Strategy: {oneOf: [*text, *textList], description: "per_partition, single_run, o
 Status: {type: string, enum: [landed, flagged, applied, unchanged, rejected]}
 RunState: {type: string, enum: [waiting, running, succeeded, failed, superseded, cancelled]}
 OnRepublish: {type: string, enum: [latest, each, ignore]}
+"On": {type: string, enum: [landed, late, ended]}
+WaitUntil: {type: string, enum: [due]}
 Role: {type: string, enum: [read, write, admin, server]}
 ChangeKind: {type: string, enum: [added, replaced, removed, schema, keys.added, keys.removed]}
 MappingKind: {type: string, enum: [identity, all, static, time_window, overlap, specific, for_keys, subset, multi, multi_to_single]}
