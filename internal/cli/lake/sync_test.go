@@ -18,6 +18,7 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
@@ -341,4 +342,18 @@ func TestConcurrentSyncsMatchTheLake(t *testing.T) {
 			t.Fatalf("round %d: got %q and %q live, want %q and %v", round, landed, w.live(), want, files)
 		}
 	}
+}
+
+func TestSyncWithoutTheRightToDelete(t *testing.T) {
+	server := ledgertest.StartWith(t, daemon.Config{AdminToken: "the-lake-tests-admin-secret"})
+	server.Token = must.Get(server.Client().CreateToken(t.Context(), events.AccessToken{Name: "sync", Role: events.RoleWrite})).Secret
+	w := newWorld(t, server.Client())
+	w.write("k=a/0", "k=b/0")
+	w.sync(plain, "~a ~b")
+	w.remove("k=a")
+	w.write("k=c/0")
+	if _, err := w.syncer(plain).Sync(t.Context()); !errors.Is(err, events.ErrForbidden) || !strings.Contains(err.Error(), "gone from the lake") {
+		t.Errorf("got %v", err)
+	}
+	w.expect("+c")
 }

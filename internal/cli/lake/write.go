@@ -106,7 +106,7 @@ func (p *pass) writeDeletions(ctx context.Context, faults *textfile.Faults) erro
 	done, answered := 0, 0
 	for verdict, err := range p.send(ctx, requests) {
 		if err = cmp.Or(err, verdict.Err()); errors.Is(err, events.ErrForbidden) {
-			return fmt.Errorf("%d partitions are gone from the lake, and this token may not delete them: %w", len(p.deletions), err)
+			return fmt.Errorf("this token may not delete the partitions that are gone from the lake (%d): %w", len(p.deletions), err)
 		} else if err != nil && verdict.Err() == nil {
 			return err
 		}
