@@ -37,8 +37,26 @@ func TestTheStoryHasEveryTypeOfEvent(t *testing.T) {
 	}
 }
 
-func expectEveryType(t *testing.T, path string) {
-	missing := slices.DeleteFunc(slices.Clone(events.EventKinds), func(kind events.Kind) bool { return kind.Info().Format > 1 })
+// tellFormat2Story adds the types of event that format 1 lacks.
+func (s server) tellFormat2Story() {
+	run := s.claim("report")
+	for _, request := range []string{
+		fmt.Sprintf(`{"type":"run.handover","run":%q,"attempt":%d}`, run.ID, run.Attempt),
+		fmt.Sprintf(`{"type":"run.release","run":%q,"attempt":%d,"reason":"the target is down"}`, run.ID, run.Attempt),
+		`{"type":"waive","artifact":"raw","partitions":{"date":"2026-08-03"},"reason":"lost"}`,
+		`{"type":"waive","artifact":"raw","partitions":{"date":"2026-08-04"},"reason":"lost"}`,
+		`{"type":"unwaive","artifact":"raw","partitions":{"date":"2026-08-04"}}`,
+		`{"type":"artifact.retire","artifact":"orders"}`,
+		`{"type":"artifact.retire","artifact":"model"}`,
+		`{"type":"artifact.revive","artifact":"orders"}`,
+	} {
+		s.Post(request)
+	}
+}
+
+// expectEveryType wants a backup to hold each type of event that a format has.
+func expectEveryType(t *testing.T, path string, format int) {
+	missing := slices.DeleteFunc(slices.Clone(events.EventKinds), func(kind events.Kind) bool { return kind.Info().Format > format })
 	for _, commit := range commitsOf(path) {
 		for _, event := range commit.Events {
 			missing = slices.DeleteFunc(missing, func(kind events.Kind) bool { return kind == event.Type })
