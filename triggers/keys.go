@@ -11,7 +11,8 @@ import (
 )
 
 // keysChanged runs the partitions that a change of keys has completed. Those
-// that it has only just defined are left to a backfill.
+// that it has only just defined are left to a backfill. It cancels the waiting
+// runs of those that it takes away, whose outputs could only be flagged.
 func (b *Binding) keysChanged(head index.View, event *events.Event) (decisions, error) {
 	before, err := b.preceding(event)
 	if before == nil {
@@ -22,12 +23,23 @@ func (b *Binding) keysChanged(head index.View, event *events.Event) (decisions, 
 	if err != nil {
 		return decisions{}, err
 	}
+	counts, err := head.RunCounts(index.TriggerRuns(b.Name))
+	if err != nil {
+		return decisions{}, err
+	}
 	var chosen []partition.Key
+	var cancelled []Decision
 	filters := before.affectedBy(changed)
 	for i, filter := range filters {
-		err := b.eachKept(before, filter, func(output partition.Key) error {
+		err := b.eachFormer(before, filter, func(output partition.Key, kept bool) (err error) {
 			if slices.ContainsFunc(filters[:i], func(earlier partition.Filter) bool { return earlier.Contains(output) }) {
 				return nil
+			}
+			if !kept {
+				if counts.Of(events.Waiting) > 0 {
+					cancelled, err = b.appendCancellations(cancelled, head, output)
+				}
+				return err
 			}
 			due, err := b.completed(head, before, changed, output)
 			if due {
@@ -39,11 +51,27 @@ func (b *Binding) keysChanged(head index.View, event *events.Event) (decisions, 
 			return decisions{}, err
 		}
 	}
-	return b.runsFor(head, event, chosen)
+	runs, err := b.runsFor(head, event, chosen)
+	return runs.after(cancelled), err
 }
 
-// eachKept visits the outputs within a filter that were defined before and still are.
-func (b *Binding) eachKept(before *Binding, filter partition.Filter, visit func(partition.Key) error) error {
+// appendCancellations cancels the waiting runs that have one partition and no other.
+func (b *Binding) appendCancellations(all []Decision, head index.View, output partition.Key) ([]Decision, error) {
+	err := b.earlierRuns(head, output, func(past index.RunEntry) (bool, error) {
+		if past.State != events.Waiting {
+			return true, nil
+		}
+		run, err := head.RunAt(past.Created)
+		if err == nil && len(run.Partitions) == 1 {
+			all = append(all, Decision{Cancel: run.ID, Reason: "its partition is no longer expected"})
+		}
+		return true, err
+	})
+	return all, err
+}
+
+// eachFormer visits the outputs within a filter that were defined before, and says whether each still is.
+func (b *Binding) eachFormer(before *Binding, filter partition.Filter, visit func(output partition.Key, kept bool) error) error {
 	// A span in the filter must not move the beginning of a time key that declares none.
 	values := slices.Clone(filter)
 	for i := range values {
@@ -65,8 +93,8 @@ func (b *Binding) eachKept(before *Binding, filter partition.Filter, visit func(
 	return before.probing(func() error {
 		for output := range waiting.Keys(nil) {
 			err := b.at.Step()
-			if err == nil && defined.Contains(output) {
-				err = visit(output)
+			if err == nil {
+				err = visit(output, defined.Contains(output))
 			}
 			if err != nil {
 				return err

@@ -267,3 +267,14 @@ func TestExactSpansCanBeRestored(t *testing.T) {
 		s.refuses("/v1/events", `{"type":"keys.add","set":"devices",`+members+`}`, http.StatusBadRequest, saying)
 	}
 }
+
+func TestRunsOfPartitionsThatLeaveAreCancelled(t *testing.T) {
+	s := start(t)
+	s.keys("add", `"keys":["old"]`)
+	s.declare("readings", "{"+fourDays+","+devices+"}")
+	s.declare("clean", "{"+fourDays+","+devices+"}")
+	s.set("clean", `"output":"clean","inputs":[{"artifact":"readings"}]`)
+	s.publishAll("readings", []string{"day=2025-08-01 device=old", "day=2025-08-02 device=old"})
+	s.keys("remove", `"keys":["old"],"from":"2025-08-02"`)
+	s.hasRuns("clean", "waiting day=2025-08-01 device=old", "cancelled day=2025-08-02 device=old")
+}

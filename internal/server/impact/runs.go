@@ -44,12 +44,12 @@ func (*runCounter) Advance(uint64) {}
 // Record implements [triggers.Recorder].
 func (c *runCounter) Record(_ context.Context, decisions []triggers.Decision) error {
 	for i, decision := range decisions {
-		run := decision.Create
 		var err error
-		if run != nil && c.recorded >= maxRecordedRuns {
-			err = c.countUnrecorded(decision)
-		} else {
+		switch {
+		case c.recorded < maxRecordedRuns, decision.Create == nil && decision.Cancel == "":
 			err = c.record(decisions[i : i+1])
+		case decision.Create != nil:
+			err = c.countUnrecorded(decision)
 		}
 		if err != nil {
 			return err
@@ -64,8 +64,10 @@ func (c *runCounter) record(decisions []triggers.Decision) error {
 		return err
 	}
 	for _, event := range c.group.Events()[known:] {
-		if event.Type == events.KindRunCreate {
+		if event.State != nil {
 			c.recorded++
+		}
+		if event.Type == events.KindRunCreate {
 			return c.count(event.State)
 		}
 	}
