@@ -67,10 +67,15 @@ func (c *Client) finishRequest(run *events.Run, failure error) *events.RunFinish
 	finish := &events.RunFinish{OK: new(failure == nil)}
 	finish.Run, finish.Attempt = run.ID, run.Attempt
 	if failure != nil {
-		secrets := append(redact.FromEnv(os.Environ()), c.token)
-		finish.Error = redact.Shorten(strings.ToValidUTF8(failure.Error(), "\uFFFD"), events.MaxRunErrorBytes, secrets...)
+		finish.Error = c.errorText(failure.Error())
 	}
 	return finish
+}
+
+// errorText makes text fit for a run's error: valid, short, and without this process's secrets.
+func (c *Client) errorText(text string) string {
+	secrets := append(redact.FromEnv(os.Environ()), c.token)
+	return redact.Shorten(strings.ToValidUTF8(text, "\uFFFD"), events.MaxRunErrorBytes, secrets...)
 }
 
 func leaseError(err error) error {

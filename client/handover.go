@@ -2,12 +2,9 @@ package client
 
 import (
 	"context"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/events/redact"
 )
 
 // Handover says that a claimed run's job goes on elsewhere. The run then needs
@@ -22,9 +19,12 @@ func (c *Client) Handover(ctx context.Context, run *events.Run, spec events.Hand
 // claimed again after delay, as the same attempt. For an attempt that was handed
 // over and has since been cancelled or timed out, it says that the job has been stopped.
 func (c *Client) Release(ctx context.Context, run *events.Run, reason string, delay time.Duration) error {
-	reason = redact.Shorten(strings.ToValidUTF8(reason, "\uFFFD"), events.MaxRunErrorBytes, append(redact.FromEnv(os.Environ()), c.token)...)
-	_, err := c.Send(ctx, &events.RunRelease{AttemptRef: attemptOf(run), Reason: reason, DelaySeconds: delay.Seconds()})
+	_, err := c.Send(ctx, c.releaseRequest(run, reason, delay))
 	return leaseError(err)
+}
+
+func (c *Client) releaseRequest(run *events.Run, reason string, delay time.Duration) *events.RunRelease {
+	return &events.RunRelease{AttemptRef: attemptOf(run), Reason: c.errorText(reason), DelaySeconds: delay.Seconds()}
 }
 
 func attemptOf(run *events.Run) events.AttemptRef {

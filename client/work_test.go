@@ -89,3 +89,23 @@ func TestWorkRefusesAnUnknownTrigger(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTriggersTakeTurnsUnderOneParallel(t *testing.T) {
+	c := connect(t, ledgertest.Start(t).URL)
+	must.Get(c.SetTrigger(t.Context(), events.TriggerSpec{Name: "u", Inputs: []events.Input{{Artifact: "raw"}}}))
+	land(t, c, events.TriggerSpec{}, "a", "b")
+	count := func(state events.RunState) int {
+		return len(must.Get(client.Collect(c.Runs(t.Context(), client.RunFilter{State: state}, client.Query{}))))
+	}
+	ledgertest.Eventually(t, "four runs", func() bool { return count(events.Waiting) == 4 })
+	var order string
+	must.Do(c.WorkAll(t.Context(), []string{"t", "u"}, func(_ context.Context, run *events.Run) error {
+		if order += run.Trigger; count(events.Running) != 1 {
+			t.Error("more than one run was claimed")
+		}
+		return nil
+	}, client.WorkOptions{MaxRuns: 4, Logger: slog.New(slog.DiscardHandler)}))
+	if order != "tutu" {
+		t.Errorf("the order was %s", order)
+	}
+}

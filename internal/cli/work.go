@@ -1,18 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -21,36 +17,48 @@ import (
 
 	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/cli/worker"
 )
 
-const killAfter = 5 * time.Second
+// followedAtOnce is --parallel's default for an orchestrator, where the trigger's concurrency is the limit that matters.
+const followedAtOnce = 1000
 
 type workFlags struct {
 	client.WorkOptions
-	webhook, template string
-	headers           []string
-	accept            []int
+	triggers, command   []string
+	webhook             string
+	accept              []int
+	async, sync         bool
+	airflow, dag        string
+	prefect, deployment string
+	template            string
+	headers             []string
 }
 
 func (a *app) workCommand() *cobra.Command {
 	var f workFlags
 	command := &cobra.Command{
-		Use:   "work TRIGGER (-- COMMAND [ARG...] | --webhook URL)",
-		Short: "Do a trigger's runs, with a command or a webhook",
-		Long: `Claim a trigger's runs, do each, and report its result.
+		Use:   "work TRIGGER... (-- COMMAND [ARG...] | --webhook URL | --airflow URL --dag ID | --prefect URL --deployment NAME)",
+		Short: "Do triggers' runs, with a command, a webhook, Airflow or Prefect",
+		Long: `Claim the runs of one or more triggers, do each, and report its result.
 
-The command gets the run as JSON on stdin, and LEDGER_RUN, LEDGER_ATTEMPT and
+A command gets the run as JSON on stdin, and LEDGER_RUN, LEDGER_ATTEMPT and
 LEDGER_P_<key> in its environment. No shell is involved. Exit status 0 is
 success; otherwise the run keeps the end of stderr and is tried again.
 
-A webhook gets the run as a CloudEvent, signed with $LEDGER_WEBHOOK_SECRET.
+A webhook gets the run as a CloudEvent, signed with $LEDGER_WEBHOOK_SECRET. If
+the trigger has an output, the run then goes on until that output lands.
 
-An interrupt lets running work finish, for --grace; a second one stops it.`,
+Airflow and Prefect get one job for each attempt, which is followed to its end
+and cancelled with its run. Airflow's credentials are $AIRFLOW_USERNAME and
+$AIRFLOW_PASSWORD; Prefect's are $PREFECT_API_AUTH_STRING or $PREFECT_API_KEY.
+
+An interrupt lets running work finish, for --grace; a second one stops it. Jobs
+in Airflow and Prefect go on, and the next worker picks them up.`,
 		Example: `  ledgerctl work report -- ./build-report.sh
-  ledgerctl work report --parallel 4 --timeout 20m -- python report.py
-  ledgerctl work report --webhook https://airflow.example.com/api/v2/dags/report/dagRuns \
-      --header-env Authorization=AIRFLOW_AUTH --body-template airflow.json --accept 409`,
+  ledgerctl work hourly daily --parallel 4 --timeout 20m -- python build.py
+  ledgerctl work report --webhook https://jobs.example.com/hooks/report
+  ledgerctl work report --airflow https://airflow.example.com --dag report
+  ledgerctl work report --prefect https://prefect.example.com/api --deployment report/daily`,
 		Args:              takes("TRIGGER", "[COMMAND...]"),
 		ValidArgsFunction: a.completeFirst(triggerNames),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -59,37 +67,66 @@ An interrupt lets running work finish, for --grace; a second one stops it.`,
 			}
 			a.stdout, a.stderr = shared(a.stdout), shared(a.stderr)
 			f.Logger = a.logger()
-			handler, err := a.workHandler(&f, args[1:])
+			// A typo among several triggers is refused before any work begins.
+			for _, trigger := range f.triggers[1:] {
+				if _, err := a.client.Trigger(command.Context(), trigger, client.Query{}); client.IsNotFound(err) {
+					return err
+				}
+			}
+			handler, err := a.workHandler(command.Context(), &f)
 			if err != nil {
 				return err
 			}
 			impatient, stop := secondInterrupt()
 			defer stop()
 			f.Grace = max(f.Grace, time.Nanosecond) // zero would mean the default
-			return a.client.Work(command.Context(), args[0], alsoUntil(impatient, handler), f.WorkOptions)
+			return a.client.WorkAll(command.Context(), f.triggers, alsoUntil(impatient, handler), f.WorkOptions)
 		},
 	}
 	flags := command.Flags()
-	flags.IntVarP(&f.Parallel, "parallel", "j", 1, "how many runs to do at once")
-	flags.DurationVar(&f.Timeout, "timeout", 0, "fail an attempt that takes longer, and stop all that it started")
+	flags.IntVarP(&f.Parallel, "parallel", "j", 1, "how many runs to do at once; with Airflow or Prefect, as many as the triggers allow unless given")
+	flags.DurationVar(&f.Timeout, "timeout", 0, "fail an attempt that takes longer, and stop all that it started (24h for a job that is handed over)")
 	flags.DurationVar(&f.Grace, "grace", 30*time.Second, "how long running work may go on after an interrupt")
 	flags.IntVar(&f.MaxRuns, "max-runs", 0, "exit after this many attempts")
 	flags.DurationVar(&f.IdleExit, "idle-exit", 0, "exit after this long with nothing to do")
 	flags.StringVar(&f.webhook, "webhook", "", "post each run to this `URL`")
+	flags.IntSliceVar(&f.accept, "accept", nil, "a webhook's `status` beyond 2xx that means \"already started\", such as 409")
+	flags.BoolVar(&f.async, "async", false, "a webhook's 2xx hands the run over, even without an output")
+	flags.BoolVar(&f.sync, "sync", false, "a webhook's 2xx is success, even with an output")
+	flags.StringVar(&f.airflow, "airflow", "", "start a DAG run for each attempt in the Airflow 3 at this `URL`")
+	flags.StringVar(&f.dag, "dag", "", "the `ID` of Airflow's DAG")
+	flags.StringVar(&f.prefect, "prefect", "", "start a flow run for each attempt in the Prefect 3 at this `URL`")
+	flags.StringVar(&f.deployment, "deployment", "", "the `NAME` of Prefect's deployment, as FLOW/DEPLOYMENT")
 	flags.StringArrayVar(&f.headers, "header-env", nil, "`HEADER=VARIABLE`: send a header whose value is in that environment variable (repeatable)")
-	flags.StringVar(&f.template, "body-template", "", "post this JSON `file`, with placeholders such as \"{{id}}\" filled in")
-	flags.IntSliceVar(&f.accept, "accept", nil, "a `status` beyond 2xx that counts as success, such as 409 for \"already started\"")
+	flags.StringVar(&f.template, "body-template", "", "a JSON `file` with placeholders such as \"{{id}}\": a webhook's body, a DAG's conf or a flow's parameters")
 	return command
 }
 
+// check splits the arguments into triggers and a command, and refuses flags that do not go together.
 func (f *workFlags) check(command *cobra.Command, args []string) error {
-	switch hasCommand := len(args) > 1; {
-	case hasCommand == (f.webhook != ""):
-		return usagef("give either a command after -- or --webhook URL")
-	case hasCommand && command.ArgsLenAtDash() != 1:
+	f.triggers = args
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		f.triggers, f.command = args[:dash], args[dash:]
+	}
+	if (f.airflow != "" || f.prefect != "") && !command.Flags().Changed("parallel") {
+		f.Parallel = followedAtOnce
+	}
+	targets := slices.DeleteFunc([]bool{len(f.command) > 0, f.webhook != "", f.airflow != "", f.prefect != ""}, func(given bool) bool { return !given })
+	switch {
+	case len(f.triggers) == 0, len(targets) == 0 && len(f.triggers) > 1:
 		return usagef("put -- between the trigger and the command")
-	case hasCommand && (f.template != "" || f.headers != nil || f.accept != nil):
-		return usagef("--header-env, --body-template and --accept need --webhook")
+	case len(targets) != 1:
+		return usagef("give either a command after --, or one of --webhook, --airflow and --prefect")
+	case (f.airflow == "") != (f.dag == ""):
+		return usagef("--airflow URL and --dag ID go together")
+	case (f.prefect == "") != (f.deployment == ""):
+		return usagef("--prefect URL and --deployment NAME go together")
+	case len(f.command) > 0 && (f.template != "" || f.headers != nil):
+		return usagef("--header-env and --body-template need --webhook, --airflow or --prefect")
+	case f.webhook == "" && (f.accept != nil || f.async || f.sync):
+		return usagef("--accept, --async and --sync need --webhook")
+	case f.async && f.sync:
+		return usagef("give either --async or --sync")
 	case f.Parallel < 1:
 		return usagef("--parallel must be at least 1")
 	case f.Timeout < 0 || f.Grace < 0 || f.MaxRuns < 0 || f.IdleExit < 0:
@@ -110,74 +147,6 @@ func durationsAsText(_ []string, attr slog.Attr) slog.Attr {
 		return slog.String(attr.Key, attr.Value.String())
 	}
 	return attr
-}
-
-func (a *app) workHandler(f *workFlags, args []string) (client.Handler, error) {
-	if f.webhook != "" {
-		return f.webhookHandler()
-	}
-	// The program is looked up now, so that a typo does not use up the attempts of every waiting run.
-	if _, err := exec.LookPath(args[0]); err != nil {
-		return nil, fmt.Errorf("%w; the command is a program and its arguments, so for shell syntax write: -- sh -c '…'", err)
-	}
-	env, err := a.commandEnv()
-	if err != nil {
-		return nil, err
-	}
-	program := &worker.Command{Args: args, Env: env, Stdout: a.stdout, Stderr: a.stderr, KillAfter: killAfter}
-	return func(ctx context.Context, run *events.Run) error {
-		if err := a.client.CompleteInputs(ctx, run); err != nil {
-			return fmt.Errorf("fetch the run's inputs: %w", err)
-		}
-		return program.Handle(ctx, run)
-	}, nil
-}
-
-// commandEnv lets a ledgerctl inside the command reach the ledger as this one
-// does, and ride out a restart of it.
-func (a *app) commandEnv() ([]string, error) {
-	config, err := a.connection.config()
-	if err != nil {
-		return nil, err
-	}
-	env := append(os.Environ(), "LEDGER_URL="+strings.Join(a.client.URLs(), ","), "LEDGER_RETRY_FOR="+cmp.Or(config.RetryFor, time.Minute).String())
-	if config.CAFile == "" {
-		return env, nil
-	}
-	caFile, err := filepath.Abs(config.CAFile)
-	return append(env, "LEDGER_CA_FILE="+caFile), err
-}
-
-func (f *workFlags) webhookHandler() (client.Handler, error) {
-	config := worker.WebhookConfig{URL: f.webhook, Secret: os.Getenv("LEDGER_WEBHOOK_SECRET"), Header: http.Header{}, Accept: f.accept, Logger: f.Logger}
-	variables, err := parsePairs("--header-env", f.headers)
-	if err != nil {
-		return nil, err
-	}
-	for name, variable := range variables {
-		value := strings.TrimSpace(os.Getenv(variable))
-		if value == "" || strings.ContainsAny(value, "\r\n") || strings.ContainsAny(name, ": ") {
-			return nil, usagef("--header-env %s: give HEADER=VARIABLE, where the environment variable is set and holds one line", name)
-		}
-		config.Header.Set(name, value)
-	}
-	if f.template != "" {
-		document, err := os.ReadFile(f.template)
-		if err != nil {
-			return nil, err
-		}
-		if config.Template, err = worker.ParseTemplate(document); err != nil {
-			return nil, fmt.Errorf("%s: %w", f.template, err)
-		}
-	}
-	webhook, err := worker.NewWebhook(config)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	if config.Secret == "" {
-		f.Logger.Warn("posts are unsigned; set LEDGER_WEBHOOK_SECRET so that the receiver can check them")
-	}
-	return webhook.Handle, nil
 }
 
 // secondInterrupt returns a context that a second signal ends. Dying of that

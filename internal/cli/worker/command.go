@@ -1,5 +1,5 @@
 // Package worker does a run's work outside the process: by running a command,
-// or by posting to a webhook.
+// by posting to a webhook, or as a job of Airflow or Prefect.
 package worker
 
 import (
@@ -41,8 +41,8 @@ type Command struct {
 	KillAfter time.Duration
 }
 
-// Handle runs the program with the run as JSON on its stdin. When ctx ends, so
-// do the program and all that it started.
+// Handle runs the program with the run as JSON on its stdin. When ctx ends, or
+// the worker is killed, the program ends with all that it started.
 func (c *Command) Handle(ctx context.Context, run *events.Run) error {
 	input, err := json.Marshal(run, json.Deterministic(true))
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *Command) Handle(ctx context.Context, run *events.Run) error {
 	process.Cancel = func() error { return stopGroup(process.Process) }
 	process.WaitDelay = c.KillAfter
 
-	err = process.Run()
+	err = runTethered(process)
 	if ctx.Err() != nil && process.Process != nil {
 		killGroup(process.Process)
 	}

@@ -7,11 +7,13 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
 )
 
@@ -62,5 +64,30 @@ func TestStoppingEndsChildrenThatIgnoreTheSignal(t *testing.T) {
 	_ = reader.SetReadDeadline(time.Now().Add(time.Minute))
 	if _, err := io.ReadAll(reader); err != nil {
 		t.Errorf("a child is still alive: %v", err)
+	}
+}
+
+// The test runs itself as the worker, so that it has one to kill.
+func TestCommandDiesWithItsWorker(t *testing.T) {
+	if os.Getenv("TEST_AS_WORKER") != "" {
+		_ = shell(`read -r run; trap "" TERM; sleep 600 & echo started; wait`, os.Stdout).Handle(t.Context(), &events.Run{})
+		return
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	worker.Env, worker.Stdout = append(os.Environ(), "TEST_AS_WORKER=1"), writer
+	must.Do(worker.Start())
+	_ = writer.Close()
+	if line, err := bufio.NewReader(reader).ReadString('\n'); line != "started\n" {
+		t.Fatalf("got %q, %v", line, err)
+	}
+	must.Do(worker.Process.Kill())
+	_ = worker.Wait()
+	_ = reader.SetReadDeadline(time.Now().Add(time.Minute))
+	if _, err := io.ReadAll(reader); err != nil {
+		t.Errorf("the command or its child is still alive: %v", err)
 	}
 }

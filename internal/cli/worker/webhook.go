@@ -9,23 +9,27 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/partledger/partledger/client"
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/retry"
 )
 
-const (
-	deliveryTimeout = time.Minute
-	// maxDeliveries bounds how often one attempt is put off by Retry-After.
-	maxDeliveries = 10
-)
+// maxDeliveries bounds how often one attempt is put off by Retry-After.
+const maxDeliveries = 10
+
+// downStatuses say that a receiver is down, or refuses the worker. They say nothing of the run.
+var downStatuses = []int{
+	http.StatusUnauthorized, http.StatusForbidden, http.StatusGone,
+	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
 
 // WebhookConfig says where and how runs are posted.
 type WebhookConfig struct {
@@ -35,8 +39,14 @@ type WebhookConfig struct {
 	Header http.Header
 	// Template makes the body. Without one it is a CloudEvent whose data is the run.
 	Template *Template
-	// Accept lists the statuses beyond 2xx that count as success.
+	// Accept lists the statuses beyond 2xx that say that the receiver has the run already.
 	Accept []int
+	// Async has an accepted post hand the run over, and Sync has it succeed.
+	// With neither, the runs that have an output are handed over.
+	Async, Sync bool
+	// Ledger takes the handovers, and Timeout is how long their jobs may take.
+	Ledger  *client.Client
+	Timeout time.Duration
 	// Logger gets the detail of a failure. The run itself keeps only the status,
 	// because an address or an answer may hold a secret.
 	Logger *slog.Logger
@@ -51,15 +61,15 @@ type Webhook struct {
 
 // NewWebhook checks the URL and the secret.
 func NewWebhook(config WebhookConfig) (*Webhook, error) {
-	target, err := url.Parse(config.URL)
-	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
-		return nil, errors.New("the webhook must be an http:// or https:// URL")
+	target, err := parseURL("the webhook", config.URL)
+	if err != nil {
+		return nil, err
 	}
-	w := &Webhook{config: config, http: &http.Client{
-		Timeout: deliveryTimeout,
-		// A redirect would carry the headers and the signed body to another address.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	if strings.HasSuffix(target.Path, "/create_flow_run") && slices.Contains(config.Accept, http.StatusConflict) {
+		config.Logger.Warn("409 is not accepted: Prefect answers it to bad parameters, and never to a duplicate; --prefect also follows the flow to its end")
+		config.Accept = slices.DeleteFunc(slices.Clone(config.Accept), func(status int) bool { return status == http.StatusConflict })
+	}
+	w := &Webhook{config: config, http: newHTTPClient()}
 	if config.Secret != "" {
 		if w.signer, err = standardwebhooks.NewWebhook(config.Secret); err != nil {
 			return nil, errors.New("the webhook secret must be whsec_ and then base64; make one with: echo whsec_$(openssl rand -base64 32)")
@@ -68,14 +78,28 @@ func NewWebhook(config WebhookConfig) (*Webhook, error) {
 	return w, nil
 }
 
-// Handle posts the run, and again after the wait that a Retry-After asks for.
+// Handle posts the run. Once the receiver has it, the run has succeeded or is handed over.
 func (w *Webhook) Handle(ctx context.Context, run *events.Run) error {
+	if err := w.post(ctx, run); err != nil {
+		return err
+	}
+	if w.config.Sync || run.Output == "" && !w.config.Async {
+		return nil
+	}
+	if err := handOver(ctx, w.config.Ledger, run, events.HandoverSpec{TimeoutSeconds: jobSeconds(w.config.Timeout), UntilLanded: true}); err != nil {
+		return err
+	}
+	return client.ErrHandedOver
+}
+
+// post delivers the run, and again after the wait that a Retry-After asks for.
+func (w *Webhook) post(ctx context.Context, run *events.Run) error {
 	body, contentType, err := w.body(run)
 	if err != nil {
 		return err
 	}
 	for delivery := 1; ; delivery++ {
-		after, err := w.deliver(ctx, run.ID, contentType, body)
+		after, err := w.deliver(ctx, run, contentType, body)
 		if after == 0 {
 			return err
 		}
@@ -108,32 +132,42 @@ func (w *Webhook) body(run *events.Run) (body []byte, contentType string, err er
 }
 
 // deliver posts once. after is the wait that a refusal asked for, if any.
-func (w *Webhook) deliver(ctx context.Context, id, contentType string, body []byte) (after time.Duration, err error) {
-	request, err := w.request(ctx, id, contentType, body)
+func (w *Webhook) deliver(ctx context.Context, run *events.Run, contentType string, body []byte) (after time.Duration, err error) {
+	request, err := w.request(ctx, run.ID, contentType, body)
 	if err != nil {
 		return 0, err
 	}
 	sent := time.Now()
 	response, err := w.http.Do(request)
 	if err != nil {
-		w.config.Logger.Warn("webhook unreachable", "run", id, "error", errors.Unwrap(err))
-		if time.Since(sent) >= deliveryTimeout {
+		w.config.Logger.Warn("webhook unreachable", "run", run.ID, "error", errors.Unwrap(err))
+		switch {
+		case ctx.Err() != nil:
+			return 0, errors.New("the webhook had not answered")
+		case time.Since(sent) >= requestTimeout:
 			return 0, errors.New("the webhook did not answer within the limit of a minute")
 		}
-		return 0, errors.New("the webhook did not answer; the worker's log has the cause")
+		return 0, notStarted(errors.New("the webhook cannot be reached; the worker's log has the cause"))
 	}
 	defer func() { _ = response.Body.Close() }()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 2048)) // the status is the result
 	status := response.StatusCode
-	if status/100 == 2 || slices.Contains(w.config.Accept, status) {
+	accepted := slices.Contains(w.config.Accept, status)
+	earlierJobFailed := run.Handover != nil && run.Handover.Attempt < run.Attempt
+	if status/100 == 2 || accepted && !earlierJobFailed {
 		return 0, nil
 	}
-	w.config.Logger.Warn("webhook refused", "run", id, "status", status, "answer", string(answer))
-	err = fmt.Errorf("the webhook answered %d %s", status, http.StatusText(status))
-	if status/100 == 3 {
+	w.config.Logger.Warn("webhook refused", "run", run.ID, "status", status, "answer", string(answer))
+	after, err = retry.After(response.Header), fmt.Errorf("the webhook answered %d %s", status, http.StatusText(status))
+	switch {
+	case accepted:
+		return 0, fmt.Errorf("%w, so it has only the job of attempt %d, which failed; name each job by the run's id and attempt", err, run.Handover.Attempt)
+	case status/100 == 3:
 		return 0, fmt.Errorf("%w; redirects are not followed, so give the final URL", err)
+	case slices.Contains(downStatuses, status), status == http.StatusTooManyRequests && after == 0:
+		return after, notStarted(err)
 	}
-	return retry.After(response.Header), err
+	return after, err
 }
 
 func (w *Webhook) request(ctx context.Context, id, contentType string, body []byte) (*http.Request, error) {
