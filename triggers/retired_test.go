@@ -278,3 +278,15 @@ func TestRunsOfPartitionsThatLeaveAreCancelled(t *testing.T) {
 	s.keys("remove", `"keys":["old"],"from":"2025-08-02"`)
 	s.hasRuns("clean", "waiting day=2025-08-01 device=old", "cancelled day=2025-08-02 device=old")
 }
+
+func TestAHolidayOfTheOutputAloneCanMakeItStale(t *testing.T) {
+	s := start(t)
+	const days = `"day":{"kind":"day","start":"2025-08-01","end":"2025-08-04"`
+	s.declare("readings", "{"+days+"}}")
+	s.declare("trend", "{"+days+"}}")
+	s.set("trend", `"output":"trend","inputs":[{"artifact":"readings","mapping":{"kind":"overlap","from":-1}}]`)
+	s.publishAll("readings", []string{"day=2025-08-02", "day=2025-08-03"})
+	s.build("trend")
+	s.Post(`{"type":"declare","artifact":"trend","amend":true,"keys":{` + days + `,"skip":["2025-08-02"]}}}`)
+	s.hasStale("trend", "trend day=2025-08-03")
+}

@@ -136,7 +136,9 @@ func (r *Reader) mayHaveChanged(trigger *events.Trigger, since uint64) (bool, er
 			return true, nil
 		}
 	}
-	return trigger.Position > since, nil
+	// An overlap counts in the output's windows, so amending those can change what is read.
+	amended := trigger.Output != "" && r.view.FindArtifact(trigger.Output).Since > since
+	return amended || trigger.Position > since, nil
 }
 
 func (r *Reader) lastChange(artifact string) (uint64, error) {

@@ -58,6 +58,8 @@ type simulation struct {
 	// triggers holds the last definition of each, even if it has been removed.
 	triggers map[string]events.TriggerSpec
 	removed  map[string]bool
+	// unwaived names the partitions whose waiver a person has ever taken back.
+	unwaived []string
 
 	// builtFrom holds, by the id of each output, the run that made it.
 	builtFrom map[string]build
@@ -174,7 +176,9 @@ func (s *simulation) step() {
 		waive := func() events.Request {
 			return &events.Waive{PartitionRef: events.PartitionRef{Artifact: t.name, Partitions: s.somePartition(t), Reason: "lost"}}
 		}
-		s.try(waive(), waive(), &events.Unwaive{PartitionRef: events.PartitionRef{Artifact: t.name, Partitions: s.somePartition(t)}})
+		back := s.somePartition(t)
+		s.unwaived = append(s.unwaived, t.name+" "+back.Key().String())
+		s.try(waive(), waive(), &events.Unwaive{PartitionRef: events.PartitionRef{Artifact: t.name, Partitions: back}})
 	case n < 44:
 		s.work(1 + s.random.IntN(12))
 	case n < 58:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -258,9 +259,12 @@ func (w world) checkOutput(t table, c cell) {
 	}
 }
 
-// checkPassedOn holds that an output of which every input is waived is not left missing.
+// checkPassedOn holds that an output of which every input is waived is not left missing, unless a person has asked for that.
 func (w world) checkPassedOn(t table) {
 	for _, c := range w.missing(t) {
+		if slices.Contains(w.unwaived, t.name+" "+strings.Join(t.args(c), " ")) {
+			continue
+		}
 		if r := w.reads(t, c, w.triggers[t.name]); r.waived > 0 && r.versions == nil && r.gaps == nil {
 			w.t.Fatalf("%s %v is missing, though all that it reads is waived", t.name, c)
 		}
