@@ -111,7 +111,7 @@ func TestClosingEndsCallsThatWouldNeverEnd(t *testing.T) {
 	slow.response()
 	go func() {
 		for ticks := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-ticks {
-			_, _ = slow.Conn.Write([]byte("x"))
+			_, _ = slow.Write([]byte("x"))
 		}
 	}()
 	if err := s.Close(); err != nil {

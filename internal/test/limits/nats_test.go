@@ -61,7 +61,7 @@ func TestNATSReadersThatStop(t *testing.T) {
 					request += strings.Repeat(natsMessage("$JS.API.CONSUMER.MSG.NEXT.LEDGER_EVENTS."+config.Durable, inbox, "1000000"), c.pulls)
 				}
 				readers, requests = append(readers, dial(t, s.nats)), append(requests, request)
-				must.Get(readers[i].Conn.Write([]byte("CONNECT {\"headers\":true}\r\n")))
+				must.Get(readers[i].Write([]byte("CONNECT {\"headers\":true}\r\n")))
 			}
 			for i, reader := range readers {
 				reader.send(requests[i])
