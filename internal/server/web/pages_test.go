@@ -104,8 +104,8 @@ func TestRewindingHoldsAcrossPagesAndLinks(t *testing.T) {
 	b.sees(".message", "in the future")
 	b.click("a", "Show it live")
 	b.hasTotals("landed", "6")
-	b.open("#/artifacts/raw_events?p.date=yesterday")
-	b.sees(".problem", "yesterday")
+	b.open("#/artifacts/raw_events?p.date=someday")
+	b.sees(".problem", "someday")
 }
 
 func TestKeyboardAloneAndUpdatesLeaveFocusBe(t *testing.T) {

@@ -50,3 +50,11 @@ export function whereText(where) {
   return Object.entries(where ?? {})
     .map(([name, c]) => `${name}=${Array.isArray(c) ? c.join(',') : `${c.from ?? ''}..${c.to ?? ''}`}`).join(' ');
 }
+
+/** A value of a list or a set, with the dates between which it is expected. */
+export function memberText(member) {
+  if (typeof member === 'string') return member;
+  const date = time => time.replace(/T00:00:00Z$/, '');
+  const span = ({ from, until, optional }) => [optional && 'optional', from && `from ${date(from)}`, until && `until ${date(until)}`].filter(Boolean).join(' ');
+  return `${member.key} ${(member.spans ?? [member]).map(span).join('; ')}`;
+}

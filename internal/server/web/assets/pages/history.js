@@ -13,9 +13,11 @@ const KINDS = new Map([
   ['', ['All', []]],
   ['publishes', ['Publishes', ['publish']]],
   ['deletes', ['Deletes', ['delete']]],
-  ['keys', ['Keys', ['declare', ...typesOf('keys', 'add remove')]]],
-  ['triggers', ['Triggers', typesOf('trigger', 'set remove pause resume')]],
-  ['runs', ['Runs', typesOf('run', 'create claim finish expire supersede cancel retry')]],
+  ['keys', ['Keys', ['declare', ...typesOf('keys', 'add remove'), ...typesOf('artifact', 'retire revive')]]],
+  ['waivers', ['Waivers', ['waive', 'unwaive']]],
+  ['deadlines', ['Deadlines', ['late', 'caught_up']]],
+  ['triggers', ['Triggers', typesOf('trigger', 'set remove pause resume tick')]],
+  ['runs', ['Runs', typesOf('run', 'create claim handover release finish expire supersede cancel retry')]],
   ['backfills', ['Backfills', typesOf('backfill', 'start plan cancel')]],
 ]);
 

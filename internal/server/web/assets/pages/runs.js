@@ -1,11 +1,11 @@
 // The list of runs, and one run.
 
 import { h } from '../core/dom.js';
-import { utc } from '../core/format.js';
+import { number, utc } from '../core/format.js';
 import { here, href } from '../core/route.js';
-import { versionGroup } from '../parts/lineage.js';
+import { folded, versionGroup } from '../parts/lineage.js';
 import { runPartitions, runTable, whyWaiting } from '../parts/runs.js';
-import { windowText } from '../parts/versions.js';
+import { partitionLink, windowText } from '../parts/versions.js';
 import { badge, card, code, commands, fields, heading, linkTo, pager, position, tabs } from '../parts/widgets.js';
 
 const STATES = ['waiting', 'running', 'failed', 'succeeded', 'superseded', 'cancelled'];
@@ -49,6 +49,15 @@ export async function runPage(view, id) {
         ['Updated', run.updated && utc(run.updated)],
         ['Error', run.error && h('pre.error', run.error)],
         ['To try again', run.state === 'failed' && commands(`ledgerctl runs retry ${id}`)])),
-    run.inputs?.length > 0 && card('Inputs', h('div.nodes', run.inputs.map(input => versionGroup(input.artifact, input.versions, Boolean(input.next))))),
+    run.inputs?.length > 0 && card('Inputs', h('div.nodes', run.inputs.map(inputGroup))),
   ];
+}
+
+/** What a run reads of one input, and what it goes without. */
+function inputGroup({ artifact, versions, next, ...input }) {
+  const absent = state => input[`${state}_count`] > 0 && [
+    h('div', badge(state, `${number(input[`${state}_count`])} ${state}`)),
+    folded((input[state] ?? []).map(partitions => h('li', partitionLink(artifact, partitions)))),
+  ];
+  return versionGroup(artifact, versions, Boolean(next), absent('waived'), absent('missing'));
 }

@@ -4,11 +4,12 @@ import { h } from '../core/dom.js';
 import { number, percent } from '../core/format.js';
 import { badge } from './widgets.js';
 
-const LABELS = { landed: 'landed', missing: 'missing', stale: 'stale', running: 'running', failed: 'failed', open: 'not due' };
-const BY_URGENCY = ['failed', 'running', 'stale', 'missing', 'landed', 'open'];
+const LABELS = { landed: 'landed', missing: 'missing', late: 'late', waived: 'waived', stale: 'stale', running: 'running', failed: 'failed', open: 'not due' };
+const BY_URGENCY = ['failed', 'running', 'late', 'stale', 'missing', 'waived', 'landed', 'open'];
 
+/** Late partitions are among the missing ones, as stale ones are among those that have landed. */
 export function countOf(counts, state) {
-  return state === 'open' ? counts.defined - counts.landed - counts.missing : counts[state] ?? 0;
+  return state === 'open' ? counts.defined - counts.landed - counts.missing - countOf(counts, 'waived') : counts[state] ?? 0;
 }
 
 /** The most urgent state among the partitions counted, or "none" without any. */
@@ -19,7 +20,7 @@ export const stateBadge = counts => stateOf(counts) !== 'none' && badge(stateOf(
 export function describe(counts) {
   const found = Object.keys(LABELS).filter(state => countOf(counts, state) > 0);
   const amount = state => counts.defined === 1 ? '' : `${number(countOf(counts, state))} `;
-  return found.map(state => amount(state) + LABELS[state]).join(', ') || 'not expected';
+  return found.map(state => amount(state) + (state === 'late' && counts.defined > 1 ? 'of them late' : LABELS[state])).join(', ') || 'not expected';
 }
 
 /** The share of what is due that has landed. */
@@ -32,7 +33,7 @@ export function paint(counts) {
   const { landed, defined } = counts;
   const state = stateOf(counts);
   const filled = Math.min(65, Math.max(15, Math.round(100 * landed / defined)));
-  const isPartial = (state === 'missing' || state === 'landed') && landed > 0 && landed < defined;
+  const isPartial = ['late', 'missing', 'waived', 'landed'].includes(state) && landed > 0 && landed < defined;
   return { 'data-state': state, style: isPartial && `--filled: ${filled}%` };
 }
 
@@ -46,7 +47,7 @@ export function totals(counts) {
 
 /** Badges for whatever needs attention. */
 export function troubles(counts) {
-  return ['failed', 'missing', 'stale', 'running'].filter(state => counts[state] > 0)
+  return ['failed', 'late', 'missing', 'stale', 'running'].filter(state => counts[state] > 0)
     .map(state => badge(state, `${number(counts[state])} ${state}`));
 }
 

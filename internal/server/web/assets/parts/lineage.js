@@ -29,12 +29,12 @@ function groups(versions, none) {
 }
 
 /** The versions of one artifact, folded after the first few. */
-export function versionGroup(artifact, versions, more) {
+export function versionGroup(artifact, versions, more, ...notes) {
   const item = version => h('li',
     h('a.plain', { href: href(['artifacts', artifact, 'versions', version.version]) }, pairs(version.partitions)), versionBadges(version));
   return h('div.node', { 'data-key': artifact },
     h('div.row', h('strong', linkTo('artifacts', artifact)), muted(number(versions.length), more && '+')),
-    folded(versions.map(item)));
+    folded(versions.map(item)), notes);
 }
 
 /** A list that shows its first few items until asked for the rest. */
