@@ -34,7 +34,7 @@ type Detail struct {
 
 	// EndsWaiver marks the landing of a partition that was waived.
 	EndsWaiver bool `json:"ends_waiver,omitzero"`
-	// Cause is set, with Trigger, where the ledger passes a waiver on to an output. It is the position of the event that made it do so.
+	// Cause is set where the ledger passes a waiver on to an output. It is the position of the event that made it do so.
 	Cause uint64 `json:"cause,omitzero"`
 	// Schema is the artifact's keys after a declare, or after a publish that fixed them.
 	Schema *Schema `json:"schema,omitzero"`

@@ -60,12 +60,11 @@ type Waiver struct {
 	Reason   string    `json:"reason"`
 	Position uint64    `json:"position"`
 	Time     time.Time `json:"time"`
-	Actor    string    `json:"actor"`
-	// Trigger is set where the ledger waived an output, because all that it reads of an input is waived.
-	Trigger string `json:"trigger,omitzero"`
+	// Actor is "ledger" where the ledger waived an output, because all that it reads of an input is waived.
+	Actor string `json:"actor"`
 }
 
 // Waiver is what a waive event says.
 func (e *Event) Waiver() Waiver {
-	return Waiver{Slot{e.Partitions, e.Window}, e.Reason, e.Position, e.Time, e.Actor, e.Trigger}
+	return Waiver{Slot{e.Partitions, e.Window}, e.Reason, e.Position, e.Time, e.Actor}
 }

@@ -2,7 +2,6 @@ package triggers
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -64,11 +63,12 @@ func (b *Binding) passOnWaivers(event *events.Event) (all []Decision, err error)
 	for n := 0; n < len(outputs) && err == nil; n++ {
 		var starved int
 		starved, err = b.starvedOf(outputs[n])
-		waiver := &events.Event{Type: events.KindUnwaive, Detail: events.Detail{Trigger: b.Name, Cause: event.Position}}
+		waiver := &events.Event{Type: events.KindUnwaive, Detail: events.Detail{Cause: event.Position}}
 		waiver.Artifact, waiver.Reason = b.Output, "not all that it reads is waived any more"
 		waiver.SetKey(outputs[n])
 		if starved >= 0 {
-			waiver.Type, waiver.Reason = events.KindWaive, fmt.Sprintf("all that it reads of %s is waived", b.Inputs[starved].Artifact)
+			// The reason names no input, since the output's readers may have no right to know of it.
+			waiver.Type, waiver.Reason = events.KindWaive, "all that it reads of a required input is waived"
 		}
 		// A waive can take away no other waiver.
 		if starved >= 0 || event.Type != events.KindWaive {

@@ -29,7 +29,7 @@ func (g *Group) waive(request *events.PartitionRef) (events.Verdict, error) {
 	// A person's waiver takes the place of the ledger's, and so outlasts its reason.
 	if first, err := g.waiverOf(artifact, key); err != nil {
 		return events.Verdict{}, err
-	} else if first != nil && first.Trigger == "" {
+	} else if first != nil && first.Cause == 0 {
 		return repeat(first), nil
 	}
 	return g.accept(waiverEvent(events.KindWaive, request, key))
@@ -47,8 +47,12 @@ func (g *Group) unwaive(request *events.PartitionRef) (events.Verdict, error) {
 			return events.Verdict{}, events.Malformed("unwaive %s: that is not one of its partitions: %v", request.Artifact, misfit)
 		}
 	}
-	if first, err := g.waiverOf(artifact, key); first == nil {
+	first, err := g.waiverOf(artifact, key)
+	if first == nil {
 		return events.Verdict{Status: events.Unchanged, Artifact: request.Artifact, Partitions: key}, err
+	}
+	if first.Cause > 0 && len(g.View().Writers(artifact.Name)) > 0 {
+		return events.Verdict{}, events.Conflict("unwaive %s: the partition cannot run, since %s; unwaive that input", request.Artifact, first.Reason)
 	}
 	return g.accept(waiverEvent(events.KindUnwaive, request, key))
 }
@@ -99,7 +103,7 @@ func (g *Group) recordWaiver(event *events.Event) error {
 		return err
 	}
 	if event.Type == events.KindUnwaive {
-		if current == nil || current.Trigger != event.Trigger {
+		if current == nil || current.Cause == 0 {
 			return nil
 		}
 	} else if live, err := view.LivePosition(artifact, event.Partitions); current != nil || live > 0 || err != nil {

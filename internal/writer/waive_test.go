@@ -89,6 +89,9 @@ func TestWaiversFlowDownstream(t *testing.T) {
 
 	s.expect("", about("waive", "raw", 2, "us"), about("waive", "raw", 2, "eu"), about("waive", "raw", 3, "us"), about("waive", "raw", 3, "eu"))
 	waived("daily", 2, 3)
+	if verdict := s.send(parseAll(about("unwaive", "daily", 2))[0]); !strings.Contains(verdict.Reason, "unwaive that input") {
+		t.Errorf("unwaiving what the ledger has waived: %+v", verdict)
+	}
 	// A trigger that is set later passes them on too.
 	s.expect("", `{"type":"trigger.set","trigger":"mirror","output":"copy","inputs":[{"artifact":"daily"}]}`)
 	waived("copy", 2, 3)

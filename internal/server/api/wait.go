@@ -32,7 +32,7 @@ func waitForSelection(r *reading) error {
 			return events.Malformed("began: %v", err)
 		}
 	}
-	if r.params.Has("as_of") {
+	if r.params.Has("as_of") || r.server.Ledger.Replays() {
 		timeout = 0
 	}
 	waiting, cancel := r.waitContext()
