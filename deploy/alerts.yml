@@ -90,8 +90,24 @@ groups:
         annotations:
           summary: Triggers are {{ $value }} events behind.
 
+  # These are for whoever owns the data. Route them by their owner or trigger label.
+  - name: partledger-data
+    rules:
+      - alert: LedgerDataLate
+        expr: max by (artifact, owner) (ledger_partitions_late) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.artifact }} has late partitions: {{ $value }}. See `ledgerctl late {{ $labels.artifact }}`."
+
       - alert: LedgerRunsFailing
-        expr: delta(max(ledger_runs{state="failed"})[15m:]) > 0
+        expr: max by (trigger) (ledger_trigger_unmended_failures) > 0
         labels: {severity: warning}
         annotations:
-          summary: Runs have used up their attempts. See `ledgerctl runs --state failed`.
+          summary: "{{ $labels.trigger }} has failed runs: {{ $value }}. See `ledgerctl runs --trigger {{ $labels.trigger }} --state failed`."
+
+      - alert: LedgerTriggerHasNoWorker
+        expr: min by (trigger) (ledger_trigger_no_worker) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Runs of {{ $labels.trigger }} wait, and no worker takes them. Start `ledgerctl work {{ $labels.trigger }}`."

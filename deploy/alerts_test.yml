@@ -58,7 +58,7 @@ tests:
       - *projector
       - {series: 'ledger_log_missing_commits{instance="a"}', values: 0x10 1x10}
       - {series: 'ledger_log_damaged_reads_total{instance="b"}', values: 0x10 1x10}
-      - {series: 'ledger_runs{instance="a",state="failed"}', values: 7x10 8x10}
+      - {series: 'ledger_trigger_unmended_failures{instance="a",trigger="report"}', values: 0x10 1x10}
     promql_expr_test:
       - *quiet
       - expr: *firing
@@ -95,6 +95,29 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="LedgerNATSSyncUnverified"}', value: 1}
+
+  - name: data is late until it lands, and a worker is lost
+    interval: 1m
+    input_series:
+      - *writer
+      - *projector
+      - {series: 'ledger_partitions_late{instance="a",artifact="orders",owner="shop"}', values: 0x10 2x5 0x5}
+      - {series: 'ledger_partitions_late{instance="b",artifact="orders",owner="shop"}', values: 0x10 2x5 0x5}
+      # One worker is gone for good, and the other only restarts.
+      - {series: 'ledger_trigger_no_worker{instance="a",trigger="report"}', values: 0x10 1x10}
+      - {series: 'ledger_trigger_no_worker{instance="a",trigger="rollup"}', values: 0x17 1x3}
+    promql_expr_test:
+      - *quiet
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="LedgerTriggerHasNoWorker"}', value: 1}
+    alert_rule_test:
+      - alertname: LedgerDataLate
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: page, artifact: orders, owner: shop}
+            exp_annotations: {summary: "orders has late partitions: 2. See `ledgerctl late orders`."}
 
   - name: a clock has jumped
     interval: 1m

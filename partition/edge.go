@@ -143,6 +143,9 @@ func (e *Edge) Inputs(output Key, input World) (*Space, error) {
 	return s, err
 }
 
+// Builds reports whether the edge's where leaves room for a partition of the output.
+func (e *Edge) Builds(output Key) bool { return e.out.takes(output) }
+
 // Outputs returns the output partitions that read one input partition. Future
 // and optional ones are included, but a fan-out over time stops at the running window.
 // output is the output artifact's world. The input's dynamic keys are taken to

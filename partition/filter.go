@@ -53,6 +53,19 @@ func (f Filter) Contains(k Key) bool {
 	return true
 }
 
+// Filter returns the filter that takes just this partition, which needs its windows.
+func (k Key) Filter() Filter {
+	f := make(Filter, len(k))
+	for i, coord := range k {
+		if coord.Window.IsZero() {
+			f[i].Values = []string{coord.Text}
+		} else {
+			f[i].Spans = []Window{coord.Window}
+		}
+	}
+	return f
+}
+
 // at returns the Match of dimension i.
 func (f Filter) at(i int) Match {
 	if i < len(f) {

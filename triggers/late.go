@@ -106,7 +106,7 @@ func (b *Binding) readyOnNewInputs(head index.View, output partition.Key) (bool,
 // something. Only what is not late yet holds the output up, if anything has landed.
 func (b *Binding) gapBeforeDue(i int, output partition.Key, space *partition.Space) (*gap, error) {
 	key := b.definitions[i].DueKey()
-	awaited := space.Narrow(partition.Beginning(key, partition.Window{Start: b.definitions[i].Dims()[key].DueBefore(b.at.Now()), End: partition.MaxTime}))
+	awaited := b.notLateYet(i, space)
 	var missing partition.Key
 	var err error
 	if key == 0 && (len(b.definitions[i].Dims()) == 1 || !b.definitions[i].Dims()[1].IsTime()) {
@@ -125,6 +125,12 @@ func (b *Binding) gapBeforeDue(i int, output partition.Key, space *partition.Spa
 		return &gap{input: i}, err
 	}
 	return nil, nil
+}
+
+// notLateYet returns the part of a space of input i whose deadline has not passed.
+func (b *Binding) notLateYet(i int, space *partition.Space) *partition.Space {
+	key := b.definitions[i].DueKey()
+	return space.Narrow(partition.Beginning(key, partition.Window{Start: b.definitions[i].Dims()[key].DueBefore(b.at.Now()), End: partition.MaxTime}))
 }
 
 // stopsWaiting reports whether input i waits only until due. It waits as any other while its artifact has no due.

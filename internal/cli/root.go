@@ -53,6 +53,8 @@ func (a *app) verbs() []verbGroup {
 			a.triggerCommand(),
 			a.workCommand(),
 			a.runsCommand(),
+			a.statusCommand(),
+			a.whyCommand(),
 			a.explainCommand(),
 			a.staleCommand(),
 			a.lineageCommand(),

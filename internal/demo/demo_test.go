@@ -23,11 +23,11 @@ func TestTheDemoShowsEveryStateAndKeepsWorking(t *testing.T) {
 	counts := func(artifact string) events.Counts {
 		return ledgertest.Get[events.Coverage](s, "/v1/artifacts/"+artifact+"/coverage").Counts
 	}
-	if got := counts("clicks_hourly"); got.Missing < 98 || got.Landed < 10_000 {
+	if got := counts("clicks_hourly"); got.Missing < 98 || got.Late < 98 || got.Landed < 10_000 {
 		t.Errorf("clicks: %+v, want two months with 98 hours of outages", got)
 	}
-	if got := counts("daily_report"); got.Missing == 0 || got.Stale == 0 || got.Failed != 1 {
-		t.Errorf("reports: %+v, want some missing, some stale and one failed", got)
+	if got := counts("daily_report"); got.Late == 0 || got.Stale == 0 || got.Failed != 1 {
+		t.Errorf("reports: %+v, want some late, some stale and one failed", got)
 	}
 	if got := counts("monthly_rollup"); got.Landed == 0 {
 		t.Errorf("rollups: %+v, want a whole month", got)

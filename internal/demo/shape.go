@@ -27,9 +27,9 @@ func (c calendar) declarations() []events.Request {
 		return &events.Declare{Artifact: artifact, Keys: keys}
 	}
 	return []events.Request{
-		declare(clicks, partition.Schema{"hour": {Kind: partition.Hour, Start: start}, "region": region}),
-		declare(rates, partition.Schema{"date": {Kind: partition.Day, Start: start, Skip: []string{"sat", "sun"}}}),
-		declare(report, partition.Schema{"date": {Kind: partition.Day, Start: start, Timezone: "America/New_York"}, "region": region}),
+		declare(clicks, partition.Schema{"hour": {Kind: partition.Hour, Start: start, Due: "45m"}, "region": region}),
+		declare(rates, partition.Schema{"date": {Kind: partition.Day, Start: start, Due: "0 7 * * mon-fri", Skip: []string{"sat", "sun"}}}),
+		declare(report, partition.Schema{"date": {Kind: partition.Day, Start: start, Due: "7h", Timezone: "America/New_York"}, "region": region}),
 		declare(rollup, partition.Schema{"month": {Kind: partition.Month, Start: c.start.Format("2006-01")}}),
 		declare(profiles, partition.Schema{"customer": {Kind: partition.Dynamic, Set: customerSet}}),
 		declare(model, partition.Schema{}),

@@ -19,7 +19,7 @@ type incident struct {
 }
 
 var (
-	// These clicks never came, so their reports wait.
+	// These clicks never came, so they are late, and so are their reports.
 	outages = []incident{{"eu-north", 23, 58}, {"sa-east", 15, 5}, {"ap-east", 6, 2}, {"af-south", 4, 33}}
 	// These clicks were corrected without firing a trigger, so their reports are stale.
 	lateCorrections = []incident{{"us-west", 40, 50}, {"eu-west", 12, 76}, {"us-east", 12, 28}}

@@ -20,6 +20,9 @@ const (
 // Now is the ledger's time.
 func (l *Ledger) Now() time.Time { return l.clock.Now().Time }
 
+// Present is the view of what this server has applied, at the ledger's time. Unlike [Ledger.Read] it needs no writer, and may be behind.
+func (l *Ledger) Present() index.View { return l.present(l.Index.Current()) }
+
 // present gives a view the ledger's time. An event from a clock that was far
 // ahead does not count, or windows would end before their time.
 func (l *Ledger) present(view index.View) index.View {

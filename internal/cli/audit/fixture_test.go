@@ -28,6 +28,7 @@ func TestTheStoryHasEveryTypeOfEvent(t *testing.T) {
 	s := start(t, daemon.Config{})
 	s.tellStory()
 	s.tellFormat2Story()
+	s.tellDeadlineStory()
 	s.awaitViews()
 	s.run("audit", "verify")
 	expectEveryType(t, s.backup(), events.Format)

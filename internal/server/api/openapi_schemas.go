@@ -22,7 +22,7 @@ var bodies = map[string]any{
 	"TextPage": events.Page[string]{}, "EventPage": events.Page[events.Event]{}, "VerdictPage": events.BatchAnswer{},
 	"ChangePage": events.Page[events.Change]{}, "VersionPage": events.Page[events.Version]{}, "SlotPage": events.Page[events.Slot]{},
 	"TriggerPage": events.Page[events.Trigger]{}, "RunPage": events.Page[events.Run]{}, "BackfillPage": events.Page[events.Backfill]{},
-	"LatePage":   events.Page[events.LateSlot]{},
+	"LatePage": events.Page[events.LateSlot]{}, "ConcernPage": events.Page[events.Concern]{}, "Why": events.Why{},
 	"WaiverPage": events.Page[events.Waiver]{}, "Landing": events.Landing{},
 	"MemberPage": events.Page[partition.Member]{}, "TokenPage": events.Page[events.AccessToken]{},
 }

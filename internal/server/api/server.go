@@ -20,6 +20,7 @@ import (
 	"github.com/partledger/partledger/internal/ledger"
 	"github.com/partledger/partledger/internal/server/access"
 	"github.com/partledger/partledger/internal/server/files"
+	"github.com/partledger/partledger/internal/server/status"
 )
 
 // Config is what the API serves.
@@ -27,6 +28,7 @@ type Config struct {
 	Ledger  *ledger.Ledger
 	Keyring *access.Keyring
 	Metrics http.Handler
+	Monitor *status.Monitor
 	Logger  *slog.Logger
 	// Closing ends when the server begins to shut down, and ends watches and long polls with it.
 	Closing context.Context
@@ -57,6 +59,7 @@ func New(config Config) *Server {
 		s.historyRoutes(),
 		s.artifactRoutes(),
 		s.coverageRoutes(),
+		s.statusRoutes(),
 		s.setRoutes(),
 		s.triggerRoutes(),
 		s.runRoutes(),

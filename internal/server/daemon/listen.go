@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/partledger/partledger/internal/server/api"
+	"github.com/partledger/partledger/internal/server/status"
 )
 
 // MaxHeaderBytes bounds an HTTP request's line and headers.
@@ -95,9 +96,11 @@ func (d *Daemon) serveHTTP(listener net.Listener) (openAPI func()) {
 	})
 	d.onClose(func() error { cancelRequests(); return stop() })
 	return func() {
+		monitor := status.NewMonitor()
+		d.registry.MustRegister(monitor.Collector(closing, d.Ledger.Present, d.config.Logger))
 		d.API = api.New(api.Config{
 			Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
-			Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
+			Monitor: monitor, Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
 		})
 		d.onClose(func() error {
 			defer d.API.Stop() // The index must outlive every read of it.

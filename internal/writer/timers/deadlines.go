@@ -181,7 +181,7 @@ func (s *step) checkCaughtUp(window *lateWindow) error {
 func (s *step) gapIn(window *lateWindow, a *index.Artifact, expected *partition.Space) (found bool, err error) {
 	last := window.gap
 	if window.gap = nil; last != nil && window.checked == a {
-		if window.gap, err = s.reader.FirstGap(a, expected.Narrow(only(last)), nil); window.gap == nil && err == nil {
+		if window.gap, err = s.reader.FirstGap(a, expected.Narrow(last.Filter()), nil); window.gap == nil && err == nil {
 			window.gap, err = s.reader.FirstGap(a, expected, last)
 		}
 	}
@@ -189,17 +189,4 @@ func (s *step) gapIn(window *lateWindow, a *index.Artifact, expected *partition.
 		window.gap, err = s.reader.FirstGap(a, expected, nil)
 	}
 	return window.gap != nil, err
-}
-
-// only is the filter that takes one partition.
-func only(key partition.Key) partition.Filter {
-	filter := make(partition.Filter, len(key))
-	for i, coord := range key {
-		if coord.Window.IsZero() {
-			filter[i].Values = []string{coord.Text}
-		} else {
-			filter[i].Spans = []partition.Window{coord.Window}
-		}
-	}
-	return filter
 }

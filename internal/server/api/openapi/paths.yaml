@@ -264,6 +264,28 @@ paths:
       responses:
         "200": {description: One page, content: {application/json: {schema: {$ref: "#/components/schemas/LatePage"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/artifacts/{name}/why:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: why
+      summary: The state of one partition, with the root causes of its being absent or stale
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/selection"
+        - $ref: "#/components/parameters/as_of"
+      responses:
+        "200": {description: The state and its causes, content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/status:
+    get:
+      operationId: status
+      summary: What needs a person now, the oldest first
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/as_of"
+      responses:
+        "200": {description: The whole list, content: {application/json: {schema: {$ref: "#/components/schemas/ConcernPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/artifacts/{name}/waived:
     parameters: [$ref: "#/components/parameters/name"]
     get:

@@ -39,6 +39,9 @@ RunState: {type: string, enum: [waiting, running, succeeded, failed, superseded,
 OnRepublish: {type: string, enum: [latest, each, ignore]}
 "On": {type: string, enum: [landed, late, ended]}
 WaitUntil: {type: string, enum: [due]}
+PartitionState: {type: string, enum: [landed, stale, waived, missing, late, not_due]}
+CauseReason: {type: string, enum: [late, missing, not_due, run_failed, running, queued, no_worker, paused, no_output, needs_backfill, input_changed, revision]}
+ConcernKind: {type: string, enum: [late, failed, no_worker, broken, no_output, flagged]}
 Role: {type: string, enum: [read, write, admin, server]}
 ChangeKind: {type: string, enum: [added, replaced, removed, schema, keys.added, keys.removed]}
 MappingKind: {type: string, enum: [identity, all, static, time_window, overlap, specific, for_keys, subset, multi, multi_to_single]}
