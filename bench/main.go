@@ -2,7 +2,7 @@
 // same job with the same durability, and prints the results as Markdown. It
 // runs on Linux, from this folder:
 //
-//	go run . [-only REGEXP] [compare] [scale] [wide] [neighbours] [lake]
+//	go run . [-only REGEXP] [compare] [scale] [wide] [neighbours] [lake] [deadlines]
 package main
 
 import (
@@ -34,7 +34,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	parts := flag.Args()
 	if len(parts) == 0 {
-		parts = []string{"compare", "scale", "wide", "neighbours", "lake"}
+		parts = []string{"compare", "scale", "wide", "neighbours", "lake", "deadlines"}
 	}
 	if workspace = *keep; workspace == "" {
 		workspace = must(os.MkdirTemp("", "partledger-bench-"))
@@ -59,6 +59,9 @@ func main() {
 	}
 	if slices.Contains(parts, "lake") {
 		lakeSync()
+	}
+	if slices.Contains(parts, "deadlines") {
+		deadlines()
 	}
 }
 

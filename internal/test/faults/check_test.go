@@ -53,6 +53,7 @@ func (l *load) check() {
 	runs := l.checkRuns(landings)
 	l.checkFeed(landings, runs)
 	revisions := l.checkRevisions()
+	l.checkDeadlines()
 	l.audit()
 	t.Logf("checked %d reads and writes, %d versions, %d runs and %d KV revisions", len(l.history), len(landings), len(runs), revisions)
 }
@@ -60,7 +61,7 @@ func (l *load) check() {
 // checkVersions finds each acknowledged version once, where it was said to be, and no other.
 func (l *load) checkVersions(server string) (all []events.Version) {
 	t, c := l.d.t, l.d.client(server)
-	for _, artifact := range []string{"cells", "bulk"} {
+	for _, artifact := range []string{"cells", "bulk", "beats"} {
 		eventually(t, server+" lists "+artifact, func() error {
 			versions, err := client.Collect(c.Versions(t.Context(), artifact, client.Query{PageSize: events.MaxLimit}))
 			if err == nil {

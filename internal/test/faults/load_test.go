@@ -44,6 +44,7 @@ type load struct {
 	// executions is the file to which the worker's command adds each run's id.
 	executions string
 	stop       func()
+	beatsSince time.Time
 
 	mu      sync.Mutex
 	history []porcupine.Operation
@@ -74,6 +75,7 @@ func startLoad(d *deployment) *load {
 	})
 	d.processes["worker"] = d.ledgerctl("worker", "work", "each", "--", "sh", "-c", `echo "$LEDGER_RUN" >>"$0"`, l.executions)
 	d.start("worker")
+	l.beatsSince = l.declareBeats(admin)
 
 	ctx, cancel := context.WithCancel(d.t.Context())
 	var clients sync.WaitGroup
@@ -94,6 +96,7 @@ func startLoad(d *deployment) *load {
 	producer := d.dial("producer")
 	repeat(think, func() { l.request(producer) })
 	repeat(10*think, func() { l.writeBatch(admin) })
+	repeat(40*think, func() { l.writeBeat(admin) })
 	js := must(jetstream.New(d.dial("reader"), jetstream.WithDefaultTimeout(time.Second)))
 	var bucket jetstream.KeyValue
 	eventually(d.t, "the bucket exists", func() (err error) {
