@@ -59,7 +59,8 @@ func (r *Reader) inherits(version *events.Version) (*events.Trigger, index.RunEn
 		return nil, entry, err
 	}
 	trigger := r.view.Rewind(entry.Position, entry.Time).FindTrigger(entry.Trigger)
-	if trigger.Output != "" && trigger.Output != version.Artifact {
+	// A run on lateness reads nothing, and may publish the very partitions that it is about.
+	if trigger.Output != "" && trigger.Output != version.Artifact || trigger.On == events.OnLate {
 		return nil, entry, nil
 	}
 	return trigger, entry, nil

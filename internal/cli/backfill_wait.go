@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/partledger/partledger/client"
@@ -68,7 +70,8 @@ func (a *app) checkBuilt(ctx context.Context, b events.Backfill) error {
 
 // checkRuns fails unless each partition of a backfill's runs has had a run succeed, and its output land.
 func (a *app) checkRuns(ctx context.Context, b events.Backfill) error {
-	var output string
+	var output, timeKey string
+	span := partition.Window{Start: partition.MaxTime}
 	unbuilt := map[string]partition.Key{}
 	for run, err := range a.client.Runs(ctx, client.RunFilter{Backfill: b.ID}, client.Query{}) {
 		if err == nil && run.State == events.Superseded {
@@ -76,6 +79,11 @@ func (a *app) checkRuns(ctx context.Context, b events.Backfill) error {
 		}
 		if err != nil {
 			return err
+		}
+		if !run.Window.IsZero() {
+			timeKey = run.Partitions[0][0].Name
+			span.Start = slices.MinFunc([]time.Time{span.Start, run.Window.Start}, time.Time.Compare)
+			span.End = slices.MaxFunc([]time.Time{span.End, run.Window.End}, time.Time.Compare)
 		}
 		// A run that had output has landed something, which for one of several partitions need not be all.
 		if output = run.Output; output != "" && (run.NoOutput || len(run.Partitions) > 1 || run.State == events.Superseded) {
@@ -87,7 +95,12 @@ func (a *app) checkRuns(ctx context.Context, b events.Backfill) error {
 	if len(unbuilt) == 0 {
 		return nil
 	}
-	for version, err := range a.client.Partitions(ctx, output, client.Query{Where: b.Where}) {
+	// The selection may say "yesterday", which need not mean now what it did.
+	where := maps.Clone(b.Where)
+	if _, selected := where[timeKey]; selected {
+		where[timeKey] = partition.Constraint{From: span.Start.Format(time.RFC3339Nano), To: span.End.Format(time.RFC3339Nano)}
+	}
+	for version, err := range a.client.Partitions(ctx, output, client.Query{Where: where}) {
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/triggers"
 )
 
 // longestSleep bounds how long a change of the clock can go unnoticed while a timer is set.
@@ -61,10 +62,11 @@ func (w *Writer) awaitTimer(ctx context.Context) error {
 func (g *Group) RecordTimers(outcomes []*events.Event) error {
 	return g.asLedger(func() error {
 		for _, event := range outcomes {
-			// An outcome's Cause is the position since which its trigger or its artifact's keys must have held.
+			// An outcome's Cause is a position at which its trigger, or its artifact's keys, were those that it was decided for.
 			decidedAt, view := event.Cause, g.View()
 			if event.Trigger != "" {
-				if trigger := view.FindTrigger(event.Trigger); trigger == nil || trigger.Position != decidedAt {
+				then, now := view.Rewind(decidedAt, g.Now).FindTrigger(event.Trigger), view.FindTrigger(event.Trigger)
+				if triggers.Removed(view, event.Trigger, decidedAt) || now.On != then.On || now.Output != then.Output {
 					continue
 				}
 			} else if a := view.FindArtifact(event.Artifact); a != nil && (a.Retired || a.Replaced > decidedAt) {

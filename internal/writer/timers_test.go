@@ -77,7 +77,12 @@ func TestAnOutageMakesOneRunOnLateness(t *testing.T) {
 	s := newScript(t, declareDays("raw", `,"due":"7h"`, inTwoRegions), landing("raw", "09-01", "eu"),
 		`{"type":"trigger.set","trigger":"page","on":"late","inputs":[{"artifact":"raw","where":{"region":["eu"]}}]}`)
 	s.after(3*oneDay, "late 08-31 2, late 09-01 1, late 09-02 2, page[08-31 region=eu 09-02 region=eu]")
-	s.after(0, "", landing("raw", "09-02", "eu"))
+	s.claim("page")
+	fetched := s.require(&events.Publish{Artifact: "raw", Partitions: s.attempts[0].Partitions[1].Values(), Run: s.attempts[0].ID})
+	view := s.index.Current()
+	if must.Get(triggers.At(view).Stale(must.Get(view.VersionAt(view.FindArtifact("raw"), fetched.Position)))) {
+		t.Error("what a run on lateness has fetched is stale")
+	}
 }
 
 func TestAnInputStopsWaitingWhenDue(t *testing.T) {
@@ -125,6 +130,17 @@ func TestAChainGoesOnAsEachWindowBegins(t *testing.T) {
 	s.after(0, "carry[09-03]", landing("balance", "09-02", ""))
 	if ticks != 1 || s.seen["trigger.tick"] != 1 {
 		t.Errorf("%d ticks and then %d were logged, and only one was needed", ticks, s.seen["trigger.tick"])
+	}
+
+	// The trigger is set again between a tick's decision and its record.
+	s.after(0, "", `{"type":"publish","quiet":true,"artifact":"balance","partitions":{"date":"2026-09-04"}}`)
+	s.clock = s.clock.Add(oneDay)
+	outcomes := must.Get(s.timers.Step(s.index.Current, s.clock))
+	s.do(`{"type":"trigger.set","trigger":"carry","attempts":9,"output":"balance","inputs":[{"artifact":"balance","mapping":{"kind":"time_window","offset":-1}}]}`)
+	position := s.index.Head().Position
+	s.turn(func(g *Group) error { return g.RecordTimers(outcomes) })
+	if s.keepTime(); fmt.Sprint(s.runsMade(position)) != "[carry date=2026-09-05]" {
+		t.Errorf("the chain went on with %v", s.runsMade(position))
 	}
 }
 
