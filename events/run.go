@@ -78,8 +78,10 @@ type Run struct {
 	// DelayedSince is the time of the first cause, where this run has superseded others during their delay.
 	DelayedSince time.Time `json:"delayed_since,omitzero"`
 	// Error is why the last attempt failed, or why the run ended without one.
-	Error   string    `json:"error,omitzero"`
-	Updated time.Time `json:"updated,omitzero"`
+	Error string `json:"error,omitzero"`
+	// ErrorLine is the line of Error that says what went wrong. Reads of runs add it; the log holds none.
+	ErrorLine string    `json:"error_line,omitzero"`
+	Updated   time.Time `json:"updated,omitzero"`
 }
 
 func (r *Run) needsFormat2() bool {

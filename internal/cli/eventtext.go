@@ -33,7 +33,7 @@ func eventText(e *events.Event) string {
 		return words(e.Set, someOf(keysText(e)))
 	case events.KindRunCreate, events.KindRunClaim, events.KindRunFinish, events.KindRunExpire, events.KindRunSupersede, events.KindRunCancel, events.KindRunRetry,
 		events.KindRunHandover, events.KindRunRelease:
-		return words(e.Trigger, e.State.ID, partitionsText(e.State.Partitions), string(e.State.State), lastLine(e.State.Error))
+		return words(e.Trigger, e.State.ID, partitionsText(e.State.Partitions), string(e.State.State), failureText(e.State.Error))
 	case events.KindBackfillStart, events.KindBackfillPlan, events.KindBackfillCancel:
 		return words(e.Trigger, e.Backfill.ID, e.Backfill.State)
 	case events.KindLate:
@@ -82,9 +82,9 @@ func partitionsText(keys []partition.Key) string {
 	return fmt.Sprintf("%s … %s (%d)", keys[0], keys[len(keys)-1], len(keys))
 }
 
-// lastLine shortens a failure for a table. Most programs print the cause last.
-func lastLine(text string) string {
-	line := []rune(text[strings.LastIndexByte(text, '\n')+1:])
+// failureText shortens a failure for a table.
+func failureText(text string) string {
+	line := []rune(events.ErrorLine(text))
 	const longest = 100
 	if len(line) > longest {
 		return string(line[:longest]) + "…"

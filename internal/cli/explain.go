@@ -55,7 +55,7 @@ func explanationFields(e events.Explanation) []string {
 		}
 	}
 	for _, run := range e.Runs {
-		fields = append(fields, "run", words(run.ID, string(run.State), "("+causeText(run)+")", lastLine(run.Error)))
+		fields = append(fields, "run", words(run.ID, string(run.State), "("+causeText(run)+")", failureText(run.Error)))
 	}
 	return fields
 }

@@ -59,7 +59,7 @@ func runHeader() []string {
 }
 
 func runRow(run events.Run) []string {
-	return []string{run.ID, run.Trigger, string(run.State), numberText(run.Attempt), partitionsText(run.Partitions), timeText(run.Updated), lastLine(run.Error)}
+	return []string{run.ID, run.Trigger, string(run.State), numberText(run.Attempt), partitionsText(run.Partitions), timeText(run.Updated), failureText(run.Error)}
 }
 
 func (a *app) runsShowCommand() *cobra.Command {

@@ -35,7 +35,7 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			header := []string{"KIND", "ARTIFACT", "TRIGGER", "OWNER", "COUNT", "SINCE", "OLDEST"}
 			err = printList(a, each(concerns), header, func(c events.Concern) []string {
-				return []string{string(c.Kind), c.Artifact, c.Trigger, c.Owner, numberText(c.Count), timeText(c.Since), lastLine(c.Detail)}
+				return []string{string(c.Kind), c.Artifact, c.Trigger, c.Owner, numberText(c.Count), timeText(c.Since), failureText(c.Detail)}
 			})
 			return errors.Join(err, errors.New("something needs attention"))
 		},

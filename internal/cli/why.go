@@ -53,6 +53,6 @@ func rootCauseText(c events.RootCause) string {
 	if c.Trigger == "" {
 		add("due", timeText(c.Due))
 	}
-	add("", lastLine(c.Error))
+	add("", failureText(c.Error))
 	return text
 }

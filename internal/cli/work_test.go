@@ -81,3 +81,21 @@ func TestCommandGetsEveryPageOfItsInputs(t *testing.T) {
 		t.Errorf("the command saw %d inputs", got)
 	}
 }
+
+func TestAFailedRunShowsTheLineThatSaysWhy(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip(err)
+	}
+	const cause = "Binder Error: no column x"
+	ledgerctl := commandLine(t)
+	ledgerctl("", "trigger", "set", "each", "--input", "raw", "--attempts", "1")
+	ledgerctl("", "publish", "raw")
+	ledgerctl("", "work", "each", "--max-runs", "1", "--", "sh", "-c", `printf 'starting\n%s\nLINE 1: select x\n   ^\n' "$0" >&2; exit 1`, cause)
+	if table := ledgerctl("", "runs"); !strings.Contains(table, cause) {
+		t.Errorf("the table is:\n%s", table)
+	}
+	var run events.Run
+	if err := json.Unmarshal([]byte(ledgerctl("", "runs", "--json")), &run); err != nil || run.ErrorLine != cause {
+		t.Errorf("got %+v, %v", run, err)
+	}
+}

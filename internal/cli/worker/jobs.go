@@ -151,7 +151,7 @@ func (j *Jobs) parameters(run *events.Run) (parameters Parameters, err error) {
 			values[coord.Name] = coord.Text
 		}
 		brief := *run
-		brief.Inputs, brief.Handover, brief.URL, brief.Error = nil, nil, "", ""
+		brief.Inputs, brief.Handover, brief.URL, brief.Error, brief.ErrorLine = nil, nil, "", "", ""
 		values[runParameter], parameters.Optional = &brief, true
 		document, err = json.Marshal(values)
 	}

@@ -45,7 +45,11 @@ func listRuns(r *reading, p *page) error {
 			return true
 		}
 		run, err := r.view.LoadRun(entry)
-		return p.check(err) && p.addValue(binary.AppendUvarint(nil, entry.Created), run)
+		if !p.check(err) {
+			return false
+		}
+		run.ErrorLine = events.ErrorLine(run.Error)
+		return p.addValue(binary.AppendUvarint(nil, entry.Created), run)
 	})
 }
 
@@ -88,6 +92,7 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 	if err != nil {
 		return err
 	}
+	run.ErrorLine = events.ErrorLine(run.Error)
 	run.Inputs = make([]events.RunInput, len(inputs.List()))
 	left := room{bytes: events.MaxPageBytes}
 	for i, input := range inputs.List() {

@@ -38,6 +38,9 @@ func getExplanation(r *reading) error {
 		return err
 	}
 	explanation.Runs = slices.DeleteFunc(explanation.Runs, func(run events.Run) bool { return !r.coversRun(r.view, run.Trigger, run.Position) })
+	for i, run := range explanation.Runs {
+		explanation.Runs[i].ErrorLine = events.ErrorLine(run.Error)
+	}
 	return r.reply(http.StatusOK, explanation)
 }
 

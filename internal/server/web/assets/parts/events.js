@@ -39,7 +39,8 @@ function detail(event) {
   if (event.type === 'publish') return [partitionOf(event), versionLink(event), reason(event.reason)];
   if (event.type === 'delete') return [pairs(event.partitions), versionLink(event), reason(event.reason)];
   if (event.schema) return keysOf(event.schema).map(({ name, kind }) => `${name} (${kind})`).join(', ') || muted('unpartitioned');
-  if (run) return [runPartitions(run), linkTo('runs', run.id, run.state), run.state !== 'running' && reason(run.error)];
+  // An event has no error_line, so an error of several lines is left to the run's page.
+  if (run) return [runPartitions(run), linkTo('runs', run.id, run.state), run.state !== 'running' && !run.error?.includes('\n') && reason(run.error)];
   if (backfill) return [linkTo('backfills', backfill.id, backfill.state), muted(plural(backfill.runs, 'run'))];
   if (keys) return [keys.slice(0, LISTED_KEYS).join(', '), keys.length > LISTED_KEYS && muted(`and ${number(keys.length - LISTED_KEYS)} more`)];
   return null;

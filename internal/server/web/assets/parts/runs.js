@@ -19,7 +19,7 @@ export function runTable(view, runs, none) {
       linkTo('runs', run.id, h('span.id', run.id)),
       linkTo('triggers', run.trigger),
       runPartitions(run),
-      [run.attempt > 1 && muted(`attempt ${run.attempt} `), run.error ? h('span.reason.clipped', run.error) : run.backfill && muted('backfill')],
+      [run.attempt > 1 && muted(`attempt ${run.attempt} `), run.error ? h('span.reason.clipped', run.error_line) : run.backfill && muted('backfill')],
       when(view, run.updated),
     ],
   })), none);
