@@ -254,7 +254,18 @@ func TestWebhookOutcomes(t *testing.T) {
 			p.work("--webhook", receiver(t, 200, 409), "--async", "--accept", "409")
 			run := p.await("the handover", (*events.Run).HandedOver)
 			must.Do(p.ledger.Finish(t.Context(), &run, io.ErrUnexpectedEOF))
-			p.expectEnd(events.Failed, 2, "the job of attempt 1")
+			p.expectEnd(events.Failed, 2, "an earlier attempt's job")
+		},
+		"nor to one that failed before it could be handed over": func(t *testing.T) {
+			p := newPipeline(t, "out")
+			must.Do(p.ledger.Finish(t.Context(), must.Get(p.ledger.Claim(t.Context(), "report", time.Minute)), io.ErrUnexpectedEOF))
+			p.work("--webhook", receiver(t, 409), "--accept", "409")
+			p.expectEnd(events.Failed, 2, "an earlier attempt's job")
+		},
+		"a duplicate is accepted after a delivery that failed": func(t *testing.T) {
+			p := newPipeline(t, "")
+			p.work("--webhook", receiver(t, 500, 409), "--accept", "409")
+			p.expectEnd(events.Succeeded, 2, "")
 		},
 		"Prefect's 409 is never a duplicate": func(t *testing.T) {
 			p := newPipeline(t, "")

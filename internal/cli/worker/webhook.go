@@ -153,21 +153,30 @@ func (w *Webhook) deliver(ctx context.Context, run *events.Run, contentType stri
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 2048)) // the status is the result
 	status := response.StatusCode
 	accepted := slices.Contains(w.config.Accept, status)
-	earlierJobFailed := run.Handover != nil && run.Handover.Attempt < run.Attempt
-	if status/100 == 2 || accepted && !earlierJobFailed {
+	if status/100 == 2 || accepted && !earlierJobFailed(run) {
 		return 0, nil
 	}
 	w.config.Logger.Warn("webhook refused", "run", run.ID, "status", status, "answer", string(answer))
 	after, err = retry.After(response.Header), fmt.Errorf("the webhook answered %d %s", status, http.StatusText(status))
 	switch {
 	case accepted:
-		return 0, fmt.Errorf("%w, so it has only the job of attempt %d, which failed; name each job by the run's id and attempt", err, run.Handover.Attempt)
+		return 0, fmt.Errorf("the receiver answered %d, so it has only an earlier attempt's job, which failed; name each job by the run's id and attempt", status)
 	case status/100 == 3:
 		return 0, fmt.Errorf("%w; redirects are not followed, so give the final URL", err)
 	case slices.Contains(downStatuses, status), status == http.StatusTooManyRequests && after == 0:
 		return after, notStarted(err)
 	}
 	return after, err
+}
+
+// earlierJobFailed tells a retry that follows a failed job from one that follows a
+// failed delivery. A quick job can report its failure before the run is handed over,
+// so any error counts as a job's unless it is a delivery's, which names the webhook, or a lease's.
+func earlierJobFailed(run *events.Run) bool {
+	if run.Handover != nil && run.Handover.Attempt < run.Attempt {
+		return true
+	}
+	return run.Attempt > 1 && run.Error != "" && !strings.Contains(run.Error, "the webhook ") && !strings.Contains(run.Error, "lost its lease")
 }
 
 func (w *Webhook) request(ctx context.Context, id, contentType string, body []byte) (*http.Request, error) {
