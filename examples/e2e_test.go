@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/partledger/partledger/internal/test/ledgertest"
+	"github.com/partledger/partledger/internal/test/must"
 )
 
 // TestNode needs `npm ci` to have run in the folder node.
@@ -30,18 +31,27 @@ feed: partledger.deleted 2026-08-02 us
 	}
 }
 
-// TestPipInstall needs pip, and a setuptools that builds wheels by itself (70.1 or later).
+// TestPipInstall needs git, pip, and a setuptools that builds wheels by itself (70.1 or later).
 func TestPipInstall(t *testing.T) {
-	sources, installed := t.TempDir(), t.TempDir()
-	if err := os.CopyFS(sources, os.DirFS("../clients/python")); err != nil {
-		t.Fatal(err)
-	}
+	t.Setenv("PYTHONPATH", "")
+	repository, wheels := t.TempDir(), t.TempDir()
+	sources := filepath.Join(repository, "clients", "python")
+	must.Do(os.CopyFS(sources, os.DirFS("../clients/python")))
 	s := ledgertest.Start(t)
-	run(t, s, "python3", "-m", "pip", "install", "--no-index", "--no-build-isolation", "--target", installed, sources)
-	if _, err := os.Stat(filepath.Join(installed, "partledger", "py.typed")); err != nil {
-		t.Error(err)
+	run(t, s, "sh", "-c", `cd "$0" && git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test`, repository)
+	run(t, s, "python3", "-m", "pip", "wheel", "--no-index", "--no-build-isolation", "--wheel-dir", wheels, sources)
+
+	for _, source := range []string{
+		must.Get(filepath.Glob(filepath.Join(wheels, "partledger-*.whl")))[0],
+		"partledger @ git+file://" + repository + "#subdirectory=clients/python",
+	} {
+		s, environment := ledgertest.Start(t), t.TempDir()
+		run(t, s, "python3", "-m", "venv", "--without-pip", environment)
+		run(t, s, "python3", "-m", "pip", "install", "--no-index", "--no-build-isolation", "--ignore-installed", "--prefix", environment, source)
+		if len(must.Get(filepath.Glob(filepath.Join(environment, "lib/*/site-packages/partledger/py.typed")))) == 0 {
+			t.Errorf("%s installs no py.typed", source)
+		}
+		run(t, s, filepath.Join(environment, "bin", "python"), "-I", "python/story.py")
+		expectStory(t, s)
 	}
-	t.Setenv("PYTHONPATH", installed)
-	run(t, s, "python3", "python/story.py")
-	expectStory(t, s)
 }

@@ -6,12 +6,13 @@ import os
 import socket
 import sys
 import threading
-import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta, timezone
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
+
+from ledger_case import LedgerTest
 
 from partledger import (
     Ledger,
@@ -24,7 +25,6 @@ from partledger import (
     Span,
     TimePartition,
     Unavailable,
-    Version,
 )
 
 URL = os.environ["LEDGER_URL"]
@@ -35,18 +35,6 @@ if sys.platform == "linux":
 
     # The memory cap under which the limits must hold.
     resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-
-
-class LedgerTest(unittest.TestCase):
-    def setUp(self) -> None:
-        self.ledger = Ledger()
-        self.addCleanup(self.ledger.close)
-        self.name = self.id().rsplit(".", 1)[-1]
-
-    def latest(self, artifact: str, where: Any = None, **options: Any) -> Version:
-        version = self.ledger.get(artifact, where, **options)
-        assert version is not None
-        return version
 
 
 class Plans(LedgerTest):
@@ -151,11 +139,17 @@ class Reads(LedgerTest):
             self.ledger.add_keys(self.name, ["acme"])
             self.ledger.declare(self.name, {"date": date, "customer": {"kind": "dynamic", "set": self.name}})
             self.ledger.publish(self.name, {"date": DAY, "customer": "acme"})
-            with self.assertRaisesRegex(TimeoutError, "1 of 2"):
+            with self.assertRaisesRegex(TimeoutError, "lacks 1 .*2026-08-03"):
                 self.ledger.wait(self.name, where, timeout=0.1)
             self.assertFalse(waiting.done())
             self.ledger.publish(self.name, self.ledger.missing(self.name, where)[0].partitions)
-            waiting.result()
+            self.assertEqual(waiting.result().partitions, 2)
+
+    def test_wait_counts_windows_that_have_not_begun(self) -> None:
+        today = datetime.now(timezone.utc).date()
+        self.ledger.publish(self.name, {"date": today})
+        with self.assertRaisesRegex(TimeoutError, "lacks 2"):
+            self.ledger.wait(self.name, {"date": Range(today, today + timedelta(2))}, timeout=0)
 
 
 class LossyProxy(http.server.BaseHTTPRequestHandler):
@@ -245,7 +239,7 @@ class Workers(LedgerTest):
 
         with self.assertLogs("partledger", "ERROR"):
             self.ledger.work(self.name, fail, max_runs=1)
-        return str(self.ledger._transport.call("GET", f"/v1/runs/{ids[0]}")["error"])
+        return self.ledger.run(ids[0]).error
 
     def test_a_long_error_keeps_its_start_and_its_end(self) -> None:
         for filler, length in (("x", 8192), ("x", 8193), ("x", 819_200), ("\x01", 20_000)):

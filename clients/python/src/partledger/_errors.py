@@ -1,12 +1,15 @@
 """What can go wrong."""
 
+from typing import Any
+
 
 class LedgerError(Exception):
-    """A call that failed. `status` is the HTTP status, or 0 if no server answered."""
+    """A call that failed. `status` is the HTTP status, or 0 if no server answered. `problem` is the whole answer."""
 
-    def __init__(self, detail: str, status: int = 0) -> None:
+    def __init__(self, detail: str, status: int = 0, problem: dict[str, Any] | None = None) -> None:
         super().__init__(detail)
         self.status = status
+        self.problem = problem or {}
 
 
 class NotFound(LedgerError):

@@ -1,15 +1,13 @@
-"""What the ledger answers. Members that a newer server adds are ignored."""
+"""What the ledger answers of artifacts, history and itself. Members are named as in the HTTP API."""
 
-import re
-import threading
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
-from ._values import Member, Span
+from ._decode import Json
 
-Json = dict[str, Any]
-_Record = TypeVar("_Record", "Verdict", "Version", "Slot", "Run", "Effect", "Impact")
+#: A partition, as the text of each key.
+Key = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -44,26 +42,40 @@ class Impact(Effect):
 
 @dataclass(frozen=True)
 class Verdict:
-    """What became of a request."""
+    """What became of a request. `code` is the HTTP status of a rejection in a batch."""
 
     status: Literal["landed", "flagged", "applied", "unchanged", "rejected"]
     position: int = 0
     time: datetime | None = None
     artifact: str = ""
     version: str = ""
-    partitions: dict[str, str] = field(default_factory=dict)
+    partitions: Key = field(default_factory=dict)
     flagged: bool = False
     reason: str = ""
-    #: Set where keys were added without a date.
+    code: int = 0
+    run: str = ""
+    attempt: int = 0
     impact: Impact | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What an atomic batch would do. It has an `impact` if it changes sets, keys or triggers and none is rejected."""
+    """What an atomic batch would do. If it changes definitions and none is rejected, it has `impact` and `events`."""
 
     verdicts: list[Verdict]
-    impact: Impact | None
+    impact: Impact | None = None
+    events: list[Json] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """Who withdrew a version, when and why."""
+
+    position: int
+    time: datetime
+    actor: str
+    reason: str = ""
+    expired: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +87,7 @@ class Version:
     position: int
     time: datetime
     actor: str
-    partitions: dict[str, str] = field(default_factory=dict)
+    partitions: Key = field(default_factory=dict)
     window: Window | None = None
     uri: str = ""
     digest: str = ""
@@ -85,62 +97,207 @@ class Version:
     run: str = ""
     flagged: bool = False
     reason: str = ""
+    attempt: int = 0
+    deleted: Deletion | None = None
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A partition without a version."""
+    """A partition, whether or not it has a version. A late one says when it was `due`."""
 
-    partitions: dict[str, str]
+    partitions: Key
     window: Window | None = None
+    due: datetime | None = None
 
 
 @dataclass(frozen=True)
-class Run:
-    """One attempt at a piece of downstream work. `inputs` maps each artifact to its pinned versions."""
+class Waiver:
+    """A partition that will not come. `trigger` is set where it is waived because its inputs are."""
 
-    id: str
-    trigger: str
-    attempt: int
+    partitions: Key
+    reason: str
     position: int
-    output: str = ""
-    partitions: list[dict[str, str]] = field(default_factory=list)
+    time: datetime
+    actor: str
     window: Window | None = None
-    inputs: dict[str, list[Version]] = field(default_factory=dict)
-    lease_seconds: float = 30
-    #: Set once the run was cancelled or went to another worker. Long work should check it and stop.
-    lost: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
+    trigger: str = ""
 
 
-def decode(kind: type[_Record], document: Json) -> _Record:
-    known = {member.name: document[member.name] for member in fields(kind) if document.get(member.name) is not None}
-    if "time" in known:
-        known["time"] = _parse_time(known["time"])
-    if "window" in known:
-        known["window"] = Window(_parse_time(known["window"]["start"]), _parse_time(known["window"]["end"]))
-    if "impact" in known:
-        known["impact"] = decode_impact(known["impact"])
-    return kind(**known)
+@dataclass(frozen=True)
+class Landing:
+    """The end of a wait. Reads as of `position` see all of its partitions."""
+
+    artifact: str
+    partitions: int
+    position: int
+    waived: int = 0
 
 
-def decode_impact(document: Json | None) -> Impact | None:
-    if document is None:
-        return None
-    artifacts = {item["artifact"]: decode(Effect, item) for item in document["artifacts"]}
-    return decode(Impact, document | {"artifacts": artifacts})
+@dataclass(frozen=True)
+class Schema:
+    """An artifact's keys, which `declare` takes back as they are."""
+
+    keys: Json = field(default_factory=dict)
+    declared: bool = False
+    description: str = ""
+    owner: str = ""
+    retired: bool = False
 
 
-def decode_member(entry: str | Json) -> Member:
-    if isinstance(entry, str):
-        return Member(entry)
-    spans = []
-    for span in entry.get("spans", [entry]):
-        since, until = (_parse_time(span[end]) if end in span else None for end in ("from", "until"))
-        spans.append(Span(since, until, span.get("optional", False)))
-    return Member(entry["key"], tuple(spans))
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    """How many partitions are in each state."""
+
+    defined: int = 0
+    landed: int = 0
+    missing: int = 0
+    late: int = 0
+    waived: int = 0
+    stale: int = 0
+    running: int = 0
+    failed: int = 0
 
 
-def _parse_time(text: str) -> datetime:
-    # Python 3.10 reads neither "Z" nor a fraction of any length.
-    padded = re.sub(r"\.(\d+)", lambda fraction: "." + fraction[1].ljust(6, "0")[:6], text)
-    return datetime.fromisoformat(padded.replace("Z", "+00:00"))
+@dataclass(frozen=True)
+class Band(Counts):
+    """A row or column of a coverage table, for the values from `first` to `last`."""
+
+    label: str
+    first: str
+    last: str
+
+
+@dataclass(frozen=True)
+class Coverage(Counts):
+    """Counts in all, and in a table by time and one other key."""
+
+    time_key: str = ""
+    bucket: str = ""
+    by: str = ""
+    columns: list[Band] = field(default_factory=list)
+    rows: list[Band] = field(default_factory=list)
+    cells: list[list[Counts]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What a version was made from, and what was made from it, nearest first."""
+
+    upstream: list[Version] = field(default_factory=list)
+    downstream: list[Version] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One root of a partition's state. `read` and `latest` are the ids of a changed input's versions."""
+
+    reason: str
+    artifact: str = ""
+    partitions: Key = field(default_factory=dict)
+    trigger: str = ""
+    run: str = ""
+    error: str = ""
+    due: datetime | None = None
+    read: str = ""
+    latest: str = ""
+
+
+@dataclass(frozen=True)
+class Why:
+    """A partition's state, and what upstream is the cause of it."""
+
+    artifact: str
+    state: Literal["landed", "stale", "waived", "missing", "late", "not_due"]
+    partitions: Key = field(default_factory=dict)
+    due: datetime | None = None
+    causes: list[Cause] = field(default_factory=list)
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
+class StatusItem:
+    """Something that needs a person now."""
+
+    kind: str
+    count: int = 0
+    since: datetime | None = None
+    artifact: str = ""
+    trigger: str = ""
+    owner: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of the history. `document` is all of it, with the members that only some types have."""
+
+    type: str
+    position: int
+    time: datetime
+    document: Json = field(repr=False)
+    actor: str = ""
+    artifact: str = ""
+    version: str = ""
+    partitions: Key = field(default_factory=dict)
+    window: Window | None = None
+    uri: str = ""
+    trigger: str = ""
+    run: str = ""
+    flagged: bool = False
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One net difference between two moments."""
+
+    change: str
+    position: int
+    actor: str = ""
+    artifact: str = ""
+    partitions: Key = field(default_factory=dict)
+    before: Version | None = None
+    after: Version | None = None
+    schema_before: Schema | None = None
+    schema_after: Schema | None = None
+    set: str = ""
+    keys: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Head:
+    """The ledger's id, and the position and hash of one commit."""
+
+    ledger: str
+    position: int
+    hash: str
+    time: datetime | None = None
+
+
+@dataclass(frozen=True)
+class File:
+    """Bytes that the ledger stores. Publish `uri` and `digest` within an hour, or they may be reclaimed."""
+
+    digest: str
+    size: int
+    uri: str
+
+
+@dataclass(frozen=True)
+class Reclaimed:
+    """What a reclaim removed. `recent` counts the unused files that were too new to go."""
+
+    files: int
+    bytes: int
+    recent: int
+
+
+@dataclass(frozen=True)
+class Token:
+    """An access token. Only a new one has its `secret`."""
+
+    name: str
+    role: str
+    prefixes: list[str] = field(default_factory=list)
+    created: datetime | None = None
+    secret: str = field(default="", repr=False)

@@ -8,11 +8,12 @@ import ssl
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode, urlsplit
 
+from ._decode import Json
 from ._errors import LedgerError, NotFound, Rejected, Unavailable
-from ._records import Json
 
 Query = Sequence[tuple[str, str]]
 
@@ -27,6 +28,18 @@ def route(*segments: str) -> str:
     return "/v1/" + "/".join(quote(segment, safe="").replace(".", "%2E") for segment in segments)
 
 
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    target: str
+    headers: dict[str, str]
+    timeout: float
+    # A file is sent from its start on each try.
+    body: bytes | BinaryIO | None = None
+    # The caller reads a successful answer, and closes it.
+    streamed: bool = False
+
+
 class _Server:
     """One address and its idle connections, which any thread may take."""
 
@@ -39,22 +52,27 @@ class _Server:
         self._idle: deque[http.client.HTTPConnection] = deque()
         self._owner = os.getpid()
 
-    def exchange(
-        self, method: str, target: str, body: bytes | None, headers: dict[str, str], timeout: float
-    ) -> tuple[http.client.HTTPResponse, bytes]:
+    def exchange(self, request: _Request) -> tuple[http.client.HTTPResponse, bytes]:
+        target = self._parts.path.rstrip("/") + request.target
         while True:
             connection = self._take()
-            reused, connection.timeout = connection.sock is not None, timeout
+            reused, connection.timeout = connection.sock is not None, request.timeout
             try:
                 if reused:
-                    connection.sock.settimeout(timeout)
+                    connection.sock.settimeout(request.timeout)
+                if not isinstance(request.body, bytes | None):
+                    request.body.seek(0)
                 try:
-                    connection.request(method, self._parts.path.rstrip("/") + target, body, headers)
+                    connection.request(request.method, target, request.body, request.headers)
                 except (BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
                     # A server refuses a body that is too large, and hangs up, before all of it is sent.
                     if connection.sock is None:
                         raise
                 response = connection.getresponse()
+                if request.streamed and response.status // 100 == 2:
+                    if connection.sock:
+                        connection.sock.close()  # The socket stays open until the response is closed too.
+                    return response, b""
                 content = response.read()
             except BaseException as error:
                 connection.close()
@@ -94,22 +112,37 @@ class Transport:
         self.timeout = timeout
         self.token = token
         self._servers = [_Server(url, ca_file) for url in urls]
-        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._headers = {"Content-Type": "application/json"} | _authorization(token)
         self._retry_for = retry_for
         self._preferred = 0
         self._answered = False
 
-    def call(self, method: str, path: str, query: Query = (), body: Any = None, timeout: float | None = None) -> Json:
-        """Try one server after another, pausing between rounds, until there is a lasting outcome."""
-        target = f"{path}?{urlencode(query)}" if query else path
+    def call(
+        self, method: str, path: str, query: Query = (), body: Any = None, timeout: float | None = None, token: str = ""
+    ) -> Json:
         data = None if body is None else json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        headers = self._headers | _authorization(token)
+        return self._send(_Request(method, _target(path, query), headers, timeout or self.timeout, data))[1]
+
+    def upload(self, method: str, path: str, content: BinaryIO) -> Json:
+        size = content.seek(0, os.SEEK_END)
+        headers = self._headers | {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
+        return self._send(_Request(method, path, headers, self.timeout, content))[1]
+
+    def open(self, path: str, query: Query = (), timeout: float | None = None) -> http.client.HTTPResponse:
+        """Return a long answer unread. The time-out bounds each silence in it."""
+        request = _Request("GET", _target(path, query), self._headers, timeout or self.timeout, streamed=True)
+        return self._send(request)[0]
+
+    def _send(self, request: _Request) -> tuple[http.client.HTTPResponse, Json]:
+        """Try one server after another, pausing between rounds, until there is a lasting outcome."""
         began, backoff = time.monotonic(), 0.05
         while True:
             pause, first = backoff * random.uniform(0.5, 1), self._preferred
             for index in ((first + step) % len(self._servers) for step in range(len(self._servers))):
                 server = self._servers[index]
                 try:
-                    response, content = server.exchange(method, target, data, self._headers, timeout or self.timeout)
+                    response, content = server.exchange(request)
                 except ssl.SSLCertVerificationError as error:
                     raise LedgerError(f"{server.url}: {error}; to trust a private CA, set LEDGER_CA_FILE") from error
                 except (OSError, http.client.HTTPException) as error:
@@ -123,7 +156,7 @@ class Transport:
                     failure, pause = busy, max(pause, int(after) if after.isdigit() else 0)
                     continue
                 self._preferred = index
-                return answer
+                return response, answer
             if time.monotonic() - began + pause > self._retry_budget():
                 raise failure
             time.sleep(pause)
@@ -147,6 +180,14 @@ class Transport:
             server.close()
 
 
+def _authorization(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def _target(path: str, query: Query) -> str:
+    return f"{path}?{urlencode(query)}" if query else path
+
+
 def _read(url: str, status: int, content: bytes) -> Json:
     try:
         document = json.loads(content or b"{}")
@@ -160,5 +201,5 @@ def _read(url: str, status: int, content: bytes) -> Json:
     if status in _TRANSIENT:
         raise Unavailable(detail, status)
     if document.get("status") == "rejected":
-        raise Rejected(detail, status)
-    raise (NotFound if status in (404, 410) else LedgerError)(detail, status)
+        raise Rejected(detail, status, document)
+    raise (NotFound if status in (404, 410) else LedgerError)(detail, status, document)

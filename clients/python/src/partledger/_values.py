@@ -48,6 +48,7 @@ class Member:
 
 
 Where = Mapping[str, Value | Range | Iterable[Value]]
+Selection = dict[str, list[str] | dict[str, str]]
 Dimension = type[str] | type[date] | str | Mapping[str, Any] | Sequence[str | Member]
 
 _KINDS: dict[type, str] = {str: "string", date: "day", datetime: "hour"}
@@ -85,19 +86,30 @@ def encode_value(name: str, value: Value) -> Any:
     return _text(name, value)
 
 
-def encode_where(where: Where | None) -> list[tuple[str, str]]:
-    """Write a selection as query parameters."""
-    query: list[tuple[str, str]] = []
+def encode_selection(where: Where | None) -> Selection:
+    """Write a selection as JSON. One that is in that form already stays as it is."""
+    selection: Selection = {}
     for name, wanted in (where or {}).items():
-        if isinstance(wanted, Range):
-            ends = (("from", wanted.first), ("to", wanted.last))
-            query += [(f"{end}.{name}", _text(name, value)) for end, value in ends if value is not None]
+        if isinstance(wanted, Range | Mapping):
+            ends = {"from": wanted.first, "to": wanted.last} if isinstance(wanted, Range) else wanted
+            if ends.keys() - {"from", "to"}:
+                raise TypeError(f"key {name}: give a value, a list of values or a Range")
+            if closed := {end: _text(name, value) for end, value in ends.items() if value is not None}:
+                selection[name] = closed
             continue
         values = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes) else [wanted]
         if not values:
             # Left out of the query, the key would select everything.
             raise ValueError(f"key {name}: the list of values is empty; leave the key out to take all")
-        query += [(f"p.{name}", _text(name, value)) for value in values]
+        selection[name] = [_text(name, value) for value in values]
+    return selection
+
+
+def selection_query(selection: Selection) -> list[tuple[str, str]]:
+    query: list[tuple[str, str]] = []
+    for name, wanted in selection.items():
+        pairs = wanted.items() if isinstance(wanted, dict) else (("p", value) for value in wanted)
+        query += [(f"{prefix}.{name}", text) for prefix, text in pairs]
     return query
 
 
