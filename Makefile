@@ -9,6 +9,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 export LAKE_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/partledger-lake
 LAKE_PYTHONS = $(LAKE_TOOLS)/tools/bin/python $(LAKE_TOOLS)/iceberg/bin/python
+export ORCHESTRATORS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/partledger-integrations
 INSTALL      = micromamba create --yes --quiet --channel conda-forge
 
 TAGS       = slow,e2e,integration,upgrade
@@ -38,8 +39,15 @@ test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 	cd examples/node && npm ci --no-audit --no-fund
 	$(call test-tag,e2e)
 
-test-integrations: $(LAKE_PYTHONS) ## Run only the tests against large outside tools (needs micromamba)
+test-integrations: $(LAKE_PYTHONS) $(ORCHESTRATORS)/airflow/bin/airflow $(ORCHESTRATORS)/prefect/bin/prefect ## Run only the tests against large outside tools (needs micromamba)
 	$(call test-tag,integration)
+
+# Neither Airflow nor Prefect starts with the SQLAlchemy 2.1 that their packages allow.
+$(ORCHESTRATORS)/airflow/bin/airflow:
+	$(INSTALL) --prefix $(ORCHESTRATORS)/airflow python=3.12 apache-airflow=3.1 sqlalchemy=2.0
+
+$(ORCHESTRATORS)/prefect/bin/prefect:
+	$(INSTALL) --prefix $(ORCHESTRATORS)/prefect python=3.11 prefect=3.6 sqlalchemy=2.0 greenlet
 
 # conda-forge builds deltalake and pyiceberg for different versions of Python.
 $(LAKE_TOOLS)/tools/bin/python:
