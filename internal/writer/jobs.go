@@ -10,8 +10,11 @@ import (
 // MaxWaitingJobs bounds the requests and batches that wait for the writer.
 const MaxWaitingJobs = 4096
 
-// reservedJobs is how many an actor may have waiting even at that limit, so that no other can shut it out.
-const reservedJobs = 4
+// Past that limit there is room for ReservedJobs more, from actors that have fewer than fewJobs waiting.
+const (
+	ReservedJobs = 1024
+	fewJobs      = 4
+)
 
 var errFull = events.Busy("the writer is at its limit of %s waiting writes; try again shortly", events.FormatCount(MaxWaitingJobs))
 
@@ -49,7 +52,7 @@ func (q *jobQueue) push(j *job) error {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	own := q.byActor[j.actor]
-	if q.count >= MaxWaitingJobs && len(own) >= reservedJobs && !j.admitted {
+	if !j.admitted && (q.count >= MaxWaitingJobs && len(own) >= fewJobs || q.count >= MaxWaitingJobs+ReservedJobs) {
 		return errFull
 	}
 	if len(own) == 0 {

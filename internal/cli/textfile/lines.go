@@ -79,6 +79,6 @@ func EachCell(text io.Reader, visit func(line int, cell string) error) error {
 		if cell == "" {
 			return nil
 		}
-		return visit(line, cell)
+		return visit(line, strings.Clone(cell)) // A caller that keeps the cell must not keep its line's padding.
 	})
 }

@@ -24,7 +24,10 @@ func TestImportVersions(t *testing.T) {
 	c := newImporter(t)
 	for _, form := range []struct{ header, row string }{{"k,uri\n", "#,u\n"}, {"", `{"k":#,"uri":"u"}` + "\n"}, {"", "k=#/f\n"}} {
 		for _, count := range pastLimit(limit) {
-			c.piping(numberedRows(form.header, form.row, count)).refuses("2,000,000 versions", "import", "raw", "-")
+			// A listing's versions are known only at its end, so TestListedFolders has the limit that a long one meets.
+			if isListing := strings.HasPrefix(form.row, "k="); !isListing || count == limit+1 {
+				c.piping(numberedRows(form.header, form.row, count)).refuses("2,000,000 versions", "import", "raw", "-")
+			}
 		}
 	}
 	// Both limits at once: this is just under 1 GiB.

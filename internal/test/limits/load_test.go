@@ -196,7 +196,9 @@ func testConnections(t *testing.T, s server) {
 	awaitStatus(t, s, health, http.StatusOK)
 	t.Run("NATS", func(t *testing.T) {
 		for n := range gate.MaxClients {
-			if said := must.Get(dial(t, s.nats).send("CONNECT {}\r\n").ReadString('\n')); !strings.HasPrefix(said, "INFO") {
+			// A client counts once it has been let in. Until then it makes way for a newcomer.
+			client := dial(t, s.nats).send(`CONNECT {"verbose":false}` + "\r\nPING\r\n")
+			if said := must.Get(client.ReadString('\n')) + must.Get(client.ReadString('\n')); !strings.HasSuffix(said, "PONG\r\n") {
 				t.Fatalf("client %d was told %.60s", n+1, said)
 			}
 		}

@@ -121,14 +121,15 @@ func TestWaitingWrites(t *testing.T) {
 			l.send(fmt.Sprint("ledger.events.p", producers), queued)
 		}
 	}
-	produce(writer.MaxWaitingJobs + 1)
+	const admitted = writer.MaxWaitingJobs + writer.ReservedJobs
+	produce(admitted + 1)
 	l.expect(t, 1, "4,096 waiting writes")
 	expectBusy(t, dial(t, l.http).send(whole("POST /v1/events", queued)), "4,096 waiting writes")
 	for range 99 * 4 {
 		produce(writer.MaxWaitingJobs / 4)
 		l.expect(t, writer.MaxWaitingJobs/4, "4,096 waiting writes")
 	}
-	l.expectOnly(t, writer.MaxWaitingJobs)
+	l.expectOnly(t, admitted)
 }
 
 func TestWaitingBytes(t *testing.T) {
