@@ -89,7 +89,8 @@ type RootCause struct {
 	Due        time.Time     `json:"due,omitzero"`
 	Trigger    string        `json:"trigger,omitzero"`
 	Run        string        `json:"run,omitzero"`
-	Error      string        `json:"error,omitzero"`
+	// Error is one line; the run has the whole text.
+	Error string `json:"error,omitzero"`
 	// Read and Latest are the versions of a changed input, or the trigger's revisions. Either may be absent.
 	Read   string `json:"read,omitzero"`
 	Latest string `json:"latest,omitzero"`

@@ -156,7 +156,7 @@ func (q *inquiry) explainUnbuilt(b *Binding, cause events.RootCause) error {
 		return err
 	}
 	if run != nil && run.State.Open() {
-		cause.Run, cause.Error = run.ID, run.Error
+		cause.Run, cause.Error = run.ID, events.ErrorLine(run.Error)
 		cause.Reason, err = q.progressOf(b.Trigger, run)
 		q.add(cause)
 		return err
@@ -171,7 +171,7 @@ func (q *inquiry) explainUnbuilt(b *Binding, cause events.RootCause) error {
 		}
 		cause.Error = "its trigger has nothing to build it from; 'ledgerctl explain' says why"
 	case run != nil && run.State == events.Failed:
-		cause.Reason, cause.Run, cause.Error = events.ReasonRunFailed, run.ID, run.Error
+		cause.Reason, cause.Run, cause.Error = events.ReasonRunFailed, run.ID, events.ErrorLine(run.Error)
 	case run != nil:
 		// A run whose output has been deleted since did have one.
 		cause.Reason, cause.Run = events.ReasonNoOutput, run.ID
