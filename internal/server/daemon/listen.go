@@ -97,9 +97,9 @@ func (d *Daemon) serveHTTP(listener net.Listener) (openAPI func()) {
 	d.onClose(func() error { cancelRequests(); return stop() })
 	return func() {
 		monitor := status.NewMonitor()
-		d.registry.MustRegister(monitor.Collector(closing, d.Ledger.Present, d.config.Logger))
+		metrics := monitor.Gatherer(closing, d.registry, d.Ledger.Present, d.config.Logger)
 		d.API = api.New(api.Config{
-			Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
+			Ledger: d.Ledger, Keyring: d.keyring, Metrics: promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}), Logger: d.config.Logger, Closing: closing,
 			Monitor: monitor, Files: d.Files, Bulk: d.bulk, ReadFile: d.readFile,
 		})
 		d.onClose(func() error {

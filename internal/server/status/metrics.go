@@ -3,69 +3,90 @@ package status
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
+	model "github.com/prometheus/client_model/go"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 )
 
-var (
-	lateMetric       = describe("ledger_partitions_late", "Partitions that are missing and past due, for each artifact with a due.", "artifact", "owner")
-	lastLandedMetric = describe("ledger_last_landed_timestamp_seconds", "When a version last landed, for each artifact with a due.", "artifact")
-	runsMetric       = describe("ledger_trigger_runs", "Runs by trigger and state.", "trigger", "state")
-	oldestMetric     = describe("ledger_trigger_oldest_waiting_seconds", "Time since the cause of a trigger's oldest waiting run; 0 if none waits.", "trigger")
-	unmendedMetric   = describe("ledger_trigger_unmended_failures", "Failed runs that nothing has mended since.", "trigger")
-	noWorkerMetric   = describe("ledger_trigger_no_worker", "1 while a trigger has runs that could start, and no worker starts one.", "trigger")
-)
-
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, labels, nil)
-}
-
-// Collector exports a monitor's metrics as of the present view, until ctx ends.
-// After a failed read it exports none of them, so that the server's other metrics can tell of the damage.
-func (m *Monitor) Collector(ctx context.Context, present func() index.View, logger *slog.Logger) prometheus.Collector {
-	return collector(func(metrics chan<- prometheus.Metric) {
-		err := m.inspect(ctx, present().WithContext(ctx), func(view index.View) { m.collect(view, metrics) })
-		if err != nil && ctx.Err() == nil {
-			logger.Warn("the metrics of artifacts and triggers could not be read", "cause", err)
+// Gatherer adds a monitor's metrics, as of the present view, to a registry's. It is no
+// collector, since a registry would check and sort tens of thousands of series at each scrape.
+// After a failed read it adds nothing, so that the registry's metrics can tell of the damage.
+func (m *Monitor) Gatherer(ctx context.Context, registry prometheus.Gatherer, present func() index.View, logger *slog.Logger) prometheus.Gatherer {
+	return prometheus.GathererFunc(func() ([]*model.MetricFamily, error) {
+		families, err := registry.Gather()
+		failure := m.inspect(ctx, present().WithContext(ctx), func(view index.View) {
+			for _, own := range slices.Concat(m.artifactMetrics(), m.triggerMetrics(view)) {
+				if len(own.Metric) > 0 {
+					families = append(families, own.MetricFamily)
+				}
+			}
+		})
+		if failure != nil && ctx.Err() == nil {
+			logger.Warn("the metrics of artifacts and triggers could not be read", "cause", failure)
 		}
+		return families, err
 	})
 }
 
-// collector describes nothing, since a registry would otherwise have it read the ledger as it is registered.
-type collector func(chan<- prometheus.Metric)
+// gauges is one metric. The names of its labels are in order.
+type gauges struct {
+	*model.MetricFamily
+	labels []string
+}
 
-func (collector) Describe(chan<- *prometheus.Desc)           {}
-func (c collector) Collect(metrics chan<- prometheus.Metric) { c(metrics) }
+func newGauges(name, help string, labels ...string) gauges {
+	return gauges{&model.MetricFamily{Name: &name, Help: &help, Type: model.MetricType_GAUGE.Enum()}, labels}
+}
 
-func (m *Monitor) collect(view index.View, metrics chan<- prometheus.Metric) {
-	gauge := func(metric *prometheus.Desc, value float64, labels ...string) {
-		metrics <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, labels...)
+func (g gauges) add(value float64, labels ...string) {
+	metric := &model.Metric{Gauge: &model.Gauge{Value: &value}, Label: make([]*model.LabelPair, len(labels))}
+	for i := range labels {
+		metric.Label[i] = &model.LabelPair{Name: &g.labels[i], Value: &labels[i]}
 	}
-	for name, s := range m.artifacts {
+	g.Metric = append(g.Metric, metric)
+}
+
+func (m *Monitor) artifactMetrics() []gauges {
+	late := newGauges("ledger_partitions_late", "Partitions that are missing and past due, for each artifact with a due.", "artifact", "owner")
+	landed := newGauges("ledger_last_landed_timestamp_seconds", "When a version last landed, for each artifact with a due.", "artifact")
+	for _, name := range slices.Sorted(maps.Keys(m.artifacts)) {
+		s := m.artifacts[name]
 		if s.artifact.Retired || s.artifact.Due() == "" {
 			continue
 		}
-		gauge(lateMetric, float64(s.late.Count), name, s.artifact.Owner)
+		late.add(float64(s.late.Count), name, s.artifact.Owner)
 		if !s.lastLanded.IsZero() {
-			gauge(lastLandedMetric, float64(s.lastLanded.UnixMilli())/1000, name)
+			landed.add(float64(s.lastLanded.UnixMilli())/1000, name)
 		}
 	}
-	for name, s := range m.triggers {
+	return []gauges{late, landed}
+}
+
+func (m *Monitor) triggerMetrics(view index.View) []gauges {
+	runs := newGauges("ledger_trigger_runs", "Runs by trigger and state.", "state", "trigger")
+	oldest := newGauges("ledger_trigger_oldest_waiting_seconds", "Time since the cause of a trigger's oldest waiting run; 0 if none waits.", "trigger")
+	unmended := newGauges("ledger_trigger_unmended_failures", "Failed runs that nothing has mended since.", "trigger")
+	noWorker := newGauges("ledger_trigger_no_worker", "1 while a trigger has runs that could start, and no worker starts one.", "trigger")
+	for _, name := range slices.Sorted(maps.Keys(m.triggers)) {
+		s := m.triggers[name]
 		for _, state := range events.RunStates {
-			gauge(runsMetric, float64(s.line.Counts.Of(state)), name, string(state))
+			runs.add(float64(s.line.Counts.Of(state)), string(state), name)
 		}
-		var waited, noWorker float64
+		var waited, idle float64
 		if !s.line.Oldest.IsZero() {
 			waited = max(view.Now().Sub(s.line.Oldest).Seconds(), 0)
 		}
 		if s.line.HasNoWorker(view.Now()) {
-			noWorker = 1
+			idle = 1
 		}
-		gauge(oldestMetric, waited, name)
-		gauge(noWorkerMetric, noWorker, name)
-		gauge(unmendedMetric, float64(s.unmended(events.ConcernFailed).Count), name)
+		oldest.add(waited, name)
+		noWorker.add(idle, name)
+		unmended.add(float64(s.unmended(events.ConcernFailed).Count), name)
 	}
+	return []gauges{runs, oldest, unmended, noWorker}
 }
