@@ -22,8 +22,8 @@ const (
 	pausePerWork = 19
 	// maxPause keeps one stall from putting off the rest of a pass for minutes.
 	maxPause = 2 * time.Second
-	// After a pass it rests for this many times as long as the pass took.
-	restPerPass = 3
+	// After a pass it rests for this many times as long as the pass took, so on average it has half a percent.
+	restPerPass = 9
 )
 
 // Finding is damage in one part of a data folder.

@@ -5,6 +5,7 @@ package limits_test
 import (
 	"bufio"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -20,6 +21,8 @@ import (
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
 )
+
+var overload = flag.Int("overload", 5, "how many times over to try each limit on load; 100 takes two minutes more")
 
 func expectBusy(t *testing.T, c connection, named string) {
 	t.Helper()
@@ -73,8 +76,8 @@ func testSlots(t *testing.T, s server) {
 				}()
 			}
 			<-refused
-			flood := dial(t, s.http).send(strings.Repeat(c.probe, 99*c.limit))
-			for range 99 * c.limit {
+			flood := dial(t, s.http).send(strings.Repeat(c.probe, (*overload-1)*c.limit))
+			for range (*overload - 1) * c.limit {
 				expectBusy(t, flood, c.named)
 			}
 			s.expectServing(t)
@@ -97,7 +100,7 @@ func testSlowSenders(t *testing.T, s server) {
 			}
 			sender.send(strings.Repeat(" ", events.MaxBatchBytes-1))
 		}
-		for range 99 * fit {
+		for range (*overload - 1) * fit {
 			c := dial(t, s.http).send(request)
 			expectBusy(t, c, "32 MiB")
 			_ = c.Close()
@@ -126,7 +129,7 @@ func testSlowReaders(t *testing.T, s server) {
 	page := head("GET /v1/artifacts/large/versions", 0)
 	// Kept whole, these pages alone would be a hundred times the limit.
 	var readers []connection
-	for range 100 * api.MaxAnswerBytes / events.MaxPageBytes {
+	for range *overload * api.MaxAnswerBytes / events.MaxPageBytes {
 		readers = append(readers, stalledReader(t, s, page))
 	}
 	for range 200 {
@@ -202,7 +205,7 @@ func testConnections(t *testing.T, s server) {
 				t.Fatalf("client %d was told %.60s", n+1, said)
 			}
 		}
-		knock(t, s.nats, 99*gate.MaxClients, "maximum connections exceeded")
+		knock(t, s.nats, (*overload-1)*gate.MaxClients, "maximum connections exceeded")
 		s.expectServing(t)
 	})
 }

@@ -125,7 +125,7 @@ func TestWaitingWrites(t *testing.T) {
 	produce(admitted + 1)
 	l.expect(t, 1, "4,096 waiting writes")
 	expectBusy(t, dial(t, l.http).send(whole("POST /v1/events", queued)), "4,096 waiting writes")
-	for range 99 * 4 {
+	for range (*overload - 1) * 4 {
 		produce(writer.MaxWaitingJobs / 4)
 		l.expect(t, writer.MaxWaitingJobs/4, "4,096 waiting writes")
 	}
@@ -149,7 +149,7 @@ func TestWaitingBytes(t *testing.T) {
 				must.Get(l.conn.RequestWithContext(t.Context(), to.subject, []byte("[")))
 				l.send(to.subject, batch)
 			}
-			for range 99 * fit {
+			for range (*overload - 1) * fit {
 				l.send(to.subject, batch)
 				l.expect(t, 1, named)
 			}

@@ -30,7 +30,7 @@ func fillTokens(t *testing.T, s server, prefixes string, refusal int, named stri
 		made++
 	}
 	callers := hold(t, s, 256, "")
-	crowd(t, len(callers), 99*made, func(caller, i int) error {
+	crowd(t, len(callers), (*overload-1)*made, func(caller, i int) error {
 		response, answer, err := callers[caller].ask(newToken(made+i, prefixes))
 		if err == nil && (response.StatusCode != refusal || !strings.Contains(answer, named)) {
 			err = fmt.Errorf("past %s: %s %.200s", named, response.Status, answer)
