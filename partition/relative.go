@@ -61,8 +61,12 @@ func (d *Definition) One(s Selection) (Key, error) {
 			return nil, fmt.Errorf("give one value for each key of %s", d)
 		}
 		values[dim.name] = Value{Text: texts[0]}
-		if dim.time != nil && isRelative(texts[0]) {
-			g, starts := dim.time.grid.whole, fromSpans(filter[i].Spans)
+		if dim.time == nil {
+			continue
+		}
+		// A relative date, or a month or week of a finer key, is a stretch of time and not one window's name.
+		if starts := fromSpans(filter[i].Spans); isRelative(texts[0]) || len(starts) == 1 && starts[0].hi-starts[0].lo > 1 {
+			g := dim.time.grid.whole
 			if len(starts) != 1 || g.ceil(starts[0].hi)-g.ceil(starts[0].lo) != 1 {
 				return nil, dim.fail(fmt.Errorf("%s is more than one window", quote(texts[0])))
 			}
