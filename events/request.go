@@ -151,9 +151,11 @@ func (*Delete) Kind() Kind { return KindDelete }
 func (d *Delete) Validate() error { return Ref{d.Artifact, d.Version}.check() }
 
 // ParseTime reads an RFC 3339 time, or a date or time without an offset as UTC.
+// A space may stand for the T, " UTC" for the Z, and the seconds may be left out.
 func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if t, err := time.Parse(layout, text); err == nil {
+	usual := strings.Replace(strings.TrimSuffix(text, " UTC"), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04Z07:00"} {
+		if t, err := time.Parse(layout, usual); err == nil {
 			return t.UTC().Truncate(time.Microsecond), nil
 		}
 	}

@@ -82,6 +82,8 @@ type Run struct {
 	// ErrorLine is the line of Error that says what went wrong. Reads of runs add it; the log holds none.
 	ErrorLine string    `json:"error_line,omitzero"`
 	Updated   time.Time `json:"updated,omitzero"`
+	// Mended is set on a failed run that needs nobody any more. Reads of runs add it; the log holds none.
+	Mended bool `json:"mended,omitzero"`
 }
 
 func (r *Run) needsFormat2() bool {

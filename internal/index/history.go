@@ -56,7 +56,7 @@ func (f *historyFilter) owner() string {
 
 func (f *historyFilter) takes(entry *Entry) (bool, error) {
 	switch {
-	case f.Actor != "" && string(entry.actor) != f.Actor, f.Types != nil && !slices.Contains(f.Types, entry.Type):
+	case f.Actor != "" && !isActor(entry.actor, f.Actor), f.Types != nil && !slices.Contains(f.Types, entry.Type):
 		return false, nil
 	case f.Names != nil && !entry.belongsTo(f.Names):
 		return false, nil
@@ -185,4 +185,10 @@ func (e *entries) scan(s stretch, descending bool, visit func(*Entry) bool) bool
 		}
 	}
 	return true
+}
+
+// isActor reports whether an event's actor is the one asked for. A name alone stands for it over any transport.
+func isActor(actor []byte, wanted string) bool {
+	_, name, _ := bytes.Cut(actor, []byte(":"))
+	return string(actor) == wanted || string(name) == wanted
 }

@@ -15,6 +15,7 @@ func (s *Server) artifactRoutes() []Route {
 		listRoute("GET /v1/artifacts", byHandler, listArtifacts, "prefix", "retired"),
 		lookupRoute("GET /v1/artifacts/{name}/schema", byArtifact, getSchema),
 		lookupRoute("GET /v1/artifacts/{name}/zones", byArtifact, getZones),
+		lookupRoute("GET /v1/artifacts/{name}/selection", byArtifact, getSelection, selectionParams, "arg"),
 		lookupRoute("GET /v1/artifacts/{name}/latest", byArtifact, getLatest, selectionParams),
 		listRoute("GET /v1/artifacts/{name}/versions", byArtifact, listVersions, selectionParams, "flagged", "deleted"),
 		lookupRoute("GET /v1/artifacts/{name}/versions/{id}", byArtifact, getVersion, "deleted"),

@@ -69,7 +69,7 @@ func (c *call) parseParams(known []string) (err error) {
 		if !slices.Contains(known, kind) {
 			return events.Malformed("unknown query parameter %q; this route takes %v", name, known)
 		}
-		if len(values) > 1 && kind != selectionParams && kind != "type" {
+		if len(values) > 1 && kind != selectionParams && kind != "type" && kind != "arg" {
 			return events.Malformed("the query parameter %q is given %d times; it takes one value", name, len(values))
 		}
 	}

@@ -15,9 +15,14 @@ const addedKeysSteps = 1024
 
 // submitWithImpact is the ledger's Submit, which also fills in the rest of an answer where there is any.
 func (c *call) submitWithImpact(ctx context.Context, s writer.Submission, answer *events.BatchAnswer) ([]events.Verdict, error) {
+	asked, err := c.flag("impact")
 	switch {
+	case err != nil:
+		return nil, err
+	case asked && !s.DryRun:
+		return nil, events.Malformed("impact: it goes with dry_run=true")
 	case c.server.Ledger.Replays():
-	case s.DryRun && slices.ContainsFunc(s.Requests, func(r events.Request) bool { return r.Kind().Defines() }):
+	case asked, s.DryRun && slices.ContainsFunc(s.Requests, func(r events.Request) bool { return r.Kind().Defines() }):
 		return c.plan(ctx, s, answer)
 	case addsUndatedKeys(s.Requests):
 		answer.Impact = c.estimate(ctx, s)

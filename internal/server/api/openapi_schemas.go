@@ -17,7 +17,7 @@ var bodies = map[string]any{
 	"Problem": events.Problem{}, "Rejection": rejection{}, "CloudEvent": cloudEvent{}, "DimensionSpec": partition.Spec{},
 	"Coverage": events.Coverage{}, "Explanation": events.Explanation{}, "Lineage": events.Lineage{}, "SetKey": setKey{},
 	"File": storedFile{}, "Reclaimed": events.Reclaimed{}, "Restore": events.Restore{},
-	"BackfillSpec": events.BackfillStart{},
+	"BackfillSpec": events.BackfillStart{}, "Caller": callerRights{}, "ReadSelection": readSelection{},
 
 	"TextPage": events.Page[string]{}, "EventPage": events.Page[events.Event]{}, "VerdictPage": events.BatchAnswer{},
 	"ChangePage": events.Page[events.Change]{}, "VersionPage": events.Page[events.Version]{}, "SlotPage": events.Page[events.Slot]{},

@@ -1,8 +1,8 @@
 package api
 
 import (
+	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -81,11 +81,10 @@ func asOf(view index.View, moment string) (index.View, error) {
 
 // restorePlus undoes what an unescaped "+02:00" suffers in a query string.
 func restorePlus(moment string) string {
-	if strings.Contains(moment, "T") {
-		return strings.Replace(moment, " ", "+", 1)
-	}
-	return moment
+	return lostPlus.ReplaceAllString(moment, "$1+$2")
 }
+
+var lostPlus = regexp.MustCompile(`(:[\d.]+) (\d\d:\d\d)$`)
 
 // artifact is the one that the path names.
 func (r *reading) artifact() (*index.Artifact, error) { return r.view.Artifact(r.path("name")) }

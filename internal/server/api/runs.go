@@ -45,12 +45,17 @@ func listRuns(r *reading, p *page) error {
 			return true
 		}
 		run, err := r.view.LoadRun(entry)
-		if !p.check(err) {
-			return false
-		}
-		run.ErrorLine = events.ErrorLine(run.Error)
-		return p.addValue(binary.AppendUvarint(nil, entry.Created), run)
+		return p.check(err) && p.check(annotate(r.view, run)) && p.addValue(binary.AppendUvarint(nil, entry.Created), run)
 	})
+}
+
+// annotate adds to a run what a read says of it beyond the log.
+func annotate(view index.View, run *events.Run) (err error) {
+	run.ErrorLine = events.ErrorLine(run.Error)
+	if trigger := view.FindTrigger(run.Trigger); trigger != nil && run.State == events.Failed {
+		run.Mended, err = triggers.At(view).Mended(trigger, run)
+	}
+	return err
 }
 
 func (r *reading) runQuery() (q index.RunQuery, err error) {
@@ -92,7 +97,9 @@ func (c *call) replyRun(view index.View, run *events.Run) error {
 	if err != nil {
 		return err
 	}
-	run.ErrorLine = events.ErrorLine(run.Error)
+	if err := annotate(view, run); err != nil {
+		return err
+	}
 	run.Inputs = make([]events.RunInput, len(inputs.List()))
 	left := room{bytes: events.MaxPageBytes}
 	for i, input := range inputs.List() {

@@ -10,10 +10,31 @@ import (
 
 func (s *Server) tokenRoutes() []Route {
 	return []Route{
+		{Pattern: "GET /v1/caller", Role: events.RoleRead, confine: unconfined, handle: getCaller},
 		{Pattern: "GET /v1/tokens", Role: events.RoleAdmin, needsNATS: true, handle: s.listTokens},
 		{Pattern: "POST /v1/tokens", Role: events.RoleAdmin, needsNATS: true, handle: s.createToken},
 		{Pattern: "DELETE /v1/tokens/{name}", Role: events.RoleAdmin, needsNATS: true, handle: s.revokeToken},
 	}
+}
+
+// callerRights says who is calling, and what they may ask.
+type callerRights struct {
+	Name     string      `json:"name"`
+	Role     events.Role `json:"role"`
+	Prefixes []string    `json:"prefixes,omitempty"`
+	// May lists the types of request that the caller may send, within its prefixes. It is empty where a backup is replayed.
+	May []events.Kind `json:"may"`
+}
+
+func getCaller(c *call) error {
+	rights := callerRights{Name: c.caller.Name, Role: c.caller.Role, Prefixes: c.caller.Prefixes}
+	for _, kind := range events.RequestKinds {
+		isClosed := c.server.Ledger.Replays() || c.caller.Confined() && kind.NewRequest().Reach().Everything
+		if !isClosed && c.caller.Need(kind.Info().Role, string(kind)) == nil {
+			rights.May = append(rights.May, kind)
+		}
+	}
+	return c.reply(http.StatusOK, rights)
 }
 
 func (s *Server) listTokens(c *call) error {

@@ -17,7 +17,7 @@ func (s *Server) writeRoutes() []Route {
 	dryRun := []string{"dry_run"}
 	return []Route{
 		{Pattern: "POST /v1/events", Role: events.RoleWrite, Params: dryRun, confine: byHandler, handle: postEvent},
-		{Pattern: "POST /v1/events/batch", Role: events.RoleWrite, Params: append(dryRun, "atomic"), confine: byHandler, handle: postBatch},
+		{Pattern: "POST /v1/events/batch", Role: events.RoleWrite, Params: append(dryRun, "atomic", "impact"), confine: byHandler, handle: postBatch},
 	}
 }
 

@@ -26,7 +26,7 @@ components:
     deleted: {name: deleted, in: query, schema: {type: boolean}, description: Show deleted versions too.}
     artifact: {name: artifact, in: query, schema: {type: string}, description: Only this artifact. A selection needs it.}
     trigger: {name: trigger, in: query, schema: {type: string}, description: Only this trigger.}
-    actor: {name: actor, in: query, schema: {type: string}, description: "Only this sender, such as http:loader."}
+    actor: {name: actor, in: query, schema: {type: string}, description: "Only this sender, such as http:loader, or loader over any transport."}
     type: {name: type, in: query, schema: {type: array, items: {type: string}}, description: Only these types of event.}
     after: {name: after, in: query, schema: {type: integer}, description: Only what came after this position.}
     idempotency_key: {name: Idempotency-Key, in: header, schema: {type: string}, description: "Names the requests that have no version or id, so that a repeat has no second effect."}

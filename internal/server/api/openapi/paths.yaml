@@ -53,6 +53,7 @@ paths:
         - $ref: "#/components/parameters/idempotency_key"
         - $ref: "#/components/parameters/dry_run"
         - {name: atomic, in: query, description: Store all of the requests or none, schema: {type: boolean}}
+        - {name: impact, in: query, description: "On a dry run, count the impact whatever the requests are", schema: {type: boolean}}
       requestBody: {$ref: "#/components/requestBodies/Batch"}
       responses:
         "200": {$ref: "#/components/responses/VerdictPage"}
@@ -83,6 +84,14 @@ paths:
         - $ref: "#/components/parameters/as_of"
       responses:
         "200": {$ref: "#/components/responses/Head"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/caller:
+    get:
+      operationId: getCaller
+      summary: Who is calling, and which types of request they may send
+      x-role: read
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/diff:
     get:
@@ -134,6 +143,19 @@ paths:
         - $ref: "#/components/parameters/as_of"
       responses:
         "200": {description: "The rules, by zone", content: {application/json: {schema: {type: object, additionalProperties: {type: string}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/artifacts/{name}/selection:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: readSelection
+      summary: Check a selection, and say whether it is one partition
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/selection"
+        - {name: arg, in: query, description: "KEY=VALUES, as ledgerctl's -p takes it", schema: {type: array, items: {type: string}}}
+        - $ref: "#/components/parameters/as_of"
+      responses:
+        "200": {description: The selection, content: {application/json: {schema: {$ref: "#/components/schemas/ReadSelection"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/artifacts/{name}/latest:
     parameters: [$ref: "#/components/parameters/name"]
