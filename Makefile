@@ -37,6 +37,7 @@ test-slow: ## Run only the tests that take long or start many processes
 test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 	promtool test rules deploy/alerts_test.yml
 	cd examples/node && npm ci --no-audit --no-fund
+	cd internal/server/web/testdata && npm ci --no-audit --no-fund
 	$(call test-tag,e2e)
 
 test-integrations: $(LAKE_PYTHONS) $(ORCHESTRATORS)/airflow/bin/airflow $(ORCHESTRATORS)/prefect/bin/prefect ## Run only the tests against large outside tools (needs micromamba)

@@ -28,14 +28,15 @@ func BenchmarkMillionPartitions(b *testing.B) {
 			}})
 		}
 	})
-	timePage(b, tab, "list", "", "1,000,000 landed")
+	timePage(b, tab, "status", "", "All is well")
+	timePage(b, tab, "list", "#/artifacts", "1,000,000 landed")
 	timePage(b, tab, "heatmap", "#/artifacts/clicks", "1,000,000")
 	timePage(b, tab, "week", "#/artifacts/clicks?from.hour=2024-06-03&to.hour=2024-06-09", "16,800")
 	timePage(b, tab, "partition", "#/artifacts/clicks?p.hour=2024-06-03T09&p.region=r42", "Latest version")
 	timePage(b, tab, "history", "#/history", "#1,000,001")
 }
 
-// BenchmarkTenThousandArtifacts times the list of artifacts.
+// BenchmarkTenThousandArtifacts times pages of 10,000 artifacts, of which 1,000 are in one graph.
 func BenchmarkTenThousandArtifacts(b *testing.B) {
 	tab := browserOn(b, func(yield func(events.Request) bool) {
 		for i := range 10_000 {
@@ -43,9 +44,22 @@ func BenchmarkTenThousandArtifacts(b *testing.B) {
 				return
 			}
 		}
+		table := func(i int) string { return fmt.Sprintf("table_%04d", i) }
+		for i := 3; i < 1000; i++ {
+			spec := events.TriggerSpec{Name: "make_" + table(i), Output: table(i), Inputs: []events.Input{{Artifact: table(i / 3)}, {Artifact: table(i/3 - 1)}}}
+			if !yield(&events.TriggerSet{TriggerSpec: spec}) {
+				return
+			}
+		}
 	})
-	timePage(b, tab, "list", "", "10,000 artifacts")
-	timePage(b, tab, "search", "#/?q=999", "table_9999")
+	timePage(b, tab, "status", "", "Status")
+	timePage(b, tab, "graph", "#/graph", "80 of 1,997")
+	timePage(b, tab, "around", "#/graph?around=table_0100", "table_0300")
+	timePage(b, tab, "day", "#/graph?around=table_0100&day=2024-08-01", "landed")
+	timePage(b, tab, "artifact", "#/artifacts/table_0100", "make_table_0100")
+	timePage(b, tab, "triggers", "#/triggers", "make_table_0003")
+	timePage(b, tab, "list", "#/artifacts", "10,000 artifacts")
+	timePage(b, tab, "search", "#/artifacts?q=999", "table_9999")
 }
 
 func browserOn(b *testing.B, requests iter.Seq[events.Request]) *browser {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/internal/test/ledgertest"
@@ -137,13 +138,19 @@ func find(selector string, texts ...string) string {
 // click presses the mouse on the first element of a selector that holds all the texts.
 func (b *browser) click(selector string, texts ...string) {
 	b.t.Helper()
+	at := b.centre(selector, texts...)
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// centre scrolls to such an element, and returns the middle of it.
+func (b *browser) centre(selector string, texts ...string) [2]float64 {
+	b.t.Helper()
 	b.sees(selector, texts...)
-	at := evaluate[[2]float64](b, `(e => {
+	return evaluate[[2]float64](b, `(e => {
 		e.scrollIntoView({block: 'center'});
 		const box = e.getClientRects()[0];
 		return [box.x + box.width / 2, box.y + box.height / 2];
 	})(`+find(selector, texts...)+`)`)
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
 func (b *browser) press(keys ...string) {
@@ -167,4 +174,30 @@ func (b *browser) hasTotals(pairs ...string) {
 func (b *browser) counts(selector string, want int) {
 	b.t.Helper()
 	b.until(script(`document.querySelectorAll(%s).length === `, selector) + fmt.Sprint(want))
+}
+
+// tabTo presses Tab until an element of a selector has the focus.
+func (b *browser) tabTo(selector string) {
+	b.t.Helper()
+	for presses := 0; !evaluate[bool](b, script(`document.activeElement.matches(%s)`, selector)); presses++ {
+		if presses == 60 {
+			b.t.Fatalf("Tab does not reach %s", selector)
+		}
+		b.press(kb.Tab)
+	}
+}
+
+// visit goes to a route within the page that is open, which is quicker than loading it afresh.
+func (b *browser) visit(route string) {
+	b.t.Helper()
+	evaluate[string](b, script(`(location.hash === %s || (main.ariaBusy = 'true'), location.hash = %[1]s)`, route))
+	b.until("true")
+}
+
+// fill replaces the text of a box, and presses Enter.
+func (b *browser) fill(selector, text string) {
+	b.t.Helper()
+	b.click(selector)
+	evaluate[bool](b, `(document.activeElement.select(), true)`)
+	b.press(text, kb.Enter)
 }

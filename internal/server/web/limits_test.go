@@ -119,7 +119,7 @@ func TestBadgeLimit(t *testing.T) {
 		sendEach(t, s, count, func(i int) events.Request {
 			return &events.Publish{Artifact: name, Partitions: partition.Values{"k": {Text: fmt.Sprint("k", i)}}}
 		})
-		b.open("")
+		b.open("#/artifacts")
 		b.sees("tbody tr", name, shown+" flagged")
 		b.open("#/triggers")
 		b.sees("tbody tr", name, shown+" waiting")

@@ -105,13 +105,14 @@ func TestMarkupIsShownAsText(t *testing.T) {
 	finish(s, run, value)
 
 	b := newBrowser(t, s.URL)
+	b.open("#/triggers")
 	partition := "?p.name=" + url.QueryEscape(value)
 	for _, route := range []string{
-		"?q=" + url.QueryEscape(value), "artifacts/source", "artifacts/source?tab=flagged", "artifacts/source?tab=history", "artifacts/source" + partition,
+		"artifacts?q=" + url.QueryEscape(value), "artifacts/source", "artifacts/source?tab=flagged", "artifacts/source?tab=history", "artifacts/source" + partition,
 		"artifacts/source/versions/v1", "artifacts/source/versions/stray", "artifacts/gone/versions/v1", "artifacts/dated", "artifacts/dated/versions/v1",
-		"artifacts/result?tab=missing", "artifacts/result" + partition, "triggers/build", "runs", "runs/" + run.ID, "history",
+		"artifacts/result?tab=missing", "artifacts/result" + partition, "triggers/build", "runs", "runs/" + run.ID, "history", "status",
 	} {
-		b.open("#/" + route)
+		b.visit("#/" + route)
 		b.sees("main", value)
 		b.counts("main script, main img, main .problem", 0)
 	}

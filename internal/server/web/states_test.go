@@ -39,4 +39,6 @@ func TestLateWaivedAndSpansAgreeWithCoverage(t *testing.T) {
 	b.sees(".card", "not expected")
 	b.open("#/runs/" + run.ID)
 	b.sees(".node", "1 waived", "region=eu")
+	b.open("#/history?kind=waivers")
+	b.sees("tbody tr", "waived", "region=eu", "the shop was shut")
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/partledger/partledger/events"
 )
 
-var references = regexp.MustCompile(`(?m)^import .*?'(.+)';$|(?:src|href)="([^#"][^"]*)"|url\((.*?)\)`)
+var references = regexp.MustCompile(`(?m)^import .*?'(.+)';$|(?:src|href)="([^#$"][^"]*)"|url\((.*?)\)`)
 
 func TestEveryFileIsServedAndNeedsOnlyItsSiblings(t *testing.T) {
 	checked := 0

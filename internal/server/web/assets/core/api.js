@@ -1,6 +1,7 @@
 // Calls the ledger's HTTP API.
 
 const TOKEN = 'partledger.token';
+const LONGEST_TIMEOUT_MS = 120_000;
 
 /** The bearer token. It lives in the browser's storage, and never in an address. */
 export const token = {
@@ -41,22 +42,53 @@ export function query(...sources) {
   return result;
 }
 
-/** Sends a GET to /v1/ and the given path segments. */
-export async function request(path, parameters, signal) {
-  const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
-  const address = `v1/${path.map(encodeURIComponent).join('/')}?${parameters}`;
-  const response = await fetch(address, { headers, signal, cache: 'no-store' }).catch(unreachable);
-  if (response.ok) return response;
-  // A proxy in between may answer with something other than a problem document.
-  const problem = await response.json().catch(() => ({}));
-  throw new Problem(response.status, problem.detail ?? `the server answered ${response.status}`);
+/** Calls /v1/ and the given path segments, and reads the answer as JSON. */
+export async function call(path, parameters, { signal, timeout, headers, ...options }) {
+  try {
+    const response = await fetch(`v1/${path.map(encodeURIComponent).join('/')}?${parameters}`, {
+      ...options,
+      cache: 'no-store',
+      headers: { ...headers, ...token.get() && { Authorization: `Bearer ${token.get()}` } },
+      signal: AbortSignal.any([signal, AbortSignal.timeout(timeout)].filter(Boolean)),
+    });
+    if (response.ok) return await response.json();
+    // A proxy in between may answer with something other than a problem document.
+    const problem = await response.json().catch(() => ({}));
+    throw new Problem(response.status, problem.detail ?? `the server answered ${response.status}`);
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    signal?.throwIfAborted();
+    throw new Problem(0, 'the ledger does not answer');
+  }
 }
 
-/** Like request, and reads the answer as JSON. */
+// A browser opens six connections to a server. Reads leave two for the heartbeat and for actions.
+let freeConnections = 4;
+const queue = [];
+// The time-out doubles whenever it is reached, so a read that is merely slow succeeds in the end.
+let readTimeout = 8000;
+
+/** Sends a GET when its turn comes. */
 export async function read(path, parameters, signal) {
-  return (await request(path, parameters, signal)).json().catch(unreachable);
+  if (freeConnections > 0) freeConnections--;
+  else await new Promise(resolve => queue.push(resolve));
+  const [began, timeout] = [performance.now(), readTimeout];
+  try {
+    return await call(path, parameters, { signal, timeout });
+  } finally {
+    if (performance.now() - began >= timeout) readTimeout = Math.min(2 * timeout, LONGEST_TIMEOUT_MS);
+    if (queue.length > 0) queue.shift()();
+    else freeConnections++;
+  }
 }
 
-function unreachable(error) {
-  throw error.name === 'AbortError' ? error : new Problem(0, 'the ledger cannot be reached');
+/** Sends a POST. The ledger acts once on all calls that have the same key. */
+export function post(path, parameters, body, key) {
+  return call(path, query(parameters), {
+    method: 'POST', body: JSON.stringify(body), timeout: LONGEST_TIMEOUT_MS,
+    headers: { 'Content-Type': 'application/json', ...key && { 'Idempotency-Key': key } },
+  });
 }
+
+/** For a promise's catch: answers some statuses with a fallback, and passes other failures on. */
+export const on = (statuses, fallback) => problem => statuses.includes(problem.status) ? fallback : Promise.reject(problem);

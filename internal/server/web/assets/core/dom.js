@@ -1,11 +1,12 @@
 // Builds DOM from values. A string is always text, never markup.
 
-const HANDLERS = ['onclick', 'onchange', 'oninput', 'onkeydown', 'onsubmit', 'onfocus', 'onpointerover', 'onpointerleave'];
+const HANDLERS = ['onclick', 'onchange', 'oninput', 'onkeydown', 'onsubmit', 'onfocus', 'onpointerdown', 'onpointerup', 'onpointerover', 'onpointerleave'];
+const SVG_TAGS = ['svg', 'path'];
 
 /** h('a.big', {href}, 'text') makes an element. Attributes are optional; null and false are left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split('.');
-  const element = document.createElement(tag);
+  const element = SVG_TAGS.includes(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null || value === false) continue;
@@ -30,9 +31,13 @@ const keyOf = node => node.getAttribute?.('data-key') ?? null;
  * Makes the children of `shown` look like those of `wanted`, keeping every node
  * it can, so that focus, scrolling, selected text and typing outlive an update.
  * A node with data-key only ever becomes the node with the same key.
+ * With holdRows, a table that the keyboard is in neither gains nor loses rows.
  */
-export function morph(shown, wanted) {
-  const children = [...wanted.childNodes];
+export function morph(shown, wanted, options = {}) {
+  let children = [...wanted.childNodes];
+  if (options.holdRows && shown.matches('tbody:has(:focus-visible)')) {
+    children = [...shown.children].map(row => children.find(child => keyOf(child) === keyOf(row)) ?? row);
+  }
   const keys = new Set(children.map(keyOf));
   const keyed = new Map();
   for (const node of [...shown.children]) {
@@ -49,7 +54,7 @@ export function morph(shown, wanted) {
     if (keyOf(child) === null && next?.nodeName === child.nodeName && keyOf(next) === null) match = next;
     if (match && match === next) next = next.nextSibling;
     else shown.insertBefore(match ?? child, next);
-    if (match) update(match, child);
+    if (match && match !== child) update(match, child, options);
   }
   while (next) next = drop(next);
 }
@@ -60,7 +65,7 @@ function drop(node) {
   return next;
 }
 
-function update(shown, wanted) {
+function update(shown, wanted, options) {
   if (shown.nodeType === Node.TEXT_NODE) {
     if (shown.data !== wanted.data) shown.data = wanted.data;
     return;
@@ -79,6 +84,6 @@ function update(shown, wanted) {
   for (const name of HANDLERS) {
     if (shown[name] !== wanted[name]) shown[name] = wanted[name];
   }
-  morph(shown, wanted);
+  morph(shown, wanted, options);
   if (valueChanged && shown !== document.activeElement) shown.value = value ?? '';
 }

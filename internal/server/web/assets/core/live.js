@@ -1,32 +1,43 @@
-// Waits for the ledger to change.
+// Notices that the ledger has changed, or has stopped answering.
 
-import { query, request } from './api.js';
+import { call } from './api.js';
 
-// Windows end, and partitions become missing, without any event.
-const LONGEST_WAIT_MS = 30_000;
+const BEAT_MS = 500;
+const BEAT_TIMEOUT_MS = 4000;
 
 /**
- * Resolves at the first event after a position. The stream is then dropped:
- * the page reads what it needs, so its work does not grow with the write rate.
+ * Asks for the head of the log over and over. Unlike a stream of events, that shows a server
+ * that hangs, sees what a confined token is not sent, and costs the same at any write rate.
  */
-export async function nextEvent(position, signal) {
-  const done = new AbortController();
-  const timer = setTimeout(() => done.abort(), LONGEST_WAIT_MS);
-  // A browser allows one server few connections, so a hidden tab gives its own up.
-  document.addEventListener('visibilitychange', () => done.abort(), { signal: done.signal });
-  try {
-    const response = await request(['watch'], query({ after: position }), AbortSignal.any([signal, done.signal]));
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let chunk; !(chunk = await reader.read()).done;) {
-      if (chunk.value.includes('data:')) return;
+export class Heartbeat {
+  /** The last head heard, and why the last beat failed if it did. */
+  head = null;
+  problem = null;
+  #beat = Promise.withResolvers();
+
+  async run(signal, onBeat) {
+    while (!signal.aborted) {
+      await sleep(BEAT_MS);
+      await visible();
+      try {
+        this.head = await call(['head'], '', { signal, timeout: BEAT_TIMEOUT_MS });
+        this.problem = null;
+      } catch (problem) {
+        this.problem = problem;
+      }
+      if (!signal.aborted) onBeat();
+      this.#beat.resolve();
+      this.#beat = Promise.withResolvers();
     }
-  } catch {
-    // The redraw that follows meets the same fault, and shows it.
-  } finally {
-    clearTimeout(timer);
-    done.abort();
+  }
+
+  next() {
+    return this.#beat.promise;
   }
 }
+
+/** Has the page read and drawn again at once. */
+export const redraw = () => dispatchEvent(new Event('redraw'));
 
 export const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds));
 

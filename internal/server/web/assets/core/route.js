@@ -7,7 +7,7 @@ export function route() {
   const [, path, search] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
   // Names hold only characters that need no escaping.
   const segments = path.split('/').filter(Boolean);
-  return { path: segments.length ? segments : ['artifacts'], params: new URLSearchParams(search) };
+  return { path: segments.length ? segments : ['status'], params: new URLSearchParams(search) };
 }
 
 /** A link to a page, at the moment now shown. */

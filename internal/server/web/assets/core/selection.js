@@ -24,26 +24,27 @@ export function narrowed(name, from, to) {
 
 export const isPinned = (params, name) => params.getAll(`p.${name}`).length === 1;
 
-/** One key's part of a selection, as ledgerctl's -p takes it: a,b or a..b. */
-export function constraintText(params, name) {
-  const escape = value => (value ?? '').replace(/[\\,]|\.(?=\.|$)|^\./g, '\\$&');
-  if (params.has(`p.${name}`)) return params.getAll(`p.${name}`).map(escape).join(',');
-  const ends = [params.get(`from.${name}`), params.get(`to.${name}`)];
-  return ends.some(Boolean) ? ends.map(escape).join('..') : '';
+/**
+ * Has the server read the address's selection: `where` is its JSON, `texts` has each key's part as
+ * ledgerctl's -p takes it, and `one` is set if it is one partition. A bad one has an `error`.
+ */
+export async function readSelection(view, artifact, query = selectionOf(view.params)) {
+  try {
+    return { query, ...await view.get(['artifacts', artifact, 'selection'], query) };
+  } catch (problem) {
+    if (problem.status !== 400) throw problem;
+    return { query, error: problem.message, texts: Object.fromEntries([...query].map(([name, text]) => [name.replace(/^\w+\./, ''), text])) };
+  }
 }
 
-/** The inverse of constraintText, as a change of parameters. */
-export function parseConstraint(name, text) {
-  const pieces = [''];
-  let isRange = false;
-  for (const [token] of text.matchAll(/\\[\\,.]|\.\.|./gsu)) {
-    isRange ||= token === '..';
-    if (token === '..' || token === ',') pieces.push('');
-    else pieces[pieces.length - 1] += token.replace(/^\\(?=.)/, '');
-  }
-  if (isRange && pieces.length === 2) return narrowed(name, pieces[0], pieces[1]);
-  return { ...narrowed(name), [`p.${name}`]: isRange ? text : pieces };
+/** The parameters that select what a "where" does. */
+export function whereQuery(where) {
+  const parameters = ([name, c]) => Array.isArray(c) ? { [`p.${name}`]: c } : { [`from.${name}`]: c.from, [`to.${name}`]: c.to };
+  return Object.assign({}, ...Object.entries(where ?? {}).map(parameters));
 }
+
+/** A selection that the server has read, as ledgerctl's flags. */
+export const selectionFlags = ({ texts }) => Object.entries(texts).map(([name, text]) => ['-p', `${name}=${text}`]);
 
 /** A trigger's or backfill's "where" as text. */
 export function whereText(where) {

@@ -1,12 +1,13 @@
 // A View is one drawing of one route: its reads, and the parts still loading.
 
-import { Problem, query, read } from './api.js';
+import { Problem, on, query, read } from './api.js';
 import { h, present } from './dom.js';
 
 let placeholders = 0;
 
 export class View {
   #pending = new Set();
+  #triggers = null;
 
   constructor({ path, params }, signal) {
     this.path = path;
@@ -15,6 +16,21 @@ export class View {
     this.asOf = params.get('as_of');
     /** The head of the log at the moment shown. */
     this.head = null;
+    /** Who is looking, and what they may do. */
+    this.caller = null;
+    /** A failure that drawing again may mend, and whether it leaves too little to show. */
+    this.failure = null;
+    this.isCutOff = false;
+  }
+
+  /** Whether to offer a type of request. The past cannot be changed. */
+  may(type) {
+    return !this.asOf && this.caller.may.includes(type);
+  }
+
+  /** Every trigger that the token may see. */
+  triggers() {
+    return this.#triggers ??= this.all(['triggers']).catch(on([403], []));
   }
 
   /** Reads from the API at the moment shown. */
@@ -42,7 +58,7 @@ export class View {
   /** Stands in for a part that loads by itself, so that a slow or failing read holds up nothing else. */
   later(draw, placeholder = h('div.loading', 'Loading…')) {
     placeholder.dataset.key = `loading-${placeholders++}`;
-    const done = draw().catch(explain).then(part => placeholder.replaceWith(...present(part)));
+    const done = draw().catch(error => this.#explain(error)).then(part => placeholder.replaceWith(...present(part)));
     this.#pending.add(done);
     return placeholder;
   }
@@ -51,10 +67,12 @@ export class View {
   async settled() {
     for (const done of this.#pending) await done;
   }
-}
 
-function explain(error) {
-  if (error.name === 'AbortError') return null;
-  if (!(error instanceof Problem)) reportError(error);
-  return h('p.problem', error.message);
+  #explain(error) {
+    if (error.name === 'AbortError') return null;
+    if (!(error instanceof Problem)) reportError(error);
+    if (error.passing) this.failure = error;
+    this.isCutOff ||= error.status === 0;
+    return h('p.problem', error.message, error.passing && '; trying again');
+  }
 }

@@ -2,11 +2,12 @@
 
 import { h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
-import { here, href, replace } from '../core/route.js';
+import { here, href } from '../core/route.js';
 import { keysOf } from '../core/selection.js';
 import { completeness, strip, troubles } from '../parts/counts.js';
 import { badge, heading, linkTo, muted, paged, table, when } from '../parts/widgets.js';
-import { welcome } from './welcome.js';
+import { matching } from '../shell/search.js';
+import { guide } from './welcome.js';
 
 const PAGE_SIZE = 20;
 const COUNTED_FLAGS = 99;
@@ -21,25 +22,22 @@ async function allNames(view) {
 }
 
 export async function artifactsPage(view) {
-  const names = await allNames(view);
-  if (names.length === 0 && !view.asOf) return welcome();
+  const retired = view.params.get('retired') === 'true';
+  const names = await (retired ? view.all(['artifacts'], { retired }) : allNames(view));
+  const firstSteps = names.length === 0 && !retired && await guide(view);
+  if (firstSteps) return firstSteps;
   const search = view.params.get('q') ?? '';
-  const words = search.toLowerCase().split(/\s+/);
-  const found = names.filter(name => words.every(word => name.toLowerCase().includes(word)));
+  const found = matching(names, search);
   const { shown, links } = paged(view, found, PAGE_SIZE);
   return [
     heading({
-      title: 'Artifacts',
+      title: retired ? 'Retired artifacts' : 'Artifacts',
       note: (search ? `${number(found.length)} of ` : '') + plural(names.length, 'artifact'),
-      aside: h('input.search', {
-        id: 'search', type: 'search', value: search, placeholder: 'Search artifacts  ( / )', 'aria-label': 'Search artifacts', autocomplete: 'off',
-        oninput: event => replace(here({ q: event.target.value })),
-        onkeydown: event => { if (event.key === 'Enter') document.querySelector('.artifacts tbody a')?.click(); },
-      }),
+      aside: h('a.button.quiet', { href: here({ retired: retired ? null : true }) }, retired ? 'Show those in use' : 'Show retired ones'),
     }),
     h('section.card.artifacts',
       table(['Artifact', 'Partitions', 'Complete', 'Attention', 'Last publish'], shown.map(name => row(view, name)),
-        search ? `No artifact’s name holds “${search}”.` : 'There were no artifacts at this moment.'),
+        search ? `No artifact’s name holds “${search}”.` : `There ${view.asOf ? 'were' : 'are'} no artifacts at this moment.`),
       links),
   ];
 }

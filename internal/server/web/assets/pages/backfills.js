@@ -1,11 +1,13 @@
 // Backfills and their progress.
 
+import { cancelBackfill } from '../actions/actions.js';
+import { on } from '../core/api.js';
 import { h } from '../core/dom.js';
 import { number, plural } from '../core/format.js';
 import { href } from '../core/route.js';
-import { exactly, whereText } from '../core/selection.js';
+import { exactly, whereQuery, whereText } from '../core/selection.js';
 import { folded } from '../parts/lineage.js';
-import { badge, card, code, fields, heading, linkTo, muted, paged, pairs, position, table } from '../parts/widgets.js';
+import { badge, buttons, card, code, fields, heading, linkTo, muted, paged, pairs, table } from '../parts/widgets.js';
 import { runsCard } from './runs.js';
 
 const PAGE_SIZE = 25;
@@ -20,6 +22,13 @@ function progress({ progress: runs = {} }) {
   ];
 }
 
+/** A backfill is done once its runs have ended, well or not. */
+function stateBadge({ state, progress: runs = {}, not_ready: notReady, not_due: notDue = 0 }) {
+  if (state !== 'done') return badge(state);
+  if (runs.failed > 0) return badge('failed', runs.succeeded > 0 ? 'partly failed' : 'failed');
+  return runs.cancelled > 0 || notReady > notDue ? badge('missing', 'done, with gaps') : badge('done');
+}
+
 const scope = ({ only, where }) => [`${only ?? 'missing'} partitions `, where && code(whereText(where))];
 
 export async function backfillsPage(view) {
@@ -27,7 +36,7 @@ export async function backfillsPage(view) {
   const row = backfill => ({
     key: backfill.id,
     cells: [
-      badge(backfill.state), linkTo('backfills', backfill.id, h('span.id', backfill.id)), linkTo('triggers', backfill.trigger),
+      stateBadge(backfill), linkTo('backfills', backfill.id, h('span.id', backfill.id)), linkTo('triggers', backfill.trigger),
       scope(backfill), progress(backfill), number(backfill.not_ready),
     ],
   });
@@ -41,18 +50,30 @@ export async function backfillsPage(view) {
 
 export async function backfillPage(view, id) {
   const backfill = await view.get(['backfills', id]);
-  const why = partitions => h('li', h('a.plain', { href: href(['triggers', backfill.trigger], exactly(partitions)) }, pairs(partitions)));
+  const isOpen = backfill.state === 'planning' || backfill.state === 'running';
   return [
-    heading({ trail: [['Backfills', href(['backfills'])]], title: id, badges: badge(backfill.state) }),
+    heading({ trail: [['Backfills', href(['backfills'])]], title: id, badges: stateBadge(backfill), aside: buttons(isOpen && cancelBackfill(view, id)) }),
     card('Backfill', fields(
       ['Trigger', linkTo('triggers', backfill.trigger)],
       ['Covers', scope(backfill)],
       ['Planned', `${plural(backfill.partitions, 'partition')} in ${plural(backfill.runs, 'run')}`],
-      ['Started at', backfill.position && position(backfill.position)],
+      ['Started at', backfill.position && linkTo('history', backfill.position, `#${number(backfill.position)}`)],
       ['Error', backfill.error && h('pre.error', backfill.error)],
       ['Progress', progress(backfill)],
       ['Under way', backfill.underway > 0 && `${plural(backfill.underway, 'partition')} left to runs that were already open`],
-      ['Not ready', backfill.not_ready > 0 && [`${plural(backfill.not_ready, 'partition')} left out for lack of inputs`, folded((backfill.not_ready_sample ?? []).map(why))]])),
+      ['Not ready', backfill.not_ready > 0 && notReady(view, backfill)])),
     runsCard(view, { backfill: id }),
+  ];
+}
+
+function notReady(view, { trigger, where, only, not_ready: count, not_ready_sample: sample = [] }) {
+  const why = partitions => h('li', h('a.plain', { href: href(['triggers', trigger], exactly(partitions)) }, pairs(partitions)));
+  return [
+    `${plural(count, 'partition')} left out for lack of inputs`,
+    folded(sample.map(why)),
+    count > sample.length && h('p', muted(`The first ${number(sample.length)} are listed. `), view.later(async () => {
+      const { output } = await view.get(['triggers', trigger]).catch(on([404], {}));
+      return output && h('a', { href: href(['artifacts', output], whereQuery(where), { tab: only === 'stale' ? 'stale' : 'missing' }) }, 'See all that are still to be built');
+    }, h('span'))),
   ];
 }

@@ -1,9 +1,11 @@
 // The log, newest first.
 
+import { Problem } from '../core/api.js';
 import { h } from '../core/dom.js';
-import { go, here } from '../core/route.js';
-import { eventTable } from '../parts/events.js';
-import { heading, tabs } from '../parts/widgets.js';
+import { number } from '../core/format.js';
+import { go, here, href } from '../core/route.js';
+import { eventRows, eventTable } from '../parts/events.js';
+import { card, heading, tabs } from '../parts/widgets.js';
 
 const FILTERS = ['artifact', 'trigger', 'actor'];
 
@@ -40,5 +42,17 @@ export function historyPage(view) {
     h('section.card',
       tabs('Kinds of event', 'kind', kind, [...KINDS].map(([value, [label]]) => [value, label])),
       view.later(() => eventTable(view, filter, { type }))),
+  ];
+}
+
+/** One event, whole. */
+export async function eventPage(view, text) {
+  const position = Number(text);
+  const [event] = position >= 1 ? (await view.get(['events'], { after: position - 1, limit: 1 })).items : [];
+  if (event?.position !== position) throw new Problem(404, `there is no event at position ${text} that this token may see`);
+  return [
+    heading({ trail: [['History', href(['history'])]], title: `Event #${number(position)}` }),
+    h('section.card', eventRows([event])),
+    card('As the log holds it', h('pre.document', JSON.stringify(event, null, 2))),
   ];
 }

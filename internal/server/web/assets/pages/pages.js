@@ -6,13 +6,17 @@ import { href } from '../core/route.js';
 import { artifactPage } from './artifact.js';
 import { artifactsPage } from './artifacts.js';
 import { backfillPage, backfillsPage } from './backfills.js';
-import { historyPage } from './history.js';
+import { graphPage } from './graph.js';
+import { eventPage, historyPage } from './history.js';
 import { runPage, runsPage } from './runs.js';
+import { statusPage } from './status.js';
 import { triggerPage, triggersPage } from './triggers.js';
 import { versionPage } from './version.js';
 
 // Every second segment of a path is a name, and an argument of its page.
 const PAGES = new Map([
+  ['status', statusPage],
+  ['graph', graphPage],
   ['artifacts', artifactsPage],
   ['artifacts/*', artifactPage],
   ['artifacts/*/versions/*', versionPage],
@@ -23,6 +27,7 @@ const PAGES = new Map([
   ['backfills', backfillsPage],
   ['backfills/*', backfillPage],
   ['history', historyPage],
+  ['history/*', eventPage],
 ]);
 
 export async function drawPage(view) {
@@ -39,5 +44,5 @@ export function problemPage(view, problem) {
     h('p', problem.message),
     h('p.row',
       view.asOf && h('a.button', { href: href(view.path, view.params, { as_of: null, cursor: null }) }, 'Show it live'),
-      h('a.button', { href: '#/' }, 'All artifacts')));
+      h('a.button', { href: '#/artifacts' }, 'All artifacts')));
 }

@@ -1,12 +1,13 @@
 // The list of runs, and one run.
 
+import { cancelRun, retryRun } from '../actions/actions.js';
 import { h } from '../core/dom.js';
-import { number, utc } from '../core/format.js';
+import { ledgerctl, number, utc } from '../core/format.js';
 import { here, href } from '../core/route.js';
 import { folded, versionGroup } from '../parts/lineage.js';
-import { runPartitions, runTable, whyWaiting } from '../parts/runs.js';
+import { runBadge, runTable, whyWaiting } from '../parts/runs.js';
 import { partitionLink, windowText } from '../parts/versions.js';
-import { badge, card, code, commands, fields, heading, linkTo, pager, position, tabs } from '../parts/widgets.js';
+import { badge, buttons, card, code, commands, fields, heading, linkTo, pager, pairs, tabs } from '../parts/widgets.js';
 
 const STATES = ['waiting', 'running', 'failed', 'succeeded', 'superseded', 'cancelled'];
 
@@ -29,9 +30,18 @@ export function runsPage(view) {
 
 export async function runPage(view, id) {
   const run = await view.get(['runs', id]);
+  const isOpen = run.state === 'waiting' || run.state === 'running';
+  const needsRetry = run.state === 'failed' && !run.mended;
+  const cause = run.cause_position ?? run.position;
+  const partition = partitions => h('li', run.output ? partitionLink(run.output, partitions) : pairs(partitions));
   return [
-    heading({ trail: [['Runs', href(['runs'])]], title: id, badges: badge(run.state) }),
+    heading({
+      trail: [['Runs', href(['runs'])]], title: id, badges: runBadge(run),
+      aside: buttons(isOpen && cancelRun(view, id), (needsRetry || run.state === 'cancelled') && retryRun(view, id)),
+    }),
     card('Run',
+      run.mended && h('p.notice', 'This run failed, but needs nobody now: its partitions have been built since, or are no longer wanted.'),
+      run.no_output && h('p.notice', 'Nothing of its output had landed when it succeeded.'),
       run.state === 'waiting' && view.later(async () => {
         const [trigger, running] = await Promise.all([view.get(['triggers', run.trigger]), view.all(['runs'], { trigger: run.trigger, state: 'running' })]);
         return h('p.notice', h('strong', 'Why it waits'), whyWaiting(run, trigger, running, view.asOf ? Date.parse(view.head.time) : Date.now()));
@@ -39,19 +49,22 @@ export async function runPage(view, id) {
       fields(
         ['Trigger', linkTo('triggers', run.trigger)],
         ['Makes', run.output && linkTo('artifacts', run.output)],
-        ['Partition', runPartitions(run)],
+        [run.partitions.length > 1 ? 'Partitions' : 'Partition', run.partitions.length > 0 && folded(run.partitions.map(partition))],
         ['Window', windowText(run.window)],
         ['Attempts', `${run.attempt} of at most ${run.attempts}`],
-        ['Caused by', [`${run.cause} at `, position(run.cause_position ?? run.position)]],
+        ['Caused by', [`${run.cause} at `, linkTo('history', cause, `#${number(cause)}`)]],
         ['Revision', run.revision && code(run.revision)],
+        ['Handed over', run.handover && `attempt ${run.handover.attempt}, at ${utc(run.handover.since)}`],
         ['Job', /^https?:/i.test(run.url) && h('a', { href: run.url, rel: 'noreferrer' }, run.url)],
         ['Backfill', run.backfill && linkTo('backfills', run.backfill, code(run.backfill))],
         ['Updated', run.updated && utc(run.updated)],
-        ['Error', run.error && h('pre.error', run.error)],
-        ['To try again', run.state === 'failed' && commands(`ledgerctl runs retry ${id}`)])),
+        isNote(run) ? ['Note', run.error] : ['Error', run.error && h('pre.error', { tabindex: 0 }, run.error)],
+        ['To try again', needsRetry && commands(ledgerctl('runs', 'retry', id))])),
     run.inputs?.length > 0 && card('Inputs', h('div.nodes', run.inputs.map(inputGroup))),
   ];
 }
+
+const isNote = run => run.state === 'cancelled' || run.state === 'superseded';
 
 /** What a run reads of one input, and what it goes without. */
 function inputGroup({ artifact, versions, next, ...input }) {

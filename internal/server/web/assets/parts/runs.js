@@ -7,15 +7,17 @@ import { folded } from './lineage.js';
 import { partitionLink } from './versions.js';
 import { badge, linkTo, muted, pairs, table, when } from './widgets.js';
 
-export function runPartitions({ output, partitions: [first, ...rest] }) {
-  return [output && first ? partitionLink(output, first) : pairs(first), rest.length > 0 && muted(`and ${number(rest.length)} more`)];
+export function runPartitions({ id, output, partitions: [first, ...rest] }) {
+  return [output && first ? partitionLink(output, first) : pairs(first), rest.length > 0 && linkTo('runs', id, `and ${number(rest.length)} more`)];
 }
+
+export const runBadge = run => run.mended ? badge('superseded', 'failed, since mended') : badge(run.state);
 
 export function runTable(view, runs, none) {
   return table(['State', 'Run', 'Trigger', 'Partition', 'Note', 'Updated'], runs.map(run => ({
     key: run.id,
     cells: [
-      badge(run.state),
+      runBadge(run),
       linkTo('runs', run.id, h('span.id', run.id)),
       linkTo('triggers', run.trigger),
       runPartitions(run),
@@ -54,9 +56,10 @@ export function verdict({ ready, reason, runs }) {
 
 /** The verdict, each input's gaps, and the runs so far. */
 export function explanation(view, answer) {
-  const input = ({ artifact, optional, missing, present_count: present, missing_count: lacking }) => h('div.node',
+  const input = ({ artifact, optional, missing, present_count: present, missing_count: lacking, waived_count: waived }) => h('div.node',
     h('div.row', h('span', h('strong', linkTo('artifacts', artifact)), optional && muted(' optional')),
       badge(lacking > 0 ? 'missing' : 'landed', `${number(present)} of ${number(present + lacking)}`)),
+    waived > 0 && h('div', badge('waived', `${number(waived)} waived`)),
     lacking > 0 && [h('h3', 'Missing'), folded(missing.map(partitions => h('li', partitionLink(artifact, partitions))))],
     lacking > missing.length && muted(`and ${number(lacking - missing.length)} not listed`));
   return h('div.explanation',

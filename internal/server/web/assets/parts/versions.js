@@ -4,7 +4,7 @@ import { h } from '../core/dom.js';
 import { utc } from '../core/format.js';
 import { href } from '../core/route.js';
 import { exactly } from '../core/selection.js';
-import { badge, code, fields, linkTo, muted, pairs, position, table, when } from './widgets.js';
+import { badge, code, copyable, fields, linkTo, muted, pairs, position, table, when } from './widgets.js';
 
 export function partitionLink(artifact, partitions) {
   return h('a.plain', { href: href(['artifacts', artifact], exactly(partitions ?? {})) }, pairs(partitions));
@@ -47,8 +47,8 @@ export function versionFields(version) {
     ['Partition', partitionOf(version)],
     ['Window', windowText(version.window)],
     ['Flagged', version.flagged && h('span.reason', version.reason)],
-    ['Location', version.uri && code(version.uri)],
-    ['Digest', version.digest && code(version.digest)],
+    ['Location', version.uri && copyable('the location', version.uri)],
+    ['Digest', version.digest && copyable('the digest', version.digest)],
     ['Description', version.description],
     ['Attributes', version.attrs && pairs(version.attrs)],
     ['Published', stamp(version)],

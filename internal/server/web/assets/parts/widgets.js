@@ -21,10 +21,13 @@ export function card(title, ...content) {
 /** A table. Each row is {key, cells}; without rows it says `none`. */
 export function table(headings, rows, none) {
   if (rows.length === 0) return nothing(none);
-  return h('div.scroll', h('table',
+  return h('div.scroll', { tabindex: rows.some(row => present(row.cells).some(holdsLink)) ? null : 0 }, h('table',
     h('thead', h('tr', headings.map(text => h('th', { scope: 'col' }, text)))),
     h('tbody', rows.map(({ key, cells }) => h('tr', { 'data-key': key }, cells.map(cell => h('td', [cell])))))));
 }
+
+// The keyboard scrolls a wide table by its links or, without any, by the table itself.
+const holdsLink = cell => cell.matches?.('a, :has(a)');
 
 export const nothing = (...text) => h('p.nothing', text);
 
@@ -94,7 +97,25 @@ export function chooser(label, parameter, value, choices) {
 }
 
 /** Commands to copy into a terminal. */
-export const commands = (...lines) => h('pre.commands', { tabindex: 0 }, lines.join('\n'));
+export const commands = (...lines) => h('div.commands', h('pre', lines.join('\n')), copyButton('the command'));
+
+/** A text that must be taken exactly, such as a location. */
+export const copyable = (what, text) => h('span.copyable', code(text), copyButton(what));
+
+/** Copies the text of the element before it. */
+function copyButton(what) {
+  const onclick = async ({ currentTarget: button }) => {
+    const source = button.previousElementSibling;
+    getSelection().selectAllChildren(source);
+    // Over plain HTTP, browsers offer only the older way.
+    const copied = await (navigator.clipboard?.writeText(source.textContent).then(() => true, () => false)) || document.execCommand('copy');
+    button.textContent = copied ? 'Copied' : 'Selected';
+  };
+  return h('button.quiet.copy', { type: 'button', 'aria-label': `Copy ${what}`, onclick }, 'Copy');
+}
+
+/** The buttons of a page's actions, if it has any. */
+export const buttons = (...offered) => present(offered).length > 0 && h('div.buttons', offered);
 
 /** A link to the page of one artifact, trigger, run or backfill. */
 export const linkTo = (section, name, text = name) => h('a', { href: href([section, name]) }, text);

@@ -21,14 +21,15 @@ export function showMoment({ head, asOf }, latest) {
 }
 
 /** Says whether the page is live. */
-export function showStatus({ asOf }, problem) {
+export function showStatus(problem) {
+  const asOf = route().params.get('as_of');
   let [state, label] = asOf ? ['past', 'Rewound'] : ['live', 'Live'];
   if (problem?.passing) [state, label] = ['offline', 'Offline, retrying'];
   if (problem?.status === 401) [state, label] = ['locked', 'Locked'];
   if (status.textContent !== label) status.textContent = label;
   status.dataset.state = bar.dataset.state = state;
   goLive.hidden = !asOf;
-  if (document.activeElement !== text) text.value = asOf ?? '';
+  if (text.defaultValue !== (asOf ?? '')) text.value = text.defaultValue = asOf ?? '';
 }
 
 /** Moves the page by some events; past the end it is live. */
@@ -49,12 +50,8 @@ function rewindToSlider() {
   move(here({ as_of: slider.value === slider.max ? null : slider.value }));
 }
 
-/** Reads #12 or 1,200 as a position, and a time without a zone as UTC. */
-function readMoment(typed) {
-  if (/^#?[\d,]+$/.test(typed)) return typed.replace(/\D/g, '');
-  const [, date, clock = '00:00', seconds = ':00'] = typed.match(/^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d)?)?(?: ?UTC|Z)?$/) ?? [];
-  return date ? `${date}T${clock}${seconds}Z` : typed;
-}
+/** Takes the punctuation out of a position such as #1,200. The server reads times. */
+const readMoment = typed => /^#?[\d,]+$/.test(typed) ? typed.replace(/\D/g, '') : typed;
 
 slider.oninput = () => {
   moment.textContent = `#${number(slider.valueAsNumber)} of ${number(Number(slider.max))}`;

@@ -24,7 +24,7 @@ export function signInPage(proceed) {
   };
   return h('form.card.sign-in', { 'data-key': 'sign-in', onsubmit },
     h('h1', 'This ledger needs a token'),
-    h('p.muted', 'One that can read is enough. It is sent only to this server, and is never part of a link.'),
+    h('p.muted', 'One that can read is enough to look. It is sent only to this server, and is never part of a link.'),
     h('label', { for: 'token' }, 'Token'),
     h('input', {
       id: 'token', name: 'secret', type: 'password', required: true, 'data-focus': true, autocomplete: 'off',
