@@ -12,6 +12,7 @@ import (
 )
 
 func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
+	t.Parallel()
 	axe, err := os.ReadFile("testdata/node_modules/axe-core/axe.min.js")
 	if err != nil {
 		t.Fatalf("run npm ci in testdata: %v", err)

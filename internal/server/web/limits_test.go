@@ -35,6 +35,7 @@ func sendEach(t *testing.T, s *ledgertest.Server, count int, request func(i int)
 }
 
 func TestHeatMapLimits(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	b := newBrowser(t, s.URL)
 	b.do(chromedp.EmulateViewport(3000, 1200))
@@ -85,6 +86,7 @@ func TestHeatMapLimits(t *testing.T) {
 }
 
 func TestLineageLimit(t *testing.T) {
+	t.Parallel()
 	const limit = 500
 	s := ledgertest.Start(t)
 	b := newBrowser(t, s.URL)
@@ -105,6 +107,7 @@ func TestLineageLimit(t *testing.T) {
 }
 
 func TestBadgeLimit(t *testing.T) {
+	t.Parallel()
 	const limit = 99
 	s := ledgertest.Start(t)
 	b := newBrowser(t, s.URL)

@@ -38,6 +38,7 @@ func behind(t *testing.T, s *ledgertest.Server, pass func(http.ResponseWriter, *
 }
 
 func TestAHungConnectionAndAFailedRead(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	sixPartitions(s)
 	var hangs, hasFailed atomic.Bool
@@ -69,6 +70,7 @@ func TestAHungConnectionAndAFailedRead(t *testing.T) {
 }
 
 func TestTypingOutrunsLatency(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	for _, name := range []string{"a_orders", "orders", "orders_eu", "other"} {
 		s.Post(fmt.Sprintf(`{"type":"publish","artifact":%q}`, name))
@@ -85,6 +87,7 @@ func TestTypingOutrunsLatency(t *testing.T) {
 }
 
 func TestTheServerReadsWhatIsTyped(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	s.Post(`{"type":"declare","artifact":"sales","keys":{"date":{"kind":"day","start":"2024-12-01","end":"2025-02-01","skip":["sat"]},"region":"string"}}`)
 	for _, region := range []string{"us", "eu"} {
@@ -116,6 +119,7 @@ func TestTheServerReadsWhatIsTyped(t *testing.T) {
 }
 
 func TestRowsAndPlacesHoldStill(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	publish := func(count int) {
 		for range count {

@@ -54,6 +54,7 @@ func (b *browser) confirm(texts ...string) {
 }
 
 func TestFromTheStatusToTheRootCauseAndItsMend(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	failed := incident(t, s)
 	b := newBrowser(t, s.URL)
@@ -113,6 +114,7 @@ func TestFromTheStatusToTheRootCauseAndItsMend(t *testing.T) {
 }
 
 func TestADraggedRangeIsBackfilledOnce(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	sixPartitions(s)
 	s.Post(`{"type":"declare","artifact":"report","keys":{"date":{"kind":"day","start":"2024-08-01","end":"2025-01-01"}}}`)
@@ -160,6 +162,7 @@ func TestADraggedRangeIsBackfilledOnce(t *testing.T) {
 }
 
 func TestAVersionSaysWhatItIs(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	s.Post(`{"type":"publish","artifact":"source","version":"old","partitions":{"k":" a  b"}}`)
 	s.Post(`{"type":"publish","artifact":"made","version":"v1","parents":[{"artifact":"source","version":"old"}]}`)
@@ -185,6 +188,7 @@ func TestAVersionSaysWhatItIs(t *testing.T) {
 }
 
 func TestOnlyWhatMayBeDoneIsOffered(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.StartWith(t, daemon.Config{AdminToken: adminSecret})
 	failed := incident(t, s)
 	b := newBrowser(t, s.URL)
@@ -231,6 +235,7 @@ func TestOnlyWhatMayBeDoneIsOffered(t *testing.T) {
 }
 
 func TestAnotherSiteCannotAct(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	incident(t, s)
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -248,6 +253,7 @@ func TestAnotherSiteCannotAct(t *testing.T) {
 }
 
 func TestTheGraph(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	incident(t, s)
 	b := newBrowser(t, s.URL)
@@ -273,6 +279,7 @@ func TestTheGraph(t *testing.T) {
 }
 
 func TestPunctuality(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	s.Post(`{"type":"keys.add","set":"shops","keys":["paris"],"from":"2024-08-01"}`)
 	s.Post(`{"type":"declare","artifact":"pulse","keys":{"slot":{"kind":"interval","seconds":1,"start":"2024-08-01","due":"0s"},"shop":{"kind":"dynamic","set":"shops"}}}`)

@@ -31,6 +31,7 @@ func publishRaw(s *ledgertest.Server, day, region, name string) events.Verdict {
 }
 
 func TestFromAnEmptyLedgerToOnePartition(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	b := newBrowser(t, s.URL)
 	b.open("#/")
@@ -74,6 +75,7 @@ func TestFromAnEmptyLedgerToOnePartition(t *testing.T) {
 }
 
 func TestRewindingHoldsAcrossPagesAndLinks(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	sixPartitions(s)
 	late := publishRaw(s, "02", "eu", "late")
@@ -114,6 +116,7 @@ func TestRewindingHoldsAcrossPagesAndLinks(t *testing.T) {
 }
 
 func TestKeyboardAloneAndUpdatesLeaveFocusBe(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	sixPartitions(s)
 	b := newBrowser(t, s.URL)
@@ -159,6 +162,7 @@ func TestKeyboardAloneAndUpdatesLeaveFocusBe(t *testing.T) {
 }
 
 func TestEveryShapeOfKeysLeadsToAPartition(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	b := newBrowser(t, s.URL)
 	b.open("#/runs")
@@ -193,6 +197,7 @@ func TestEveryShapeOfKeysLeadsToAPartition(t *testing.T) {
 }
 
 func TestLongListsComeInPages(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	for i := range 30 {
 		s.Post(fmt.Sprintf(`{"type":"publish","artifact":"table_%02d"}`, i))
@@ -212,6 +217,7 @@ func TestLongListsComeInPages(t *testing.T) {
 }
 
 func TestTokens(t *testing.T) {
+	t.Parallel()
 	const secret = adminSecret
 	s := ledgertest.StartWith(t, daemon.Config{AdminToken: secret})
 	sixPartitions(s)
@@ -236,6 +242,7 @@ func TestTokens(t *testing.T) {
 }
 
 func TestThePageOutlastsARestart(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	sixPartitions(s)
 	b := newBrowser(t, s.URL)
@@ -254,6 +261,7 @@ func TestThePageOutlastsARestart(t *testing.T) {
 }
 
 func TestTheThemeIsRemembered(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	sixPartitions(s)
 	b := newBrowser(t, s.URL)

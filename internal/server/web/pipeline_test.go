@@ -37,6 +37,7 @@ func finish(s *ledgertest.Server, run *events.Run, failure string) {
 }
 
 func TestRunsFromWaitingToStale(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	c := connect(t, s)
 	sixPartitions(s)
@@ -88,6 +89,7 @@ func TestRunsFromWaitingToStale(t *testing.T) {
 }
 
 func TestMarkupIsShownAsText(t *testing.T) {
+	t.Parallel()
 	const value = `<script>document.title='run'</script><img src=x>, a..b & #?%/\`
 	s := ledgertest.Start(t)
 	c := connect(t, s)

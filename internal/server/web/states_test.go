@@ -11,6 +11,7 @@ import (
 )
 
 func TestLateWaivedAndSpansAgreeWithCoverage(t *testing.T) {
+	t.Parallel()
 	s := ledgertest.Start(t)
 	s.Post(`{"type":"declare","artifact":"orders","keys":{"date":{"kind":"day","start":"2024-08-01","end":"2024-08-04","due":"7h"},
 		"region":{"kind":"static","keys":["us",{"key":"eu","from":"2024-08-02"}]}}}`)
@@ -35,10 +36,12 @@ func TestLateWaivedAndSpansAgreeWithCoverage(t *testing.T) {
 	b.sees("tbody tr", "date=2024-08-03", "2024-08-04 07:00:00 UTC")
 	b.click(".heat .cell[data-state=waived]")
 	b.sees(".card", "waived", "the shop was shut")
-	b.open("#/artifacts/orders?p.date=2024-08-01&p.region=eu")
+	b.visit("#/artifacts/orders?p.date=2024-08-01&p.region=eu")
 	b.sees(".card", "not expected")
-	b.open("#/runs/" + run.ID)
+	s.Post(fmt.Sprintf(`{"type":"run.handover","run":%q,"attempt":1,"url":"https://jobs.example/1"}`, run.ID))
+	b.visit("#/runs/" + run.ID)
+	b.sees(`.fields a[href="https://jobs.example/1"]`)
 	b.sees(".node", "1 waived", "region=eu")
-	b.open("#/history?kind=waivers")
+	b.visit("#/history?kind=waivers")
 	b.sees("tbody tr", "waived", "region=eu", "the shop was shut")
 }

@@ -44,6 +44,7 @@ async function follow(arrive) {
     if (signal.aborted) return;
     // Through an outage, the last good page is more use than an error.
     if (first || !view.isCutOff) show(page, { holdRows: !first });
+    const heldRows = !first && rowsAreHeld();
     if (first) arrive?.shown();
     await view.settled();
     if (signal.aborted) return;
@@ -52,16 +53,16 @@ async function follow(arrive) {
     main.ariaBusy = 'false';
     if (failure?.status === 401) return following.abort();
     await sleep(failure ? MIN_REST_MS : Math.min(MAX_REST_MS, Math.max(MIN_REST_MS, REST_PER_DRAW * (performance.now() - began))));
-    await outdated(view, heartbeat);
+    await outdated(view, heartbeat, heldRows);
   }
 }
 
 const rowsAreHeld = () => Boolean(main.querySelector('tbody :focus-visible'));
 
 /** Resolves once a view should be drawn again. */
-async function outdated(view, heartbeat) {
-  const [drawn, wasHeld] = [performance.now(), rowsAreHeld()];
-  const hasMoved = () => heartbeat.head?.position > view.head.position || performance.now() - drawn > MAX_AGE_MS || wasHeld && !rowsAreHeld();
+async function outdated(view, heartbeat, heldRows) {
+  const drawn = performance.now();
+  const hasMoved = () => heartbeat.head?.position > view.head.position || performance.now() - drawn > MAX_AGE_MS || heldRows && !rowsAreHeld();
   const isOutdated = () => heartbeat.problem ? heartbeat.problem.status === 401 : view.failure || !view.asOf && view.head && hasMoved();
   while (!view.signal.aborted && !isOutdated()) await heartbeat.next();
   await visible();
