@@ -39,12 +39,13 @@ func BenchmarkMillionPartitions(b *testing.B) {
 // BenchmarkTenThousandArtifacts times pages of 10,000 artifacts, of which 1,000 are in one graph.
 func BenchmarkTenThousandArtifacts(b *testing.B) {
 	tab := browserOn(b, func(yield func(events.Request) bool) {
+		table := func(i int) string { return fmt.Sprintf("table_%04d", i) }
 		for i := range 10_000 {
-			if !yield(&events.Publish{Artifact: fmt.Sprintf("table_%04d", i), Partitions: partition.Values{"date": {Text: "2024-08-01"}}}) {
+			if !yield(&events.Declare{Artifact: table(i), Keys: partition.Schema{"date": {Kind: partition.Day}}}) ||
+				!yield(&events.Publish{Artifact: table(i), Partitions: partition.Values{"date": {Text: "2024-08-01"}}}) {
 				return
 			}
 		}
-		table := func(i int) string { return fmt.Sprintf("table_%04d", i) }
 		for i := 3; i < 1000; i++ {
 			spec := events.TriggerSpec{Name: "make_" + table(i), Output: table(i), Inputs: []events.Input{{Artifact: table(i / 3)}, {Artifact: table(i/3 - 1)}}}
 			if !yield(&events.TriggerSet{TriggerSpec: spec}) {
@@ -52,7 +53,7 @@ func BenchmarkTenThousandArtifacts(b *testing.B) {
 			}
 		}
 	})
-	timePage(b, tab, "status", "", "Status")
+	timePage(b, tab, "status", "", "All is well")
 	timePage(b, tab, "graph", "#/graph", "80 of 1,997")
 	timePage(b, tab, "around", "#/graph?around=table_0100", "table_0300")
 	timePage(b, tab, "day", "#/graph?around=table_0100&day=2024-08-01", "landed")
