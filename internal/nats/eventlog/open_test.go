@@ -55,7 +55,7 @@ func TestAnAccountThatRequiresMaxBytesIsNamedAsTheCause(t *testing.T) {
 func TestTheLogIsReadWhenNATSAllowsNoMoreConsumers(t *testing.T) {
 	outside := brokertest.Outside(t, "", func(o *server.Options) { o.JetStreamLimits.DefaultMaxConsumers = 1 })
 	nc := must.Get(nats.Connect(outside.ClientURL(), nats.Timeout(time.Minute)))
-	defer nc.Close()
+	t.Cleanup(nc.Close) // The follower must stop first.
 	var logged strings.Builder
 	log := must.Get(Open(testContext(t), nc, Config{Logger: slog.New(slog.NewTextHandler(&logged, nil))}))
 	must.Get(log.stream.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "greedy"}))

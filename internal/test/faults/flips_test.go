@@ -151,13 +151,25 @@ func (d *disk) flipBeneath(path string, share float64) {
 	}
 }
 
+// uncache drops the sound copy that the test's own reads have left in the cache. A power cut leaves none.
+func (d *disk) uncache(path string) {
+	file := must(os.Open(path))
+	if err := errors.Join(unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED), file.Close()); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
 func TestOneProcessSurvivesFlippedBitsAndPowerCuts(t *testing.T) {
 	d := newDisk(t, t.TempDir(), "2G")
 	a, random := newFlippable(t, filepath.Join(d.dir, "data")), rand.New(rand.NewPCG(*faultSeed, 4))
 	for i := range max(*powerCuts/16, 3) {
 		f := flips[i%len(flips)]
 		t.Logf("%3d. flip a bit on the disk, in %s", i+1, strings.Replace(f.name, "kill -9", "a power cut", 1))
-		a.surviveFlip(f, random, func() { d.cutPower(a.process) }, d.flipBeneath)
+		a.surviveFlip(f, random, func() { d.cutPower(a.process) }, func(path string, share float64) {
+			if d.flipBeneath(path, share); f.stop != 0 {
+				d.uncache(path)
+			}
+		})
 	}
 	a.expectWhole()
 }
