@@ -19,6 +19,8 @@ const (
 	maxBatchBytes = 6 << 20
 	// idleCheck is how often a view with nothing to write is looked at.
 	idleCheck = time.Second
+	// verifyInterval is how often NATS is asked about such a view. Asking is much of what an idle server does.
+	verifyInterval = 5 * time.Second
 )
 
 // keeper keeps one view up with the commits that it is sent.
@@ -36,6 +38,8 @@ type keeper struct {
 	// written is when the last write ended, and cost how long it took.
 	written time.Time
 	cost    time.Duration
+	// verified is when the idle view was last asked about.
+	verified time.Time
 }
 
 func newKeeper(store *store, batchLimit int, position *atomic.Uint64) *keeper {
@@ -150,6 +154,9 @@ func (k *keeper) checkIdle(ctx context.Context) error {
 		return nil
 	case k.store.view != Feed && k.reached.Position > k.store.saved.Position:
 		return k.store.write(ctx, nil, k.reached)
+	case time.Since(k.verified) < verifyInterval:
+		return nil
 	}
+	k.verified = time.Now()
 	return k.store.verify(ctx)
 }
