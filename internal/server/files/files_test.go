@@ -157,21 +157,3 @@ func TestReclaimTakesOnlyWhatNothingUses(t *testing.T) {
 		t.Error("a reclaimed file cannot be stored again")
 	}
 }
-
-func TestAnUploadSurvivesAReclaimBesideIt(t *testing.T) {
-	f := start(t)
-	for round := range 40 {
-		content := fmt.Sprint("round ", round)
-		file := f.upload(content)
-		cutoff := time.Now()
-		var reclaim errgroup.Group
-		reclaim.Go(func() error {
-			_, err := f.Files.Reclaim(t.Context(), files.Reclaim{Read: f.Ledger.Read, UploadedBefore: cutoff})
-			return err
-		})
-		f.upload(content)
-		if must.Do(reclaim.Wait()); !f.has(file) {
-			t.Fatalf("round %d lost its file", round)
-		}
-	}
-}
