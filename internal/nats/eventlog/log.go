@@ -26,9 +26,7 @@ const (
 	// attemptTimeout is how long one request to NATS may take before it is sent again.
 	attemptTimeout = 2 * time.Second
 	retryPause     = 50 * time.Millisecond
-	// openTimeout leaves a cluster time to start and elect its leaders.
-	openTimeout  = time.Minute
-	warnInterval = 10 * time.Second
+	warnInterval   = 10 * time.Second
 )
 
 // Config chooses a ledger's log.
@@ -159,7 +157,7 @@ func (l *Log) info(ctx context.Context) (*jetstream.StreamInfo, error) {
 	}
 	info := stream.CachedInfo()
 	if info.Config.Replicas > 1 && !hasQuorum(info) {
-		return nil, fmt.Errorf("stream %s has no leader in touch with most of its replicas; their servers are down, cut off or full", l.name)
+		return nil, fmt.Errorf("stream %s: %w", l.name, errNoLeader)
 	}
 	return info, nil
 }

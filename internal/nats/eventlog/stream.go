@@ -15,6 +15,8 @@ import (
 // ErrNoLog means that the log does not exist, and [Config.Existing] forbade making it.
 var ErrNoLog = errors.New("there is no such ledger; start ledgerd first, or check --ledger")
 
+var errNoJetStream = errors.New("JetStream is not enabled")
+
 // Versions of nats-server.
 const (
 	// OldestVersion is the first with atomic batches.
@@ -130,38 +132,31 @@ func (l *Log) Companion(ctx context.Context, settings jetstream.StreamConfig) (j
 	return l.ensure(ctx, settings, true)
 }
 
-// ensure opens a stream, creating it if it may. It waits for a cluster that is still starting.
-func (l *Log) ensure(ctx context.Context, settings jetstream.StreamConfig, create bool) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	chosen := settings.Replicas == 0
+// ensure opens a stream, creating it if it may.
+func (l *Log) ensure(ctx context.Context, settings jetstream.StreamConfig, create bool) (stream jetstream.Stream, err error) {
+	chosen, lacksPeers := settings.Replicas == 0, 0
 	if chosen && l.clustered {
 		settings.Replicas = 3
 	}
-	for lacksPeers := 0; ; {
-		stream, err := l.openOrCreate(ctx, settings, create)
-		_, refused := errors.AsType[*jetstream.APIError](err)
-		switch {
-		case err == nil:
-			return stream, nil
-		case errors.Is(err, jetstream.ErrStreamNotFound) && !create:
-			return nil, fmt.Errorf("stream %s: %w", settings.Name, ErrNoLog)
-		case !l.clustered && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
-			return nil, fmt.Errorf("open stream %s: %w; start NATS with --jetstream", settings.Name, err)
-		case hasCode(err, codeNoPeers):
-			// The third server may be just about to join.
+	err = l.Outlast(ctx, "open "+settings.Name, func(ctx context.Context) (err error) {
+		// The third server may be just about to join.
+		if stream, err = l.openOrCreate(ctx, settings, create); hasCode(err, codeNoPeers) {
 			if lacksPeers++; chosen && lacksPeers == 40 {
 				l.logger.Warn("the cluster cannot hold three replicas, so there will be one", "stream", settings.Name)
 				settings.Replicas = 1
 			}
-		case refused && !hasCode(err, codeUnavailable, codeOffline, jetstream.JSErrCodeStreamNameInUse, jetstream.JSErrCodeStreamNotFound):
-			return nil, fmt.Errorf("open stream %s: %w", settings.Name, err)
 		}
-		l.warnOfDelay(ctx, "waiting for NATS to open "+settings.Name, err)
-		if l.pause(ctx, 250*time.Millisecond) != nil {
-			return nil, fmt.Errorf("open stream %s: %w; check that JetStream is on and most NATS servers are up", settings.Name, errors.Join(err, context.Cause(ctx)))
+		switch {
+		case errors.Is(err, jetstream.ErrStreamNotFound) && !create:
+			return fmt.Errorf("stream %s: %w", settings.Name, ErrNoLog)
+		case !l.clustered && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+			return fmt.Errorf("open stream %s: %w; start NATS with --jetstream", settings.Name, errNoJetStream)
+		case err != nil:
+			return fmt.Errorf("open stream %s: %w", settings.Name, err)
 		}
-	}
+		return nil
+	})
+	return stream, err
 }
 
 func (l *Log) openOrCreate(ctx context.Context, settings jetstream.StreamConfig, create bool) (jetstream.Stream, error) {

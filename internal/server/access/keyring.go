@@ -14,7 +14,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/internal/retry"
 )
 
 const (
@@ -78,7 +77,7 @@ type snapshot struct {
 }
 
 // Open reads the tokens.
-func Open(ctx context.Context, config Config) (k *Keyring, err error) {
+func Open(config Config) (k *Keyring, err error) {
 	if config.TrustFor == 0 {
 		config.TrustFor = defaultTrustFor
 	}
@@ -90,15 +89,11 @@ func Open(ctx context.Context, config Config) (k *Keyring, err error) {
 	if k.js, err = jetstream.New(config.Conn); err != nil {
 		return nil, err
 	}
-	if _, err := config.Conn.ChanSubscribe(k.announcement(), k.changed); err != nil {
+	if err := k.refresh(); err != nil {
 		return nil, err
 	}
-	// A stream that was made a moment ago may not answer yet.
-	for began := time.Now(); ; {
-		if err = k.refresh(); err == nil || time.Since(began) > config.TrustFor || retry.Sleep(ctx, pollInterval/10) != nil {
-			return k, err
-		}
-	}
+	_, err = config.Conn.ChanSubscribe(k.announcement(), k.changed)
+	return k, err
 }
 
 func (k *Keyring) announcement() string { return k.config.Namespace.Subject("tokens.changed") }

@@ -161,7 +161,7 @@ func TestEveryServerSeesARevocation(t *testing.T) {
 
 func openKeyring(t testing.TB, conn *nats.Conn) *access.Keyring {
 	stream := must.Get(must.Get(jetstream.New(conn)).CreateStream(t.Context(), access.StreamSettings("ledger", 1)))
-	keyring := must.Get(access.Open(t.Context(), access.Config{
+	keyring := must.Get(access.Open(access.Config{
 		Conn: conn, Namespace: "ledger", Stream: stream, TrustFor: time.Millisecond, Logger: slog.New(slog.DiscardHandler),
 	}))
 	go func() { _ = keyring.Run(t.Context()) }()

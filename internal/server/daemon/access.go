@@ -22,11 +22,14 @@ func (d *Daemon) startAccess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.keyring, err = access.Open(ctx, access.Config{Conn: conn, Namespace: d.config.Namespace, Stream: stream, Embedded: broker.IsEmbedded(conn), Logger: d.config.Logger})
+	err = log.Outlast(ctx, "read the tokens", func(context.Context) (err error) {
+		d.keyring, err = access.Open(access.Config{Conn: conn, Namespace: d.config.Namespace, Stream: stream, Embedded: broker.IsEmbedded(conn), Logger: d.config.Logger})
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if err := d.bootstrapAdmin(ctx); err != nil {
+	if err := log.Outlast(ctx, "store the admin token", d.bootstrapAdmin); err != nil {
 		return err
 	}
 	if d.wide != "" && !d.keyring.Required() {

@@ -300,7 +300,7 @@ func (d *Daemon) startProjector(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.Projector.CreateViews(ctx); err != nil {
+	if err := d.Ledger.Log.Outlast(ctx, "open the views", d.Projector.CreateViews); err != nil {
 		return err
 	}
 	d.background(d.Projector.Run)

@@ -49,6 +49,10 @@ func (d *Daemon) verifyNATS(ctx context.Context, conn *nats.Conn, log *eventlog.
 		warned = err != nil
 		return nil
 	}
+	// Only a log with a leader can name its servers.
+	if err := log.Outlast(ctx, "elect the log's leader", func(ctx context.Context) error { _, err := log.Servers(ctx); return err }); err != nil {
+		return err
+	}
 	if err := check(ctx); err != nil {
 		return err
 	}
