@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 )
 
 // The artifact "lake" has a thousand days by a thousand regions, less one
@@ -38,9 +40,10 @@ func landedPartition(random *rand.Rand) (day, region int) {
 	}
 }
 
+// appendPublish names its version with a ULID, as the clients do so that a retry is safe.
 func appendPublish(dst []byte, artifact string, day, region int) []byte {
 	for _, part := range [...]string{
-		`{"type":"publish","artifact":"`, artifact, `","partitions":{"date":"`, days[day], `","region":"`, regions[region],
+		`{"type":"publish","artifact":"`, artifact, `","version":"`, ulid.Make().String(), `","partitions":{"date":"`, days[day], `","region":"`, regions[region],
 		`"},"uri":"s3://lake/`, artifact, "/date=", days[day], "/region=", regions[region], `/part-0000.parquet"}`,
 	} {
 		dst = append(dst, part...)

@@ -23,8 +23,9 @@ func timeNATS(s *server) {
 	defer conn.Close()
 	js, ctx := must(jetstream.New(conn)), context.Background()
 	timeRow("NATS publish", func() { must(js.Publish(ctx, "ledger.events.bench", appendPublish(nil, "by-nats", 0, 0))) })
-	batch := batchOf(batchSize, func(dst []byte, i int) []byte { return appendPublish(dst, "by-nats", 0, i) })
-	timeRow("NATS batch of 1,000", func() { must(js.Publish(ctx, "ledger.events.bench", batch)) })
+	timeRow("NATS batch of 1,000", func() {
+		must(js.Publish(ctx, "ledger.events.bench", batchOf(batchSize, func(dst []byte, i int) []byte { return appendPublish(dst, "by-nats", 0, i) })))
+	})
 	s.catchUp()
 	bucket := must(js.KeyValue(ctx, "LEDGER_LATEST"))
 	timeRow("NATS KV get, among a million", func() { must(bucket.Get(ctx, "lake."+days[rand.IntN(side)]+".r0001")) })

@@ -11,21 +11,31 @@ type page[T any] struct {
 	Items []T `json:"items"`
 }
 
+// encoded is an answer that is JSON already, in pieces.
+type encoded [][]byte
+
 // respond uses the same JSON library as partledger.
 func respond(handle func(*http.Request) (int, any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		status, answer, err := handle(r)
-		var body []byte
-		if err == nil {
-			body, err = json.Marshal(answer)
+		body, isEncoded := answer.(encoded)
+		if err == nil && !isEncoded {
+			body = make(encoded, 1)
+			body[0], err = json.Marshal(answer)
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
+		length := 0
+		for _, piece := range body {
+			length += len(piece)
+		}
 		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+		w.Header().Set("Content-Length", strconv.Itoa(length))
 		w.WriteHeader(status)
-		_, _ = w.Write(body)
+		for _, piece := range body {
+			_, _ = w.Write(piece)
+		}
 	}
 }

@@ -1,31 +1,31 @@
+CREATE SEQUENCE IF NOT EXISTS positions;
+
+-- Each version's JSON is made once, and reads return it as it is.
 CREATE TABLE IF NOT EXISTS versions (
-    position bigserial PRIMARY KEY,
+    position bigint PRIMARY KEY,
     artifact text COLLATE "C" NOT NULL,
     version  text COLLATE "C" NOT NULL,
     date     date NOT NULL,
     region   text COLLATE "C" NOT NULL,
-    uri      text NOT NULL,
-    time     timestamptz NOT NULL DEFAULT now(),
-    actor    text NOT NULL,
+    json     text NOT NULL,
     UNIQUE (artifact, version)
 );
 
--- The spare room on each page lets a republish leave the index alone.
+-- The spare room on each page lets a republish leave the indexes alone.
 CREATE TABLE IF NOT EXISTS latest (
     artifact text COLLATE "C" NOT NULL,
     date     date NOT NULL,
     region   text COLLATE "C" NOT NULL,
     position bigint NOT NULL,
-    version  text NOT NULL,
-    uri      text NOT NULL,
-    time     timestamptz NOT NULL,
-    actor    text NOT NULL,
+    json     text NOT NULL,
     PRIMARY KEY (artifact, date, region)
 ) WITH (fillfactor = 90);
 
+CREATE INDEX IF NOT EXISTS latest_by_region ON latest (artifact, region, date);
+
 CREATE TABLE IF NOT EXISTS outbox (
     position bigint PRIMARY KEY,
-    payload  json NOT NULL
+    json     text NOT NULL
 );
 
 -- The regions that are expected.

@@ -31,44 +31,67 @@ type verdict struct {
 	Partitions partitions `json:"partitions"`
 }
 
+// version is what is stored as JSON. PostgreSQL adds the position.
+type version struct {
+	slot
+	Artifact string    `json:"artifact"`
+	Version  string    `json:"version"`
+	URI      string    `json:"uri"`
+	Time     time.Time `json:"time"`
+	Actor    string    `json:"actor"`
+	Flagged  bool      `json:"flagged"`
+}
+
 // One statement writes the version, the latest table and the outbox.
 const insert = `
-WITH new AS (
-    INSERT INTO versions (artifact, version, date, region, uri, actor) %s
+WITH given AS (
+    SELECT nextval('positions') AS position, * FROM %s AS given (artifact, version, date, region, members)
+), new AS (
+    INSERT INTO versions SELECT position, artifact, version, date, region, '{"position":' || position || ',' || members FROM given
     ON CONFLICT (artifact, version) DO NOTHING RETURNING *
 ), newest AS (
-    INSERT INTO latest SELECT %s artifact, date, region, position, version, uri, time, actor FROM new %s
-    ON CONFLICT (artifact, date, region) DO UPDATE
-    SET position = excluded.position, version = excluded.version, uri = excluded.uri, time = excluded.time, actor = excluded.actor
+    INSERT INTO latest SELECT %s artifact, date, region, position, json FROM new %s
+    ON CONFLICT (artifact, date, region) DO UPDATE SET position = excluded.position, json = excluded.json
     WHERE latest.position < excluded.position
 ), announced AS (
-    INSERT INTO outbox SELECT position, row_to_json(new) FROM new
+    INSERT INTO outbox SELECT position, json FROM new
 )
-SELECT position, time FROM new`
+SELECT position FROM new`
 
 var (
-	insertOne  = fmt.Sprintf(insert, `VALUES ($1, $2, $3, $4, $5, 'http:anonymous')`, "", "")
-	insertMany = fmt.Sprintf(insert,
-		`SELECT *, 'http:anonymous' FROM unnest($1::text[], $2::text[], $3::date[], $4::text[], $5::text[])`,
+	insertOne  = fmt.Sprintf(insert, `(VALUES ($1::text, $2::text, $3::date, $4::text, $5::text))`, "", "")
+	insertMany = fmt.Sprintf(insert, `unnest($1::text[], $2::text[], $3::date[], $4::text[], $5::text[])`,
 		"DISTINCT ON (artifact, date, region)", "ORDER BY artifact, date, region, position DESC")
 )
 
-func (p *publish) prepare() (verdict, time.Time, error) {
+// prepare returns the publish's verdict, its date, and its version's JSON without the opening brace.
+func (p *publish) prepare(now time.Time) (verdict, time.Time, string, error) {
 	if p.Version == "" {
 		p.Version = ulid.Make().String()
 	}
 	date, err := time.Parse(time.DateOnly, p.Partitions.Date)
-	return verdict{Status: "landed", Artifact: p.Artifact, Version: p.Version, Partitions: p.Partitions}, date, err
+	if err != nil {
+		return verdict{}, date, "", err
+	}
+	stored, err := json.Marshal(&version{
+		slot: slot{p.Partitions, window{date, date.AddDate(0, 0, 1)}}, Artifact: p.Artifact, Version: p.Version, URI: p.URI, Time: now, Actor: "http:anonymous",
+	})
+	if err != nil {
+		return verdict{}, date, "", err
+	}
+	return verdict{Status: "landed", Time: now, Artifact: p.Artifact, Version: p.Version, Partitions: p.Partitions}, date, string(stored[1:]), nil
 }
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
 func (s service) publish(r *http.Request) (int, any, error) {
 	var p publish
 	if err := json.UnmarshalRead(r.Body, &p); err != nil {
 		return 0, nil, err
 	}
-	v, date, err := p.prepare()
+	v, date, members, err := p.prepare(now())
 	if err == nil {
-		err = s.pool.QueryRow(r.Context(), insertOne, p.Artifact, p.Version, date, p.Partitions.Region, p.URI).Scan(&v.Position, &v.Time)
+		err = s.pool.QueryRow(r.Context(), insertOne, p.Artifact, p.Version, date, p.Partitions.Region, members).Scan(&v.Position)
 	}
 	return http.StatusCreated, &v, err
 }
@@ -78,21 +101,21 @@ func (s service) publishBatch(r *http.Request) (int, any, error) {
 	if err := json.UnmarshalRead(r.Body, &batch); err != nil {
 		return 0, nil, err
 	}
-	n := len(batch)
+	n, received := len(batch), now()
 	verdicts, dates := make([]verdict, n), make([]time.Time, n)
-	artifacts, versions, regions, uris := make([]string, n), make([]string, n), make([]string, n), make([]string, n)
+	artifacts, versions, regions, members := make([]string, n), make([]string, n), make([]string, n), make([]string, n)
 	for i, p := range batch {
 		var err error
-		if verdicts[i], dates[i], err = p.prepare(); err != nil {
+		if verdicts[i], dates[i], members[i], err = p.prepare(received); err != nil {
 			return 0, nil, err
 		}
-		artifacts[i], versions[i], regions[i], uris[i] = p.Artifact, p.Version, p.Partitions.Region, p.URI
+		artifacts[i], versions[i], regions[i] = p.Artifact, p.Version, p.Partitions.Region
 	}
-	rows, _ := s.pool.Query(r.Context(), insertMany, artifacts, versions, dates, regions, uris)
-	var stored verdict
+	rows, _ := s.pool.Query(r.Context(), insertMany, artifacts, versions, dates, regions, members)
+	var position int64
 	next := 0
-	_, err := pgx.ForEachRow(rows, []any{&stored.Position, &stored.Time}, func() error {
-		verdicts[next].Position, verdicts[next].Time = stored.Position, stored.Time
+	_, err := pgx.ForEachRow(rows, []any{&position}, func() error {
+		verdicts[next].Position = position
 		next++
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -90,14 +91,18 @@ func (a *alone) harmfulPlace(path string, random *rand.Rand) float64 {
 	}
 }
 
-// awaitMending waits until the server has said that it mended the damage, and takes writes again.
-func (a *alone) awaitMending(mended string) {
+// awaitMending waits until the server has said that it mended the damage, and takes
+// writes again. It calls meanwhile for as long as the server has noticed nothing.
+func (a *alone) awaitMending(mended string, meanwhile func()) {
 	eventually(a.t, "ledgerd mends the damage by itself", func() error {
 		output := string(must(os.ReadFile(a.log)))
 		if a.died() || strings.Contains(output, "panic") {
 			a.t.Fatalf("ledgerd has ended or panicked:\n%s", output)
 		}
 		if !strings.Contains(output, mended) {
+			if !strings.Contains(output, "damaged") {
+				meanwhile()
+			}
 			return errors.New("it has not said so")
 		}
 		return a.answers("/readyz", http.StatusOK, "")
@@ -105,10 +110,14 @@ func (a *alone) awaitMending(mended string) {
 	a.shell("ledgerctl publish b")
 }
 
-func (a *alone) surviveFlip(f flip, random *rand.Rand, stop func(), flipBit func(path string, share float64)) {
+// bitFlipper flips a bit at a share of a file's length. The function that it returns says whether the file is sound again.
+type bitFlipper func(path string, share float64) (overwritten func() bool)
+
+func (a *alone) surviveFlip(f flip, random *rand.Rand, stop func(), flipBit bitFlipper) {
+	var overwritten func() bool
 	damage := func() {
 		path := f.file(a)
-		flipBit(path, a.harmfulPlace(path, random))
+		overwritten = flipBit(path, a.harmfulPlace(path, random))
 	}
 	a.produce(200, "", func() {
 		if f.stop != 0 {
@@ -118,7 +127,12 @@ func (a *alone) surviveFlip(f flip, random *rand.Rand, stop func(), flipBit func
 		} else {
 			damage()
 		}
-		a.awaitMending(f.mended)
+		a.awaitMending(f.mended, func() {
+			if f.stop == 0 && overwritten() {
+				a.t.Log("     the server has written sound bytes over the flipped bit; flipping another")
+				damage()
+			}
+		})
 		a.stop(unix.SIGTERM)
 	})
 }
@@ -128,26 +142,40 @@ func TestGuaranteesHoldThroughFlippedBits(t *testing.T) {
 	for i := range cmp.Or(flipCount(), 3) {
 		f := flips[i%len(flips)]
 		t.Logf("%3d. flip a bit in %s", i+1, f.name)
-		a.surviveFlip(f, random, func() { a.stop(f.stop) }, func(path string, share float64) { brokertest.FlipBit(t, path, share) })
+		a.surviveFlip(f, random, func() { a.stop(f.stop) }, func(path string, share float64) func() bool {
+			flipped := must(os.Stat(path))
+			brokertest.FlipBit(t, path, share)
+			return func() bool { return replaced(path, flipped) }
+		})
 	}
 	a.expectWhole()
 }
 
-// flipBeneath flips a bit of a file in the disk's image, where the file system's cache does not show it.
-func (d *disk) flipBeneath(path string, share float64) {
+// replaced reports whether a file has been removed, or compressed into another.
+func replaced(path string, was os.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err != nil || !os.SameFile(now, was)
+}
+
+// flipBeneath flips a bit of a file in the disk's image, where the file system's cache does not
+// show it. An append to the same page writes the whole of it again, from that sound cache.
+func (d *disk) flipBeneath(path string, share float64) (overwritten func() bool) {
 	const fibmap, blockBytes = 1, 4096
 	file := must(os.Open(path))
 	defer func() { _ = file.Close() }()
-	before := must(os.ReadFile(path))
+	flipped, before := must(file.Stat()), must(io.ReadAll(file))
 	at := int64(share * float64(len(before)))
 	block := uint32(at / blockBytes)
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, file.Fd(), fibmap, uintptr(unsafe.Pointer(&block))); errno != 0 || block == 0 {
 		d.t.Fatalf("%s is not on the disk: %v", path, errno)
 	}
-	image := must(os.OpenFile(d.image, os.O_WRONLY, 0))
-	_, err := image.WriteAt([]byte{before[at] ^ brokertest.FlippedBit}, int64(block)*blockBytes+at%blockBytes)
-	if err := errors.Join(err, image.Close()); err != nil {
-		d.t.Fatal(err)
+	image, offset := must(os.OpenFile(d.image, os.O_RDWR, 0)), int64(block)*blockBytes+at%blockBytes
+	d.t.Cleanup(func() { _ = image.Close() })
+	must(image.WriteAt([]byte{before[at] ^ brokertest.FlippedBit}, offset))
+	return func() bool {
+		var stored [1]byte
+		must(image.ReadAt(stored[:], offset))
+		return stored[0] == before[at] || replaced(path, flipped)
 	}
 }
 
@@ -165,10 +193,12 @@ func TestOneProcessSurvivesFlippedBitsAndPowerCuts(t *testing.T) {
 	for i := range max(*powerCuts/16, 3) {
 		f := flips[i%len(flips)]
 		t.Logf("%3d. flip a bit on the disk, in %s", i+1, strings.Replace(f.name, "kill -9", "a power cut", 1))
-		a.surviveFlip(f, random, func() { d.cutPower(a.process) }, func(path string, share float64) {
-			if d.flipBeneath(path, share); f.stop != 0 {
+		a.surviveFlip(f, random, func() { d.cutPower(a.process) }, func(path string, share float64) func() bool {
+			overwritten := d.flipBeneath(path, share)
+			if f.stop != 0 {
 				d.uncache(path)
 			}
+			return overwritten
 		})
 	}
 	a.expectWhole()
