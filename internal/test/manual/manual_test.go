@@ -22,6 +22,10 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"ledgerctl": func() { os.Exit(cli.Main()) }})
 }
 
+func TestTutorial(t *testing.T) {
+	manual.Run(t, "../../../docs/tutorial.md", ledgertest.Start(t))
+}
+
 func TestChangingAPipeline(t *testing.T) {
 	manual.Run(t, "../../../docs/changing.md", ledgertest.Start(t))
 }
