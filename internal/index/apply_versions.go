@@ -22,6 +22,9 @@ func (tx *Tx) applyPublish(event *events.Event, entry *Entry) (err error) {
 	}
 	tx.versions[a.Name] = tx.Versions(a) + 1
 	tx.setNumber(tx.key(tableVersion).text(a.Name).text(event.ID), tx.position)
+	if tx.ids != nil {
+		tx.ids.add(a.Name, event.ID)
+	}
 	tx.noteFile(&event.Version)
 	if err := tx.applyLineage(&event.Version); err != nil {
 		return err
@@ -82,24 +85,4 @@ func (tx *Tx) place(a *Artifact, version *events.Version, entry *Entry) error {
 	tx.encoded = a.layout.append(tx.encoded[:0], version.Partitions)
 	entry.placed, entry.partition = true, tx.encoded
 	return nil
-}
-
-// setLatest gives the partition in tx.encoded its latest version, or none.
-func (tx *Tx) setLatest(a *Artifact, version *events.Version) {
-	k := append(tx.key(tableLive).position(a.space), tx.encoded...).at(tx.position)
-	tx.version = tx.version[:0]
-	if version == nil {
-		tx.set(k, nil)
-	} else {
-		tx.setNumber(k, version.Position)
-		tx.version = appendPacked(tx.version, version)
-	}
-	k[0] = tablePartition
-	tx.set(k, tx.version)
-	if len(a.layout) > 1 {
-		last := a.layout.offset(tx.encoded, len(a.layout)-1)
-		k = append(tx.key(tableByLastKey).position(a.space), tx.encoded[last:]...)
-		tx.set(append(k, tx.encoded[:last]...).at(tx.position), tx.version)
-		tx.fileByValue(a, version != nil)
-	}
 }

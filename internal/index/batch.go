@@ -4,10 +4,43 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
+
+// batchReader reads a Tx's rows over the database. A batch that can be read costs
+// more to write, and most are never read, so it becomes one only when it first is.
+type batchReader struct{ tx *Tx }
+
+func (r batchReader) readable() (reader, error) {
+	tx := r.tx
+	if tx.batch.Empty() {
+		return tx.ix.db, nil
+	}
+	if plain := tx.batch; !plain.Indexed() {
+		tx.batch = tx.ix.db.NewIndexedBatch()
+		return tx.batch, errors.Join(tx.batch.Apply(plain, nil), plain.Close())
+	}
+	return tx.batch, nil
+}
+
+func (r batchReader) Get(k []byte) ([]byte, io.Closer, error) {
+	rows, err := r.readable()
+	if err != nil {
+		return nil, nil, err
+	}
+	return rows.Get(k)
+}
+
+func (r batchReader) NewIter(options *pebble.IterOptions) (*pebble.Iterator, error) {
+	rows, err := r.readable()
+	if err != nil {
+		return nil, err
+	}
+	return rows.NewIter(options)
+}
 
 // Below this many rows, sorting a batch costs more than it saves.
 const sortedBatchRows = 512

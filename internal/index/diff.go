@@ -81,7 +81,7 @@ func (d *differ) partition() error {
 	} else if !d.event.Landed() {
 		return nil
 	}
-	row, written, err := d.after.getVersioned(a.layout.append(a.rowPrefix(tablePartition), key))
+	row, written, err := d.after.getVersioned(a.layout.append(a.rowPrefix(tableLandings), key))
 	switch {
 	case err != nil || written != d.event.Position:
 		return err
@@ -89,8 +89,10 @@ func (d *differ) partition() error {
 		return d.compare(a, key, nil)
 	case a.space != d.artifactAt(d.after.position).space:
 		return nil // displaced since
+	case d.event.WasLatest:
+		return d.compare(a, key, d.event.Restored)
 	}
-	return d.compare(a, key, a.unpacked(row))
+	return d.compare(a, key, &d.event.Version)
 }
 
 func (d *differ) compare(a *Artifact, key partition.Key, after *events.Version) error {

@@ -95,9 +95,13 @@ func (v View) ownedEvent(owner string, position uint64) (*events.Event, error) {
 		return nil, err
 	}
 	if value == nil {
-		return nil, fmt.Errorf("%w: %s has no event at position %d", ErrRead, owner, position)
+		return nil, errNoEvent(owner, position)
 	}
 	return events.DecodeEvent(readEntry(owner, position, value).Raw)
+}
+
+func errNoEvent(owner string, position uint64) error {
+	return fmt.Errorf("%w: %s has no event at position %d", ErrRead, owner, position)
 }
 
 // senderOf drops the transport from an actor, so that a request may be repeated over another one.

@@ -80,29 +80,63 @@ func (v View) History(q HistoryQuery, visit func(*Entry) bool) error {
 	if err != nil {
 		return err
 	}
-	return v.withEntries(func(entries *entries) (failure error) {
-		scan := func(s stretch) bool {
-			return entries.scan(s, q.Descending, func(entry *Entry) (taken bool) {
-				taken, failure = filter.takes(entry)
-				return failure == nil && (!taken || visit(entry))
-			})
+	return v.withEntries(func(entries *entries) error {
+		s := &historySearch{historyFilter: filter, entries: entries, visit: visit}
+		if !found {
+			return v.withBlockFinder(q, func(blocks *blockFinder) error { return s.scanBlocks(v, blocks) })
 		}
-		switch owner := filter.owner(); {
-		case found:
-			for _, position := range positions {
-				if !scan(stretch{owner, position, position}) {
-					break
-				}
-			}
-		case owner != "":
-			scan(stretch{owner, q.After + 1, v.position})
-		default:
-			if err := v.scanStretches(q.After+1, q.Descending, scan); err != nil {
-				return err
+		for _, position := range positions {
+			if !s.scan(stretch{filter.owner(), position, position}, func(*Entry) bool { return true }) {
+				break
 			}
 		}
-		return failure
+		return s.failure
 	})
+}
+
+// historySearch passes the entries that a filter takes to visit.
+type historySearch struct {
+	*historyFilter
+	entries *entries
+	visit   func(*Entry) bool
+	failure error
+}
+
+// scan reports whether it reached the stretch's end. It asks goOn after each entry that it does not take.
+func (s *historySearch) scan(within stretch, goOn func(*Entry) bool) bool {
+	return s.entries.scan(within, s.Descending, func(entry *Entry) (taken bool) {
+		if taken, s.failure = s.takes(entry); taken {
+			return s.failure == nil && s.visit(entry)
+		}
+		return s.failure == nil && goOn(entry)
+	})
+}
+
+// scanBlocks reads the history, and begins again further on whenever it finds itself in a block without a mark.
+func (s *historySearch) scanBlocks(v View, blocks *blockFinder) (err error) {
+	first, marked := s.After+1, uint64(maxPosition)
+	for skipping := true; skipping && err == nil; {
+		skipping = false
+		goOn := func(entry *Entry) bool {
+			block, found := entry.Position/positionsPerBlock, true
+			if block != marked {
+				marked, found = blocks.next(block)
+			}
+			skipping = found && marked != block
+			return found && !skipping
+		}
+		if owner := s.owner(); owner != "" {
+			s.scan(stretch{owner, first, v.position}, goOn)
+		} else {
+			err = v.scanStretches(first, s.Descending, func(within stretch) bool { return s.scan(within, goOn) })
+		}
+		if s.Descending {
+			v.position = (marked+1)*positionsPerBlock - 1
+		} else {
+			first = marked * positionsPerBlock
+		}
+	}
+	return cmp.Or(err, s.failure)
 }
 
 // Event returns the committed event at a position.

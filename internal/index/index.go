@@ -1,8 +1,8 @@
 // Package index is the log applied, in Pebble, keyed so that any read can be
 // asked as of a position.
 //
-// Rows are added and never changed, so a [View] needs no snapshot: it passes
-// over whatever came after its position. The index has no write-ahead log:
+// Every row says which position wrote it, so a [View] needs no snapshot: it passes
+// over whatever came after its own. The index has no write-ahead log:
 // after a crash it catches up from the event log.
 package index
 
@@ -25,7 +25,7 @@ import (
 )
 
 // layoutVersion names the folder, so that a new layout is rebuilt from the log.
-const layoutVersion = "v2"
+const layoutVersion = "v3"
 
 // Index is one ledger's index. Any number may read it; one at a time applies.
 type Index struct {
@@ -38,8 +38,9 @@ type Index struct {
 	furthest  *furthestCommit
 	saving    *saving
 
-	// seen spares rewriting the values that most landings repeat. The applier owns it.
+	// The applier owns these. seen spares rewriting the rows that most events repeat.
 	seen map[string]struct{}
+	ids  *idFilter
 }
 
 // tip is the head, and a channel that closes when there is a newer one.
@@ -77,6 +78,7 @@ func Open(dir string, logger *slog.Logger) (*Index, error) {
 		return nil, fmt.Errorf("open the index in %s: %w", dir, explainOpenFailure(err))
 	}
 	ix := &Index{dir: dir, db: db, saving: saving, seen: map[string]struct{}{}}
+	ix.ids = &idFilter{ceilings: map[string]string{}, recent: map[versionID]struct{}{}}
 	if err := ix.load(dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the index in %s: %w", dir, cmp.Or(context.Cause(saving.damage), err)), db.Close())
 	}
@@ -163,12 +165,7 @@ func (ix *Index) Apply(commits []*events.Commit) error {
 	if err := context.Cause(ix.saving.damage); err != nil {
 		return err
 	}
-	// Only a batch that is read back needs the cost of being searchable.
-	newBatch := ix.db.NewBatch
-	if slices.ContainsFunc(commits, func(c *events.Commit) bool { return slices.ContainsFunc(c.Events, readsRows) }) {
-		newBatch = func(...pebble.BatchOption) *pebble.Batch { return ix.db.NewIndexedBatch() }
-	}
-	tx := ix.begin(newBatch())
+	tx := ix.Begin()
 	for _, commit := range commits {
 		for _, event := range commit.Events {
 			if err := tx.Apply(event); err != nil {
@@ -178,11 +175,6 @@ func (ix *Index) Apply(commits []*events.Commit) error {
 		}
 	}
 	return tx.Commit(commits)
-}
-
-// readsRows reports whether applying an event may read what earlier ones wrote.
-func readsRows(event *events.Event) bool {
-	return event.Type != events.KindPublish || len(event.Parents) > 0 || event.Run != ""
 }
 
 type pebbleLogger struct{ *slog.Logger }

@@ -48,20 +48,32 @@ func (v View) Step() error {
 
 // iterate lends use an iterator over [lower, upper).
 func (v View) iterate(lower, upper key, use func(*iterator) error) error {
-	if err := v.Step(); err != nil {
+	it, err := v.open(lower, upper)
+	if err != nil {
 		return err
+	}
+	err = use(it)
+	// Whatever use concluded from rows that ended early is void.
+	return cmp.Or(it.close(), err)
+}
+
+func (v View) open(lower, upper key) (*iterator, error) {
+	if err := v.Step(); err != nil {
+		return nil, err
 	}
 	inner, err := v.reader.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
 	if err != nil {
-		return readError(err)
+		return nil, readError(err)
 	}
-	it := &iterator{Iterator: inner, step: v.step}
-	err = use(it)
-	// Whatever use concluded from rows that ended early is void.
-	if failure := errors.Join(it.stopped, inner.Close()); failure != nil {
-		return readError(failure)
+	return &iterator{Iterator: inner, step: v.step}, nil
+}
+
+// close returns why the rows ended early, if they did. A nil iterator was never opened.
+func (it *iterator) close() error {
+	if it == nil {
+		return nil
 	}
-	return err
+	return readError(errors.Join(it.stopped, it.Close()))
 }
 
 // iterator is a Pebble iterator that runs out of rows once its view's step

@@ -11,44 +11,48 @@ import (
 )
 
 // The tables, by first byte. A versioned (@) key ends in the position that
-// wrote it, newest first, and an empty value there says "gone".
+// wrote it, newest first, and an empty value there says "gone". A row
+// marked "now" belongs to a table of the present; see present.go.
 const (
-	tableArtifact  = 'A' // artifact @ → its keys
-	tableBackfill  = 'B' // backfill @ → its trigger
-	tableCommit    = 'C' // last position → the head there, and the owner of each event
-	tableDerived   = 'D' // artifact → a mark, once any version has parents or a run
-	tableEvent     = 'E' // owner, position → entry
-	tableFlagged   = 'F' // artifact, position → nothing; versions that are or may become flagged
-	tableFile      = 'f' // stored file's digest, artifact → nothing; a version of it names the file
-	tableTrigger   = 'G' // trigger @ → its JSON
-	tableChild     = 'H' // parent's position, child's position → child's artifact
-	tableRequest   = 'I' // sender, request id → position and owner of its event
-	tableRunState  = 'J' // scope, run's creation @ → its RunEntry
-	tableSeen      = 'K' // space, dimension, value @ → the value's text, and a partition that had it
-	tableLive      = 'L' // space, partition @ → the latest version's position
-	tableMember    = 'M' // set, key @ → its spans
-	tableTally     = 'N' // artifact → tally
-	tableOpenRun   = 'O' // run's creation → what a queue needs of it, while it is open
-	tablePartition = 'P' // space, partition @ → the latest version, packed
-	tableRunCounts = 'Q' // scope @ → its runs by state
-	tableRun       = 'R' // run id → position of its creation
-	tableSet       = 'S' // set @ → a mark for each change
-	tableTime      = 'T' // time, last position → nothing
-	tableCause     = 'U' // version's position → its run's cause, if it is in a trigger's Build
-	tableVersion   = 'V' // artifact, version id → position
-	tableCitation  = 'W' // run id, version's position → its artifact
-	tableDeleted   = 'X' // artifact, version's position @ → the deletion's JSON
-	tableAtomic    = 'a' // an atomic batch's first position → its last
-	tableLate      = 'l' // space, window's start @ → the position of its late event, until it has caught up
-	tableTick      = 't' // trigger, what it is on, its output @ → the end of its last tick's windows
-	tableTroubled  = 'u' // trigger, run's creation @ → that again, while the run has failed or had no output
-	tableWaiver    = 'w' // space, partition @ → the position of its waiver or 0, and that of the cause
-	tableByLastKey = 'p' // space, last key's value, the other keys' @ → the latest version, packed
-	tableByValue   = 'v' // space, dimension, value, partition @ → a mark while it is live
-	tableExpired   = 'x' // space, partition @ → the position of the newest version that expiry took
-	tableSetUser   = 's' // set, artifact @ → a mark, once a key of the artifact has named the set
-	tableZone      = 'Z' // zone, position → the record of its rules
-	tableBuild     = 'Y' // space, trigger, its position, run's cause, version's position → its partition
+	tableArtifact   = 'A' // artifact @ → its keys
+	tableBackfill   = 'B' // backfill @ → its trigger
+	tableCommit     = 'C' // last position → the head there, and the owner of each event
+	tableDerived    = 'D' // artifact → a mark, once any version has parents or a run
+	tableEvent      = 'E' // owner, position → entry
+	tableFlagged    = 'F' // artifact, position → nothing; versions that are or may become flagged
+	tableFile       = 'f' // stored file's digest, artifact → nothing; a version of it names the file
+	tableTrigger    = 'G' // trigger @ → its JSON
+	tableChild      = 'H' // parent's position, child's position → child's artifact
+	tableRequest    = 'I' // sender, request id → position and owner of its event
+	tableRunState   = 'J' // scope, run's creation @ → its RunEntry
+	tableSeen       = 'K' // space, dimension, value @ → the value's text, and a partition that had it
+	tableLandings   = 'L' // space, partition @ → the latest version's position
+	tableLive       = 'n' // space, partition now → when it was written, and the latest version's position
+	tableMember     = 'M' // set, key @ → its spans
+	tableTally      = 'N' // artifact → tally
+	tableOpenRun    = 'O' // run's creation → what a queue needs of it, while it is open
+	tablePartition  = 'P' // space, partition now → as in tableLive, and the rest of that version, packed
+	tableRunCounts  = 'Q' // scope @ → its runs by state
+	tableRun        = 'R' // run id → position of its creation
+	tableSet        = 'S' // set @ → a mark for each change
+	tableTime       = 'T' // time, last position → nothing
+	tableCause      = 'U' // version's position → its run's cause, if it is in a trigger's Build
+	tableVersion    = 'V' // artifact, version id → position
+	tableCitation   = 'W' // run id, version's position → its artifact
+	tableDeleted    = 'X' // artifact, version's position @ → the deletion's JSON
+	tableAtomic     = 'a' // an atomic batch's first position → its last
+	tableLate       = 'l' // space, window's start @ → the position of its late event, until it has caught up
+	tableTick       = 't' // trigger, what it is on, its output @ → the end of its last tick's windows
+	tableTroubled   = 'u' // trigger, run's creation @ → that again, while the run has failed or had no output
+	tableWaiver     = 'w' // space, partition @ → the position of its waiver or 0, and that of the cause
+	tableByLastKey  = 'p' // space, last key's value, the other keys' now → as in tablePartition
+	tableByValue    = 'v' // space, dimension, value, partition @ → a mark while it is live
+	tableExpired    = 'x' // space, partition @ → the position of the newest version that expiry took
+	tableSetUser    = 's' // set, artifact @ → a mark, once a key of the artifact has named the set
+	tableTypeMark   = 'y' // type, block of positions → nothing
+	tableSenderMark = 'z' // sender, block of positions → nothing
+	tableZone       = 'Z' // zone, position → the record of its rules
+	tableBuild      = 'Y' // space, trigger, its position, run's cause, version's position → its partition
 )
 
 // No part of a key holds a zero byte but the one that opens its version, so

@@ -33,7 +33,7 @@ func (v View) LastLive(a *Artifact, dimension int, text string) (start time.Time
 	var prefix key
 	switch {
 	case dimension == 0:
-		prefix = a.rowPrefix(tableLive)
+		prefix = a.rowPrefix(tableLandings)
 	case dimension == len(a.layout)-1:
 		prefix = a.rowPrefix(tableByLastKey)
 	case a.layout[dimension].filedByValue:
@@ -43,18 +43,24 @@ func (v View) LastLive(a *Artifact, dimension int, text string) (start time.Time
 		if len(seen) == 0 {
 			return start, false, err
 		}
-		prefix, value = a.rowPrefix(tableLive), nil
+		prefix, value = a.rowPrefix(tableLandings), nil
 	}
 	prefix = append(prefix, value...)
-	err = v.withRows(prefix, func(r *rows) error {
-		before := prefix.end()
-		for skipped := 0; !live && r.seekBefore(before); skipped++ {
-			before = append(before[:0], r.key()...)
-			if live = r.present() || skipped == mostDeletedSkipped; live && a.layout[0].isTime {
-				start = readTime(before[len(prefix):])
+	err = v.withLatest(a, func(l *latestReader) error {
+		return v.withRows(prefix, func(r *rows) error {
+			isLive := r.present
+			if l.lastKey = value; prefix[0] == tableByLastKey {
+				isLive = func() bool { return l.position(r.key()[len(prefix):], r.it.Value()) > 0 }
 			}
-		}
-		return nil
+			before := prefix.end()
+			for skipped := 0; !live && r.seekBefore(before); skipped++ {
+				before = append(before[:0], r.key()...)
+				if live = isLive() || skipped == mostDeletedSkipped; live && a.layout[0].isTime {
+					start = readTime(before[len(prefix):])
+				}
+			}
+			return nil
+		})
 	})
 	return start, live, err
 }

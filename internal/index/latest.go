@@ -24,24 +24,20 @@ func (v View) Latest(a *Artifact, selection partition.Selection) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	row := a.rowPrefix(tablePartition)
-	if selected.plan.single() {
-		row = selected.plan.prefix(row)
-	} else {
+	encoded := selected.plan.prefix(make(key, 0, 64))
+	if !selected.plan.single() {
 		if latest, settled, err := v.latestInHistory(selected); settled || err != nil {
 			return latest, err
 		}
-		encoded, err := v.newestPartition(selected)
-		if encoded == nil || err != nil {
+		if encoded, err = v.newestPartition(selected); encoded == nil || err != nil {
 			return nil, err
 		}
-		row = append(row, encoded...)
 	}
-	packed, _, err := v.getVersioned(row)
-	if len(packed) == 0 {
+	version, err := v.latestAt(a, encoded)
+	if version == nil || err != nil {
 		return nil, err
 	}
-	return a.unpacked(packed).AppendJSON(make([]byte, 0, 512)), err
+	return version.AppendJSON(make([]byte, 0, 512)), nil
 }
 
 // latestInHistory looks among the artifact's newest events, and reports whether that has settled the answer.
@@ -76,8 +72,8 @@ func (v View) latestInHistory(selected *selector) (latest []byte, settled bool, 
 // newestPartition returns the selected partition whose live version is the newest, encoded, or nil.
 func (v View) newestPartition(selected *selector) (encoded []byte, err error) {
 	a, newest := selected.artifact, uint64(0)
-	err = v.walk(a.rowPrefix(tableLive), selected.plan, nil, false, func(partition []byte, r *rows) bool {
-		if position := readNumber(r.it.Value()); position > newest {
+	err = v.walkLive(a, selected.plan, nil, func(partition []byte, position uint64) bool {
+		if position > newest {
 			newest, encoded = position, append(encoded[:0], partition...)
 		}
 		return true

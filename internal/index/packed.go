@@ -12,8 +12,9 @@ import (
 // names, at under half the size of the JSON. That lets a million rows stay in
 // the cache, and makes them cheaper to compact.
 
+// appendPacked continues a row that ends in the version's position.
 func appendPacked(dst []byte, v *events.Version) []byte {
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, v.Position), uint64(v.Time.UnixMicro()))
+	dst = binary.AppendUvarint(dst, uint64(v.Time.UnixMicro()))
 	for _, text := range [...]string{v.ID, v.URI, v.Digest, v.Description, v.Run, v.Actor} {
 		dst = appendField(dst, text)
 	}
@@ -34,7 +35,7 @@ func appendPacked(dst []byte, v *events.Version) []byte {
 	return dst
 }
 
-// unpack reads a row into v, reusing its Partitions, and returns v.
+// unpack reads a row, from its position on, into v, reusing its Partitions, and returns v.
 func (a *Artifact) unpack(row []byte, v *events.Version) *events.Version {
 	// Every text is cut from one copy of the row.
 	whole, stored := string(row), fields(row)
@@ -72,12 +73,4 @@ func (a *Artifact) unpack(row []byte, v *events.Version) *events.Version {
 		v.Attrs[name] = text()
 	}
 	return v
-}
-
-// unpacked returns a row's version, or nil for a mark of absence.
-func (a *Artifact) unpacked(row []byte) *events.Version {
-	if len(row) == 0 {
-		return nil
-	}
-	return a.unpack(row, &events.Version{Partitions: make(partition.Key, 0, len(a.layout))})
 }

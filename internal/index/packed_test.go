@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"encoding/binary"
 	"reflect"
 	"testing"
 	"time"
@@ -33,7 +34,7 @@ func TestPackingKeepsALiveVersionWhole(t *testing.T) {
 	a := succeed(nil, "a", artifactRow{Schema: events.Schema{Keys: keys}}, 1)
 	var reused events.Version
 	for _, version := range []*events.Version{&full, &bare} {
-		if got, want := a.unpack(appendPacked(nil, version), &reused).AppendJSON(nil), version.AppendJSON(nil); !bytes.Equal(got, want) {
+		if got, want := a.unpack(appendPacked(binary.AppendUvarint(nil, version.Position), version), &reused).AppendJSON(nil), version.AppendJSON(nil); !bytes.Equal(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -41,7 +41,7 @@ func (v View) partitionEvents(f *historyFilter) (positions []uint64, found bool,
 	}
 	writtenAt := func(k []byte) uint64 { _, position := splitVersion(k); return position }
 	err = errors.Join(
-		collect(f.selected.plan.prefix(a.rowPrefix(tableLive)), writtenAt),
+		collect(f.selected.plan.prefix(a.rowPrefix(tableLandings)), writtenAt),
 		collect(f.selected.plan.prefix(a.rowPrefix(tableWaiver)), writtenAt),
 		collect(newKey(tableFlagged).text(a.Name), trailingPosition),
 	)

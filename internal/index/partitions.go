@@ -1,8 +1,6 @@
 package index
 
 import (
-	"bytes"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -66,14 +64,15 @@ type VisitVersion func(mark []byte, version *events.Version) bool
 
 // Partitions visits the latest version of each selected partition, in key order.
 func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, descending bool, visit VisitVersion) error {
-	space, p := a.rowPrefix(tablePartition), a.layout.plan(filter)
-	if value, rest := p.withoutLast(); rest != nil {
-		space, p = append(a.rowPrefix(tableByLastKey), value...), rest
-	}
-	var version events.Version
-	return v.walkInOrder(space, p, after, descending, func(encoded []byte, r *rows) bool {
-		row := r.it.Value()
-		return len(row) == 0 || visit(encoded, a.unpack(row, &version))
+	return v.withLatest(a, func(l *latestReader) error {
+		space, p := a.rowPrefix(tablePartition), a.layout.plan(filter)
+		if value, rest := p.withoutLast(); rest != nil {
+			space, p, l.lastKey = append(a.rowPrefix(tableByLastKey), value...), rest, value
+		}
+		return v.walkInOrder(space, p, after, descending, func(encoded []byte, r *rows) bool {
+			version := l.latest(encoded, r.it.Value())
+			return version == nil || visit(encoded, version)
+		})
 	})
 }
 
@@ -95,72 +94,13 @@ func (v View) LandedAfter(a *Artifact, filter partition.Filter, after partition.
 		mark = a.layout.append(key{}, after)
 	}
 	coords := make(partition.Key, len(a.layout))
-	return v.walk(a.rowPrefix(tableLive), a.layout.plan(filter), mark, false, func(encoded []byte, r *rows) bool {
-		if !r.present() {
-			return true
-		}
+	return v.walkLive(a, a.layout.plan(filter), mark, func(encoded []byte, position uint64) bool {
 		a.layout.read(encoded, coords)
-		return visit(coords, readNumber(r.it.Value()))
+		return visit(coords, position)
 	})
 }
 
 // LatestOf returns the latest version of one partition, or nil.
-func (v View) LatestOf(a *Artifact, key partition.Key) (*events.Version, error) {
-	value, _, err := v.getVersioned(a.layout.append(a.rowPrefix(tablePartition), key))
-	return a.unpacked(value), err
+func (v View) LatestOf(a *Artifact, k partition.Key) (*events.Version, error) {
+	return v.latestAt(a, a.layout.append(make(key, 0, 64), k))
 }
-
-// Prober says which partitions of an artifact have a live version. Asked in
-// key order, it steps rather than seeks. It never looks past the partition
-// that it is asked about, so what has landed since the view costs it nothing.
-type Prober struct {
-	it     *iterator
-	asOf   uint64
-	layout layout
-	space  int
-	// Once positioned, the iterator stands on the first row at or after asked, if any is left.
-	asked, wanted key
-	positioned    bool
-	// waivers probes the table of waivers, if the artifact has any.
-	waivers *Prober
-}
-
-// WithProber lends use a Prober.
-func (v View) WithProber(a *Artifact, use func(*Prober) error) error {
-	return v.probe(a, tableLive, func(live *Prober) error {
-		if !a.HasWaivers {
-			return use(live)
-		}
-		return v.probe(a, tableWaiver, func(waivers *Prober) error {
-			live.waivers = waivers
-			return use(live)
-		})
-	})
-}
-
-func (v View) probe(a *Artifact, table byte, use func(*Prober) error) error {
-	space := a.rowPrefix(table)
-	return v.iterate(space, space.end(), func(it *iterator) error {
-		return use(&Prober{it: it, asOf: v.position, layout: a.layout, space: len(space), asked: space.fork(), wanted: space.fork()})
-	})
-}
-
-// Live returns the position of the partition's latest version, or 0.
-func (p *Prober) Live(coords partition.Key) uint64 {
-	p.wanted = p.layout.append(p.wanted[:p.space], coords).at(p.asOf)
-	onward := p.positioned && bytes.Compare(p.wanted, p.asked) >= 0
-	if onward && p.behind() && !samePrefix(p.it.Key(), p.wanted) {
-		p.it.NextPrefix()
-	}
-	if !onward || p.behind() {
-		p.it.SeekGE(p.wanted)
-	}
-	p.positioned = true
-	p.asked, p.wanted = p.wanted, p.asked
-	if !p.it.Valid() || !samePrefix(p.it.Key(), p.asked) {
-		return 0
-	}
-	return readNumber(p.it.Value())
-}
-
-func (p *Prober) behind() bool { return p.it.Valid() && bytes.Compare(p.it.Key(), p.wanted) < 0 }

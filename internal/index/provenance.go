@@ -106,24 +106,26 @@ func (c *causeReader) of(position uint64) uint64 {
 func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark []byte, cause uint64) bool) error {
 	return v.iterate(newKey(tableCause), newKey(tableCause).end(), func(it *iterator) error {
 		causes := causeReader{it, newKey(tableCause)}
-		return v.walk(a.rowPrefix(tableLive), a.layout.plan(filter), nil, false, func(mark []byte, r *rows) bool {
-			return !r.present() || visit(mark, causes.of(readNumber(r.it.Value())))
-		})
+		return v.walkLive(a, a.layout.plan(filter), nil, func(mark []byte, position uint64) bool { return visit(mark, causes.of(position)) })
 	})
 }
 
 // MarkedPartitions is [View.Partitions] among some marks, in their order.
 func (v View) MarkedPartitions(a *Artifact, marks [][]byte, visit VisitVersion) error {
 	space := a.rowPrefix(tablePartition)
-	return v.iterate(space, space.end(), func(it *iterator) error {
-		target := space.fork()
-		for _, mark := range marks {
-			target = append(target[:len(space)], mark...).at(v.position)
-			if it.SeekGE(target) && samePrefix(it.Key(), target) && len(it.Value()) > 0 && !visit(mark, a.unpacked(it.Value())) {
-				break
+	return v.withLatest(a, func(l *latestReader) error {
+		return v.iterate(space, space.end(), func(it *iterator) error {
+			target := space.fork()
+			for _, mark := range marks {
+				if target = append(target[:len(space)], mark...).present(); !it.SeekGE(target) || !samePrefix(it.Key(), target) {
+					continue
+				}
+				if version := l.latest(mark, it.Value()); version != nil && !visit(mark, version) {
+					break
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	})
 }
 
@@ -141,7 +143,7 @@ func (v View) ChangedSince(a *Artifact, since uint64, landings bool, visit func(
 		return err
 	}
 	anyMembers := slices.ContainsFunc(members, func(m map[string]uint64) bool { return len(m) > 0 })
-	space, coords := a.rowPrefix(tableLive), make(partition.Key, len(a.layout))
+	space, coords := a.rowPrefix(tableLandings), make(partition.Key, len(a.layout))
 	return v.withRows(space, func(r *rows) error {
 		var row []byte
 		for ok := r.seek(space); ok; {

@@ -47,7 +47,13 @@ func (r *rows) seekAfter(prefix key, mark []byte) bool {
 }
 
 // next moves to the following key.
-func (r *rows) next() bool { return r.it.NextPrefix() && r.settle() }
+func (r *rows) next() bool {
+	// A row of the present has no older ones to pass over.
+	if _, written := splitVersion(r.it.Key()); written == 0 {
+		return r.it.Next()
+	}
+	return r.it.NextPrefix() && r.settle()
+}
 
 // settle passes over rows written after the view's position.
 func (r *rows) settle() bool {

@@ -32,18 +32,24 @@ type Tx struct {
 	links     triggerLinks          // those that its triggers have added
 	members   memberCache           // the sets that it has changed
 	seen      map[string]struct{}
+	// ids is nil in a fork.
+	ids *idFilter
 
 	scratch, encoded key
 	value, version   []byte
 }
 
 // Begin starts a Tx at the head. Only one may be open.
-func (ix *Index) Begin() *Tx { return ix.begin(ix.db.NewIndexedBatch()) }
+func (ix *Index) Begin() *Tx {
+	tx := ix.begin(ix.db.NewBatch())
+	tx.reader, tx.seen, tx.ids = batchReader{tx}, ix.seen, ix.ids
+	return tx
+}
 
 func (ix *Index) begin(batch *pebble.Batch) *Tx {
 	head := ix.Head()
 	return &Tx{
-		ix: ix, batch: batch, reader: batch, base: head.Position, position: head.Position, now: head.Time, seen: ix.seen,
+		ix: ix, batch: batch, base: head.Position, position: head.Position, now: head.Time,
 		artifacts: map[string]*Artifact{}, versions: map[string]uint64{},
 		scratch: make(key, 0, 128), value: make([]byte, 0, 512),
 	}
@@ -102,6 +108,7 @@ func (tx *Tx) Apply(event *events.Event) error {
 	if err != nil {
 		return fmt.Errorf("apply position %d: %w", event.Position, err)
 	}
+	tx.markBlock(event)
 	tx.value = entry.encode(tx.value[:0], event.Actor)
 	tx.set(tx.key(tableEvent).text(owner).position(tx.position), tx.value)
 	return nil
@@ -160,4 +167,18 @@ func (tx *Tx) set(k key, value []byte) { _ = tx.batch.Set(k, value, nil) }
 func (tx *Tx) setNumber(k key, n uint64) {
 	var buffer [binary.MaxVarintLen64]byte
 	tx.set(k, binary.AppendUvarint(buffer[:0], n))
+}
+
+const maxSeenCached = 100_000
+
+// isFirst reports whether a row that most events repeat may not have been written yet, and assumes that it then is.
+func (tx *Tx) isFirst(k key) bool {
+	if _, seen := tx.seen[string(k)]; seen {
+		return false
+	}
+	if len(tx.seen) >= maxSeenCached {
+		clear(tx.seen)
+	}
+	tx.seen[string(k)] = struct{}{}
+	return true
 }

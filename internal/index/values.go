@@ -10,20 +10,13 @@ import (
 	"github.com/partledger/partledger/partition"
 )
 
-const maxSeenCached = 100_000
-
 // noteValues records the values of a landed partition that may be new.
 func (tx *Tx) noteValues(a *Artifact, coords partition.Key, encoded []byte) {
 	for i := range a.layout {
 		k := a.layout[i].append(a.seenPrefix(tx.scratch[:0], i), &coords[i])
-		if _, seen := tx.seen[string(k)]; seen {
-			continue
+		if tx.isFirst(k) {
+			tx.set(k.at(tx.position), append(appendField(nil, coords[i].Text), encoded...))
 		}
-		if len(tx.seen) >= maxSeenCached {
-			clear(tx.seen)
-		}
-		tx.seen[string(k)] = struct{}{}
-		tx.set(k.at(tx.position), append(appendField(nil, coords[i].Text), encoded...))
 	}
 }
 
@@ -83,12 +76,12 @@ func (v View) storedValues(a *Artifact, dimension int, filter partition.Filter, 
 	// Most values are vouched for by the partition that first had them. The
 	// rest are looked for, many in one scan, when the first of them comes up.
 	var found *valueSet
-	return v.withRows(a.rowPrefix(tableLive), func(live *rows) (failure error) {
+	return v.withRows(a.rowPrefix(tableLandings), func(live *rows) (failure error) {
 		err := v.scanVersioned(a.seenPrefix(nil, dimension), after, func(value, row []byte) bool {
 			stored := fields(row)
 			text := stored.field()
 			if found == nil || !found.decides(value) {
-				first := append(a.rowPrefix(tableLive), stored...)
+				first := append(a.rowPrefix(tableLandings), stored...)
 				if p.takes(stored) && live.seek(first) && bytes.Equal(live.key(), first) && live.present() {
 					return visit(value, text)
 				}
@@ -128,9 +121,9 @@ func (s *valueSet) add(value []byte) {
 // liveValues finds the lowest values, from one on, that the plan's live partitions have.
 func (v View) liveValues(a *Artifact, p *plan, dimension int, from []byte) (*valueSet, error) {
 	found := &valueSet{values: map[string]bool{}}
-	return found, v.walk(a.rowPrefix(tableLive), p, nil, false, func(encoded []byte, r *rows) bool {
+	return found, v.walkLive(a, p, nil, func(encoded []byte, _ uint64) bool {
 		value := a.layout.value(encoded, dimension)
-		if bytes.Compare(value, from) >= 0 && found.decides(value) && !found.values[string(value)] && r.present() {
+		if bytes.Compare(value, from) >= 0 && found.decides(value) && !found.values[string(value)] {
 			found.add(value)
 		}
 		return true

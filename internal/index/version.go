@@ -11,6 +11,9 @@ import (
 
 // Published returns the event that published a version, or nil.
 func (v View) Published(artifact, id string) (*events.Event, error) {
+	if isNew, err := v.surelyNew(artifact, id); isNew || err != nil {
+		return nil, err
+	}
 	position, err := v.getPosition(newKey(tableVersion).text(artifact).text(id))
 	if position == 0 {
 		return nil, err
@@ -65,7 +68,7 @@ func (v View) Deletion(a *Artifact, position uint64) (*events.Deletion, error) {
 
 // LivePosition is the position of one partition's latest version, or 0.
 func (v View) LivePosition(a *Artifact, key partition.Key) (uint64, error) {
-	value, _, err := v.getVersioned(a.layout.append(a.rowPrefix(tableLive), key))
+	value, _, err := v.getVersioned(a.layout.append(a.rowPrefix(tableLandings), key))
 	return readNumber(value), err
 }
 

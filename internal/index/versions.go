@@ -138,7 +138,7 @@ func (s *versionSearch) candidates(count int) ([]uint64, error) {
 	}
 	earlier := s.view.Rewind(s.before-1, s.view.now)
 	var current []byte
-	err := earlier.walk(s.artifact.rowPrefix(tableLive), s.plan, nil, false, func(_ []byte, r *rows) bool {
+	err := earlier.walk(s.artifact.rowPrefix(tableLandings), s.plan, nil, false, func(_ []byte, r *rows) bool {
 		// A row that names its own position is a landing; the others are deletes.
 		current = append(current[:0], r.it.Key()...)
 		prefix, _ := splitVersion(current)

@@ -72,16 +72,3 @@ func (v View) WaiversChanged(a *Artifact, since uint64, visit func(key partition
 		return changed <= since || visit(coords, changed)
 	})
 }
-
-// Waived returns the position of the partition's waiver, or 0.
-func (p *Prober) Waived(coords partition.Key) uint64 {
-	if p.waivers == nil {
-		return 0
-	}
-	return p.waivers.Live(coords)
-}
-
-// Settled reports whether a partition has a live version or is waived, so that nothing waits for it.
-func (p *Prober) Settled(coords partition.Key) bool {
-	return p.Live(coords) != 0 || p.Waived(coords) != 0
-}
