@@ -13,32 +13,37 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// scale measures one ledger at a million versions, and again after random
-// republishes have given its million partitions many more.
+// scale measures two ledgers in turns. Both have the million partitions, and
+// random republishes have given one of them many more versions.
 func scale() {
-	s := startLedger("scale")
-	declareLake(s)
-	fillLake(s)
-	loads := []load{latest(1), pageOf1000, regionsYear, missing, publishes("republishes", 64, appendRepublish)}
-	var small []result
-	for _, l := range loads {
-		small = append(small, l.measure(s)[0])
+	young, s := startLedger("scale-young"), startLedger("scale")
+	for _, s := range []*server{young, s} {
+		declareLake(s)
+		fillLake(s)
 	}
 	grow(s)
 	awaitQuiet(5 * time.Minute)
 
-	heading(fmt.Sprintf("From 1 to %d million versions", *versions/1e6), "Per second", "Before", "After", "Change", "Before p50 / p99", "After p50 / p99")
-	for i, l := range loads {
-		large := l.measure(s)[0]
-		printRow(l.name, perSecond(small[i].rate), perSecond(large.rate), fmt.Sprintf("%+.0f%%", 100*(large.rate/small[i].rate-1)),
-			small[i].latency(), large.latency())
+	heading(fmt.Sprintf("From 1 to %d million versions", *versions/1e6), "Per second", "At 1 million", "After", "Change", "After p50 / p99")
+	for _, l := range []load{latest(1), latest(64), pageOf1000, regionsYear, missing, publishes("republishes", 64, appendRepublish)} {
+		if wanted(l.name) {
+			results := l.measure(young, s)
+			small, large := results[0], results[1]
+			printRow(l.name, perSecond(small.rate), perSecond(large.rate), fmt.Sprintf("%+.0f%%", 100*(large.rate/small.rate-1)), large.latency())
+		}
 	}
+	young.stop(syscall.SIGTERM)
+	check(os.RemoveAll(filepath.Join(workspace, "scale-young")))
+	if wanted("restarts") {
+		s = timeRestarts(s)
+	}
+	s.stop(syscall.SIGTERM)
+}
 
+// timeRestarts returns the server that it started last.
+func timeRestarts(s *server) *server {
 	events := position(s)
 	heading(fmt.Sprintf("At %s versions", perSecond(float64(events))), "What", "Figure")
-	printRow("resident, at its peak", fmt.Sprint(s.resident("VmHWM"), " MiB"))
-	time.Sleep(40 * time.Second)
-	printRow("resident, 40 s after the load", fmt.Sprint(s.resident("VmRSS"), " MiB"))
 	restart := func(signal syscall.Signal, meanwhile func()) time.Duration {
 		s.stop(signal)
 		meanwhile()
@@ -54,12 +59,13 @@ func scale() {
 		printRow("disk for each version", fmt.Sprint(diskBytes(dir)/int64(events), " bytes"))
 	})))
 	latest(64).run(s, nextSeed())
-	printRow("resident, serving reads after the restart", fmt.Sprint(s.resident("VmRSS"), " MiB"))
-	publishes("republishes", 64, appendRepublish).run(s, nextSeed())
+	printRow("resident, serving reads", fmt.Sprint(s.resident("VmRSS"), " MiB"))
+	publishes("republishes", 64, appendRepublish).measure(s)
+	printRow("resident at its peak, during random republishes", fmt.Sprint(s.resident("VmHWM"), " MiB"))
 	printRow("ready after kill -9", brief(restart(syscall.SIGKILL, func() {})))
 	rebuild := restart(syscall.SIGTERM, func() { check(os.RemoveAll(filepath.Join(dir, "index"))) })
 	printRow("index rebuilt from the log", perSecond(float64(events)/rebuild.Seconds())+" events/s")
-	s.stop(syscall.SIGTERM)
+	return s
 }
 
 func grow(s *server) {

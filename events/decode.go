@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -73,30 +74,46 @@ func (e *Event) decodePlainPublish(data []byte) int {
 	}
 	// The event's texts share this one copy.
 	s := scanner{rest: string(members)}
-	e.Type, e.Artifact, e.ID = KindPublish, s.text(`,"artifact":`), s.text(`,"version":`)
-	s.pairs(`,"partitions":{`, func(name, text string) {
-		if e.Partitions == nil {
-			e.Partitions = make(partition.Key, 0, 2)
-		}
-		e.Partitions = append(e.Partitions, partition.Coord{Name: name, Text: text})
-	})
-	if s.take(`,"window":{`) {
-		e.Window = partition.Window{Start: s.time(`"start":`), End: s.time(`,"end":`)}
-		s.expect("}")
-	}
-	e.URI, e.Digest = s.text(`,"uri":`), s.text(`,"digest":`)
-	s.pairs(`,"attrs":{`, func(name, text string) {
-		if e.Attrs == nil {
-			e.Attrs = map[string]string{}
-		}
-		e.Attrs[name] = text
-	})
-	e.Description = s.text(`,"description":`)
-	e.Position, e.Time, e.Actor = s.number(`,"position":`), s.time(`,"time":`), s.text(`,"actor":`)
-	if !s.done() {
+	e.Type, e.Artifact = KindPublish, s.text(`,"artifact":`)
+	if s.version(&e.Version); !s.done() {
 		return 0
 	}
 	return len(opening) + len(members) + len(last) + len(ending)
+}
+
+// decodePlain is decodePlainPublish for all of a version's JSON.
+func (v *Version) decodePlain(data []byte) bool {
+	s := scanner{rest: string(data)}
+	v.Artifact = s.text(`{"artifact":`)
+	s.version(v)
+	s.expect(`,"flagged":false}`)
+	return s.done() && v.Artifact != ""
+}
+
+// version reads the common members between a version's artifact and its flag.
+func (s *scanner) version(v *Version) {
+	v.ID = s.text(`,"version":`)
+	s.pairs(`,"partitions":{`, func(name, text string) {
+		if v.Partitions == nil {
+			v.Partitions = make(partition.Key, 0, 2)
+		}
+		v.Partitions = append(v.Partitions, partition.Coord{Name: name, Text: text})
+	})
+	if s.take(`,"window":{`) {
+		v.Window = partition.Window{Start: s.time(`"start":`), End: s.time(`,"end":`)}
+		s.expect("}")
+	}
+	v.URI, v.Digest = s.text(`,"uri":`), s.text(`,"digest":`)
+	s.pairs(`,"attrs":{`, func(name, text string) {
+		if v.Attrs == nil {
+			v.Attrs = map[string]string{}
+		}
+		v.Attrs[name] = text
+	})
+	v.Description, v.Run = s.text(`,"description":`), s.text(`,"run":`)
+	attempt := s.number(`,"attempt":`)
+	v.Attempt, s.failed = int(attempt), s.failed || attempt > math.MaxInt32
+	v.Position, v.Time, v.Actor = s.number(`,"position":`), s.time(`,"time":`), s.text(`,"actor":`)
 }
 
 // scanner reads members in a known order. One that is absent reads as zero.

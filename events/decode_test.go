@@ -5,11 +5,13 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 )
 
 const plainPublish = `{"type":"publish","artifact":"raw","version":"v1","partitions":{"date":"2026-08-02","region":"Zürich"},` +
 	`"window":{"start":"2026-08-02T00:00:00Z","end":"2026-08-03T00:00:00Z"},"uri":"s3://a","digest":"md5:1","attrs":{"a":"","b":"c"},` +
-	`"description":"d","position":10,"time":"2026-08-03T09:30:00.25Z","actor":"http:etl","flagged":false}`
+	`"description":"d","run":"r","attempt":2,"position":10,"time":"2026-08-03T09:30:00.25Z","actor":"http:etl","flagged":false}`
 
 var usualCommit = []byte(`{"format":1,"ledger":"L","prev":"","cursor":0,"events":[` + plainPublish +
 	`,{"type":"keys.add","position":11,"time":"2026-08-03T09:30:01Z","actor":"a","set":"s","keys":["x"]}` +
@@ -44,6 +46,20 @@ func TestBothDecodersAgree(t *testing.T) {
 		for other := range bytes.SplitSeq([]byte("0 9 \" \\ , } \t \xff z"), []byte(" ")) {
 			expectSameDecoding(t, slices.Concat(usualCommit[:i], other, usualCommit[i:]))
 			expectSameDecoding(t, slices.Concat(usualCommit[:i], other, usualCommit[i+1:]))
+		}
+	}
+}
+
+func TestBothDecodersOfAVersionAgree(t *testing.T) {
+	whole := []byte("{" + plainPublish[len(`{"type":"publish",`):])
+	if !new(Version).decodePlain(whole) {
+		t.Fatal("a plain version does not take the quick way")
+	}
+	for i := range len(whole) + 1 {
+		data := slices.Concat(whole[:i], whole[min(i+1, len(whole)):])
+		var quick, general Version
+		if quick.decodePlain(data) && (json.Unmarshal(data, &general) != nil || !reflect.DeepEqual(quick, general)) {
+			t.Fatalf("%q: the general decoder differs", data)
 		}
 	}
 }

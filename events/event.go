@@ -109,8 +109,11 @@ func DecodeEvent(data []byte) (*Event, error) {
 // DecodeVersion reads one version, with windows in its Partitions.
 func DecodeVersion(data []byte) (*Version, error) {
 	version := new(Version)
-	if err := json.Unmarshal(data, version); err != nil {
-		return nil, err
+	if !version.decodePlain(data) {
+		*version = Version{}
+		if err := json.Unmarshal(data, version); err != nil {
+			return nil, err
+		}
 	}
 	version.attachWindows()
 	return version, nil

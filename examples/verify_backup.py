@@ -36,7 +36,7 @@ def extend(head: Json, line: bytes) -> Json:
     """Return the head of the chain with one more commit."""
     commit, position, time = json.loads(line), head["position"], head.get("time", "")
     place = f"the commit after position {position}"
-    require(commit["format"] == 1, f"{place} has an unknown format")
+    require(commit["format"] in (1, 2), f"{place} has an unknown format")
     require(head["ledger"] in ("", commit["ledger"]), f"{place} is of another ledger")
     require(commit["prev"] == head["hash"], f"{place} does not name the hash of the one before")
     require(commit["events"], f"{place} has no events")

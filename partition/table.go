@@ -70,6 +70,13 @@ func (s *Space) Table(spec TableSpec) (t *Table, err error) {
 	return t, nil
 }
 
+// Clone returns a table for another goroutine to place partitions in.
+func (t *Table) Clone() *Table {
+	clone := *t
+	clone.placed = nil
+	return &clone
+}
+
 // Count returns how many partitions a cell has, and how many of them have ended.
 func (t *Table) Count(row, column int) (defined, ended int64) {
 	cell := t.Within(row, column)

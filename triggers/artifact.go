@@ -30,7 +30,7 @@ func (a *artifact) landed(filter partition.Filter, after partition.Key, visit fu
 
 // latest visits the latest version of each selected partition.
 func (a *artifact) latest(filter partition.Filter, visit func(*events.Version) bool) error {
-	return a.view.Partitions(a.stored, filter, nil, false, func(_ []byte, version *events.Version) bool { return visit(version.Clone()) })
+	return a.view.Partitions(a.stored, filter, nil, false, func(_ []byte, version *events.Version) bool { return visit(version) })
 }
 
 // version returns the version that a position published.

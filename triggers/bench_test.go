@@ -1,9 +1,11 @@
 package triggers_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -144,26 +146,40 @@ func BenchmarkClaim(b *testing.B) {
 	}
 }
 
-// BenchmarkStale finds one stale partition among 100,000, built by runs of 10,000.
+var staleAmong = flag.Int("stale-among", 100_000, "how many partitions BenchmarkStale builds")
+
+// BenchmarkStale finds one stale partition among many.
 func BenchmarkStale(b *testing.B) {
 	s := start(b)
-	keys := seconds(100_000)
-	s.declare("raw", bySecond)
-	s.declare("clean", bySecond)
-	s.publishAll("raw", keys)
+	keys := seconds(*staleAmong)
+	for _, name := range []string{"raw", "clean", "child"} {
+		s.declare(name, bySecond)
+	}
+	var requests []string
+	for i, key := range keys {
+		requests = append(requests, publication("raw", key, fmt.Sprintf(`"version":"v%d"`, i)),
+			publication("child", key, parent(events.Verdict{Artifact: "raw", Version: fmt.Sprint("v", i)})))
+	}
+	s.batch(requests)
 	s.set("clean", `"output":"clean","inputs":[{"artifact":"raw"}]`)
 	for part := range slices.Chunk(keys, events.MaxRunPartitions) {
 		s.buildAll("clean", part, func() {})
 	}
 	s.publish("raw", keys[0])
-	b.Run("list", func(b *testing.B) {
-		for b.Loop() {
-			server{s.Server, b}.hasStale("clean", "clean "+keys[0])
+	list := func(artifact string) func(*testing.B) {
+		return func(b *testing.B) {
+			for b.Loop() {
+				server{s.Server, b}.hasStale(artifact, artifact+" "+keys[0])
+			}
 		}
-	})
+	}
+	b.Run("built by runs", list("clean"))
 	b.Run("coverage", func(b *testing.B) {
 		for b.Loop() {
 			equal(b, "stale", get[events.Coverage](server{s.Server, b}, "/v1/artifacts/clean/coverage").Stale, 1)
 		}
 	})
+	b.Run("with parents", list("child"))
+	s.declare("raw", strings.Replace(bySecond, `"start"`, `"end":"2026-12-01","start"`, 1))
+	b.Run("after a change of keys", list("clean"))
 }

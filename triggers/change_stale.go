@@ -72,6 +72,9 @@ func (c *Change) freshIfAllRevised(ctx context.Context, a *index.Artifact) (fres
 	if err != nil || len(builds) == 0 || len(c.triggers) == 0 || slices.ContainsFunc(builds, keepsRevision) {
 		return 0, false, err
 	}
+	if hasParents, err := c.After.HasParents(a); hasParents || err != nil {
+		return 0, false, err
+	}
 	err = c.After.LatestCauses(a, nil, func(_ []byte, cause uint64) bool {
 		if cause > 0 {
 			fresh++
@@ -136,7 +139,10 @@ func (c *Change) staleAmongReached(ctx context.Context, after *Reader, a *index.
 	}
 	// A version outside the builds of triggers may have the inputs of other partitions than its own.
 	if i := slices.IndexFunc(builds, func(b index.Build) bool { return b.Trigger == nil }); i >= 0 && err == nil {
-		err = c.After.BuildMarks(builds[i], suspect)
+		err = c.After.BuildMarks(builds[i], 0, suspect)
+	}
+	if err == nil {
+		err = c.After.Orphans(a, func(mark []byte) bool { return suspect(mark, 0) })
 	}
 	switch {
 	case err != nil:

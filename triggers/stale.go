@@ -41,7 +41,6 @@ func (r *Reader) judge(ctx context.Context, visit func([]byte, *events.Version) 
 		if version.Run == "" && len(version.Parents) == 0 {
 			return true
 		}
-		version = version.Clone()
 		stale, err := r.Stale(version)
 		failure = cmp.Or(err, ctx.Err())
 		return failure == nil && (!stale || visit(mark, version))

@@ -28,8 +28,8 @@ var errTooManySuspects = errors.New("too many suspects")
 //
 // A run is made only once its required inputs have landed. So, while the keys
 // and the mappings stay as they were, its inputs change only by a republish, a
-// delete, a change to a set or a landing that was optional. Versions of
-// which that cannot be said are all suspects.
+// delete, a change to a set or a landing that was optional. An amendment adds
+// what it reaches. Versions of which none of this can be said are all suspects.
 type suspects struct {
 	*Reader
 	ctx      context.Context
@@ -82,84 +82,154 @@ func (s *suspects) step(mark []byte, suspect bool) bool {
 	return s.failure == nil
 }
 
+// era is the builds that one definition of a trigger judges, as far as the search by changes covers them.
+type era struct {
+	// since is their first cause.
+	since uint64
+	// bindings has the trigger as it is now, and under each of the earlier keys that it has built with.
+	bindings []*Binding
+}
+
 func (s *suspects) gather() error {
-	builds, err := s.view.Builds(s.artifact)
-	if err != nil {
+	err := s.view.Orphans(s.artifact, func(mark []byte) bool { return s.step(mark, true) })
+	if err = cmp.Or(err, s.failure); err != nil {
 		return err
 	}
-	earliest := map[*events.Trigger]uint64{} // the first cause that is left to the search by changes
-	for _, build := range builds {
-		trigger, steady := s.steadySince(build.Trigger)
-		err := s.view.BuildMarks(build, func(mark []byte, cause uint64) bool {
-			if cause < steady {
-				return s.step(mark, true)
-			}
-			earliest[trigger] = min(cause, cmp.Or(earliest[trigger], cause))
+	builds, err := s.view.Builds(s.artifact)
+	eras := map[*events.Trigger]*era{}
+	for i := 0; i < len(builds) && err == nil; i++ {
+		err = s.gatherBuild(builds[i], eras)
+	}
+	for trigger, era := range eras {
+		for i := 0; i < len(trigger.Inputs) && err == nil; i++ {
+			err = s.followChanges(era, i)
+		}
+	}
+	return err
+}
+
+// gatherBuild takes a build in stretches, from one amendment to the next.
+func (s *suspects) gatherBuild(build index.Build, eras map[*events.Trigger]*era) error {
+	now := s.steadyBinding(build.Trigger)
+	for from := uint64(0); from != math.MaxUint64; {
+		var first uint64
+		found := false
+		err := s.view.BuildMarks(build, from, func(_ []byte, cause uint64) bool {
+			first, found = cause, true
 			return false
 		})
+		if !found || err != nil {
+			return err
+		}
+		end, then := uint64(math.MaxUint64), now
+		if now != nil {
+			if end = now.amendedAfter(first); end != math.MaxUint64 {
+				then, err = s.followAmendments(now, first, end)
+			}
+		}
+		if then != nil {
+			e := cmp.Or(eras[now.Trigger], &era{first, []*Binding{now}})
+			if e.since, eras[now.Trigger] = min(e.since, first), e; then != now {
+				e.bindings = append(e.bindings, then)
+			}
+		} else if err == nil {
+			err = s.view.BuildMarks(build, from, func(mark []byte, cause uint64) bool { return cause < end && s.step(mark, true) })
+		}
 		if err = cmp.Or(err, s.failure); err != nil {
 			return err
 		}
-	}
-	for trigger, since := range earliest {
-		binding, err := s.compiler.bind(s.view, trigger)
-		for i := 0; i < len(trigger.Inputs) && err == nil; i++ {
-			err = s.followChanges(binding, i, since)
-		}
-		if err != nil {
-			return err
-		}
+		from = end
 	}
 	return nil
 }
 
-// steadySince returns the trigger that a build is now judged by, and the
-// position since which its runs' inputs have been mapped as they are now.
-func (s *suspects) steadySince(then *events.Trigger) (now *events.Trigger, since uint64) {
-	const never = math.MaxUint64
+// steadyBinding returns the trigger that a build is now judged by, if it maps its inputs as the build's did.
+func (s *suspects) steadyBinding(then *events.Trigger) *Binding {
 	if then == nil || s.revised(then) {
-		return nil, never
+		return nil
 	}
-	now = s.successor(then)
+	now := s.successor(then)
 	binding, err := s.compiler.bind(s.view, now)
-	if err != nil || !reflect.DeepEqual(now.Inputs, then.Inputs) || now.NumericRanges != then.NumericRanges {
-		return nil, never // judging its versions reports an error that matters
+	if err != nil || !reflect.DeepEqual(now.Inputs, then.Inputs) || now.NumericRanges != then.NumericRanges || !binding.isSteady() {
+		return nil // Judging its versions reports an error that matters.
 	}
-	since = s.artifact.Since
-	for i, input := range now.Inputs {
-		if binding.edges[i].FollowsClock() || binding.stepsOver(i) {
-			return nil, never
+	return binding
+}
+
+// isSteady reports whether an output's inputs change only with the partitions that its mapping reaches.
+func (b *Binding) isSteady() bool {
+	for i := range b.Inputs {
+		if b.edges[i].FollowsClock() || b.stepsOver(i) {
+			return false
 		}
-		since = max(since, s.view.FindArtifact(input.Artifact).Since)
 	}
-	return now, since
+	return true
+}
+
+// amendedAfter returns the first position past another at which one of the artifacts got other keys, or the highest there is.
+func (b *Binding) amendedAfter(position uint64) uint64 {
+	first := uint64(math.MaxUint64)
+	for _, a := range append(slices.Clip(b.sources), b.output) {
+		first = min(first, cmp.Or(a.stored.AmendedAfter(position), first))
+	}
+	return first
+}
+
+// followAmendments suspects the versions caused from first up to end that later amendments have
+// reached. It returns the trigger under the keys of that time, or nil if they cannot be compared.
+func (s *suspects) followAmendments(now *Binding, first, end uint64) (*Binding, error) {
+	change := &Change{Before: s.view.Rewind(first, s.view.Now()), After: s.view}
+	then, err := change.compiler.bind(change.Before, now.Trigger)
+	if err != nil || !then.isSteady() || !slices.EqualFunc(append(slices.Clip(then.sources), then.output), append(slices.Clip(now.sources), now.output), sameRowsAndSets) {
+		return nil, nil // Judging its versions reports an error that matters.
+	}
+	filters, err := change.reachedBetween(now.Trigger, now.Trigger)
+	if err != nil || slices.ContainsFunc(filters, partition.Filter.TakesAll) {
+		return nil, err
+	}
+	for i := 0; i < len(filters) && err == nil && s.failure == nil; i++ {
+		err = s.view.LatestCauses(s.artifact, filters[i], func(mark []byte, cause uint64) bool { return s.step(mark, first <= cause && cause < end) })
+	}
+	return then, err
+}
+
+func sameRowsAndSets(a, b *artifact) bool {
+	return a.stored.SameRows(b.stored) && maps.EqualFunc(a.stored.Keys, b.stored.Keys, func(x, y partition.Spec) bool { return x.Set == y.Set })
 }
 
 // followChanges suspects the readers of each partition of input i that changed after their run's cause.
-func (s *suspects) followChanges(binding *Binding, i int, since uint64) error {
-	input := s.view.FindArtifact(binding.Inputs[i].Artifact)
-	earlier, err := s.beginsEarlier(input, since)
-	if err != nil {
-		return err
-	}
-	defined, err := binding.definitions[i].Defined(nil, sampleWorld{binding.sources[i]})
-	if err != nil {
-		return err
+func (s *suspects) followChanges(e *era, i int) error {
+	// A first landing changes what an output reads only where the output could run without it.
+	now := e.bindings[0]
+	input, landings := now.sources[i].stored, now.Inputs[i].Optional || now.Inputs[i].WaitUntil != ""
+	for _, binding := range e.bindings {
+		earlier, err := s.beginsEarlier(binding.sources[i].stored, e.since)
+		if err != nil {
+			return err
+		}
+		defined, err := binding.definitions[i].Defined(nil, sampleWorld{binding.sources[i]})
+		if err != nil {
+			return err
+		}
+		landings = landings || earlier || defined.HasOptional()
 	}
 	follow := func(key partition.Key, changed uint64) bool {
-		if !binding.edges[i].Takes(key) {
-			return s.step(nil, false)
+		var last partition.Filter
+		for _, binding := range e.bindings {
+			if !binding.edges[i].Takes(key) {
+				continue
+			}
+			// Most amendments leave most mappings as they were.
+			if readers := binding.edges[i].Reach(key); last == nil || !reflect.DeepEqual(readers, last) {
+				err := s.view.LatestCauses(s.artifact, readers, func(mark []byte, cause uint64) bool { return s.step(mark, cause > 0 && cause < changed) })
+				s.failure, last = cmp.Or(err, s.failure), readers
+			}
 		}
-		err := s.view.LatestCauses(s.artifact, binding.edges[i].Reach(key), func(mark []byte, cause uint64) bool {
-			return s.step(mark, cause > 0 && cause < changed)
-		})
-		s.failure = cmp.Or(err, s.failure)
 		return s.step(nil, false)
 	}
-	// A first landing changes what an output reads only where the output could run without it.
-	err = s.view.ChangedSince(input, since, earlier || defined.HasOptional() || binding.Inputs[i].Optional || binding.Inputs[i].WaitUntil != "", follow)
+	err := s.view.ChangedSince(input, e.since, landings, follow)
 	if err == nil && s.failure == nil {
-		err = s.view.WaiversChanged(input, since, follow)
+		err = s.view.WaiversChanged(input, e.since, follow)
 	}
 	return cmp.Or(err, s.failure)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"iter"
@@ -117,6 +118,13 @@ func printList[T any](a *app, items iter.Seq2[T, error], header []string, row fu
 	return t.flush()
 }
 
+// printItems prints the list at a path of the API as JSON lines, without decoding them.
+func (a *app) printItems(ctx context.Context, list listFlags, path ...string) error {
+	query := list.query()
+	query.PageSize = cmp.Or(query.PageSize, events.MaxLimit)
+	return printList(a, first(list.limit, a.client.Items(ctx, query, path...)), nil, nil)
+}
+
 // printNames prints one name a line or, with --json, {field: name}.
 func (a *app) printNames(field string, names iter.Seq2[string, error]) error {
 	objects := func(yield func(map[string]string, error) bool) {
@@ -172,6 +180,8 @@ func (t *table) row(cells ...string) {
 // matched by exact type, because a type that embeds one would lose its other fields.
 func (t *table) jsonLine(item any) (err error) {
 	switch item := item.(type) {
+	case *jsontext.Value:
+		_, err = t.out.Write(append(append(t.out.AvailableBuffer(), *item...), '\n'))
 	case *events.Version:
 		_, err = t.out.Write(append(item.AppendJSON(t.out.AvailableBuffer()), '\n'))
 	case *events.Slot:

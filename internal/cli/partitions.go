@@ -12,6 +12,9 @@ func (a *app) partitionsCommand() *cobra.Command {
 		Args:              takes("ARTIFACT"),
 		ValidArgsFunction: a.completeFirst(artifactNames),
 		RunE: func(command *cobra.Command, args []string) error {
+			if a.json {
+				return a.printItems(command.Context(), list, "artifacts", args[0], "partitions")
+			}
 			latest := first(list.limit, a.client.Partitions(command.Context(), args[0], list.query()))
 			return printList(a, latest, versionHeader(), versionRow)
 		},

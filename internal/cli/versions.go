@@ -16,6 +16,9 @@ func (a *app) versionsCommand() *cobra.Command {
 		Args:              takes("ARTIFACT"),
 		ValidArgsFunction: a.completeFirst(artifactNames),
 		RunE: func(command *cobra.Command, args []string) error {
+			if a.json {
+				return a.printItems(command.Context(), list, "artifacts", args[0], "versions")
+			}
 			versions := first(list.limit, a.client.Versions(command.Context(), args[0], list.query()))
 			return printList(a, versions, append(versionHeader(), "NOTE"), func(v events.Version) []string {
 				return append(versionRow(v), versionNote(v))

@@ -38,10 +38,14 @@ func (tx *Tx) applyPublish(event *events.Event, entry *Entry) (err error) {
 	if err := tx.place(a, &event.Version, entry); err != nil {
 		return err
 	}
-	tx.setLatest(a, &event.Version)
 	tx.noteValues(a, event.Partitions, tx.encoded)
 	// A version's last member is "flagged", and any detail would follow it.
 	entry.plain = bytes.HasPrefix(event.Raw, []byte(publishOpening)) && bytes.HasSuffix(event.Raw, []byte(`,"flagged":false}`))
+	if entry.plain {
+		tx.setLatestJSON(a, event.Position, entry.members())
+	} else {
+		tx.setLatest(a, &event.Version)
+	}
 	return nil
 }
 

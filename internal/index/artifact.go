@@ -23,8 +23,9 @@ type Artifact struct {
 	from uint64
 	// space is the position since which its partitions have had these key
 	// names. It prefixes their rows, apart from those under earlier names.
-	space  uint64
-	layout layout
+	space    uint64
+	layout   layout
+	template template
 	// everKept is set once a time key has had a keep.
 	everKept bool
 	compiled atomic.Pointer[compiled]
@@ -81,6 +82,7 @@ func succeed(previous *Artifact, name string, row artifactRow, position uint64) 
 	}
 	a.layout = newLayout(row.Keys, inherited)
 	a.layout.follow(row.Moves)
+	a.template = newTemplate(name, a.layout)
 	return a
 }
 
@@ -93,6 +95,14 @@ func (a *Artifact) Fixed() bool { return a.Declared || len(a.Keys) > 0 }
 
 // SameRows reports whether two states of an artifact name its partitions alike, whatever values they allow.
 func (a *Artifact) SameRows(other *Artifact) bool { return a.space == other.space }
+
+// AmendedAfter returns the first position past another at which the artifact got other keys, or 0.
+func (a *Artifact) AmendedAfter(position uint64) (amended uint64) {
+	for ; a != nil && a.Since > position; a = a.previous {
+		amended = a.Since
+	}
+	return amended
+}
 
 // Definition is the compiled keys.
 func (a *Artifact) Definition() (*partition.Definition, error) { return a.compiled.Load().definition() }

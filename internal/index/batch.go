@@ -45,18 +45,24 @@ func (r batchReader) NewIter(options *pebble.IterOptions) (*pebble.Iterator, err
 // Below this many rows, sorting a batch costs more than it saves.
 const sortedBatchRows = 512
 
-// commitBatch commits a large batch in key order: Pebble then inserts each row
-// near the last, instead of searching its memtable from the top.
-func commitBatch(db *pebble.DB, batch *pebble.Batch) error {
+// batchSorter commits a large batch in key order: Pebble then inserts each row near
+// the last, instead of searching its memtable from the top. Its buffers are reused.
+type batchSorter struct {
+	// tables has the rows by their first byte. Those of many tables come sorted.
+	tables [128][]batchRow
+}
+
+// batchRow holds no pointer, which makes it cheap to move.
+type batchRow struct {
+	start, keyLength, valueStart, valueLength uint32
+	deletes                                   bool
+}
+
+func (s *batchSorter) commit(db *pebble.DB, batch *pebble.Batch) error {
 	if batch.Count() < sortedBatchRows {
 		return batch.Commit(pebble.NoSync)
 	}
-	type row struct {
-		key, value []byte
-		order      int32 // of two writes to one key, the later must stay later
-		deletes    bool
-	}
-	rows := make([]row, 0, batch.Count())
+	data := batch.Repr()
 	for reader := batch.Reader(); ; {
 		kind, key, value, more, err := reader.Next()
 		if err != nil {
@@ -65,22 +71,25 @@ func commitBatch(db *pebble.DB, batch *pebble.Batch) error {
 		if !more {
 			break
 		}
-		rows = append(rows, row{key, value, int32(len(rows)), kind != pebble.InternalKeyKindSet})
+		// A row's value ends where the next row begins, and its key is a slice of data.
+		start, valueStart := cap(data)-cap(key), len(data)-len(reader)-len(value)
+		row := batchRow{uint32(start), uint32(len(key)), uint32(valueStart), uint32(len(value)), kind != pebble.InternalKeyKindSet}
+		s.tables[key[0]] = append(s.tables[key[0]], row)
 	}
-	slices.SortFunc(rows, func(a, b row) int {
-		if order := bytes.Compare(a.key, b.key); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.order, b.order)
-	})
+	keyOf := func(r batchRow) []byte { return data[r.start : r.start+r.keyLength] }
 	sorted := db.NewBatchWithSize(batch.Len())
-	for _, r := range rows {
-		// Neither can fail: the rows fitted a batch before.
-		if r.deletes {
-			_ = sorted.Delete(r.key, nil)
-		} else {
-			_ = sorted.Set(r.key, r.value, nil)
+	for table, rows := range s.tables {
+		// Of two writes to one key, the later must stay later.
+		slices.SortFunc(rows, func(a, b batchRow) int { return cmp.Or(bytes.Compare(keyOf(a), keyOf(b)), int(a.start)-int(b.start)) })
+		for _, r := range rows {
+			// Neither can fail: the rows fitted a batch before.
+			if r.deletes {
+				_ = sorted.Delete(keyOf(r), nil)
+			} else {
+				_ = sorted.Set(keyOf(r), data[r.valueStart:r.valueStart+r.valueLength], nil)
+			}
 		}
+		s.tables[table] = rows[:0]
 	}
 	return errors.Join(sorted.Commit(pebble.NoSync), sorted.Close())
 }

@@ -30,6 +30,9 @@ type Entry struct {
 
 const publishOpening = `{"type":"publish",`
 
+// members is the JSON of a plain entry's version, without its opening brace.
+func (e *Entry) members() []byte { return e.Raw[len(publishOpening):] }
+
 const (
 	entryPlaced = 1 << iota
 	entryPlain

@@ -28,10 +28,9 @@ func (v View) Expired(a *Artifact, filter partition.Filter, visit func(key parti
 	if !a.everKept {
 		return nil
 	}
-	coords := make(partition.Key, len(a.layout))
+	keys := a.layout.reader()
 	return v.walk(a.rowPrefix(tableExpired), a.layout.plan(filter), nil, false, func(encoded []byte, r *rows) bool {
-		a.layout.read(encoded, coords)
-		return visit(coords, readNumber(r.it.Value()))
+		return visit(keys.read(encoded), readNumber(r.it.Value()))
 	})
 }
 

@@ -39,8 +39,9 @@ type Index struct {
 	saving    *saving
 
 	// The applier owns these. seen spares rewriting the rows that most events repeat.
-	seen map[string]struct{}
-	ids  *idFilter
+	seen   map[string]struct{}
+	ids    *idFilter
+	sorter batchSorter
 }
 
 // tip is the head, and a channel that closes when there is a newer one.

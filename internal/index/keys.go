@@ -23,6 +23,7 @@ const (
 	tableFile       = 'f' // stored file's digest, artifact → nothing; a version of it names the file
 	tableTrigger    = 'G' // trigger @ → its JSON
 	tableChild      = 'H' // parent's position, child's position → child's artifact
+	tableParents    = 'h' // space, version's position → its partition, and each parent's artifact and position
 	tableRequest    = 'I' // sender, request id → position and owner of its event
 	tableRunState   = 'J' // scope, run's creation @ → its RunEntry
 	tableSeen       = 'K' // space, dimension, value @ → the value's text, and a partition that had it
@@ -113,13 +114,15 @@ func (k key) value(s string) key {
 }
 
 // readValue reads the value that opens encoded.
-func readValue(encoded []byte) string {
+func readValue(encoded []byte) string { return string(appendValue(make([]byte, 0, 64), encoded)) }
+
+func appendValue(dst, encoded []byte) []byte {
 	number, isNumber := bytes.CutPrefix(encoded, []byte(numberMark))
 	if !isNumber {
-		return readText(encoded)
+		return appendText(dst, encoded)
 	}
 	length, rest := readDigits(number[:rankWidth]), number[rankWidth:bytes.IndexByte(number, textEnd)]
-	return string(rest[length:]) + string(rest[:length])
+	return append(append(dst, rest[length:]...), rest[:length]...)
 }
 
 // digits writes n in base 128, each byte with its high bit set.
@@ -177,21 +180,18 @@ func readTime(encoded []byte) time.Time {
 }
 
 // readText reads the text that opens encoded.
-func readText(encoded []byte) string {
-	encoded = encoded[:bytes.IndexByte(encoded, textEnd)]
-	if bytes.IndexByte(encoded, textEscape) < 0 {
-		return string(encoded)
-	}
-	text := make([]byte, 0, len(encoded))
-	for i := 0; i < len(encoded); i++ {
+func readText(encoded []byte) string { return string(appendText(make([]byte, 0, 64), encoded)) }
+
+func appendText(dst, encoded []byte) []byte {
+	for i := 0; encoded[i] != textEnd; i++ {
 		c := encoded[i]
 		if c == textEscape {
 			i++
 			c = encoded[i] - textEscape - 1
 		}
-		text = append(text, c)
+		dst = append(dst, c)
 	}
-	return string(text)
+	return dst
 }
 
 // Values are numbers and length-prefixed fields.

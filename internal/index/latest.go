@@ -33,11 +33,7 @@ func (v View) Latest(a *Artifact, selection partition.Selection) ([]byte, error)
 			return nil, err
 		}
 	}
-	version, err := v.latestAt(a, encoded)
-	if version == nil || err != nil {
-		return nil, err
-	}
-	return version.AppendJSON(make([]byte, 0, 512)), nil
+	return v.latestAt(a, encoded)
 }
 
 // latestInHistory looks among the artifact's newest events, and reports whether that has settled the answer.

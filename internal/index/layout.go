@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/partledger/partledger/partition"
@@ -103,22 +104,53 @@ func (l layout) value(encoded []byte, column int) []byte {
 	return encoded[:l[column].width(encoded)]
 }
 
-// read fills coords from an encoded partition: text for text keys, and only
-// the window's start for time keys.
-func (l layout) read(encoded []byte, coords partition.Key) {
+// keyReader reads one encoded partition after another into the same key.
+type keyReader struct {
+	layout layout
+	coords partition.Key
+	// first is the first column as it was last read, which in key order it mostly still is.
+	first []byte
+	// texts is what the texts are cut from, which spares allocating each.
+	texts strings.Builder
+	text  []byte
+}
+
+func (l layout) reader() *keyReader {
+	r := &keyReader{layout: l, coords: make(partition.Key, len(l))}
 	for i := range l {
-		c := &l[i]
-		width := c.width(encoded)
-		switch coords[i].Name = c.name; {
-		case c.isTime:
-			coords[i].Window.Start = readTime(encoded)
-		case c.ranks != nil:
-			coords[i].Text = readValue(encoded[rankWidth:])
-		default:
-			coords[i].Text = readValue(encoded)
-		}
-		encoded = encoded[width:]
+		r.coords[i].Name = l[i].name
 	}
+	return r
+}
+
+// read gives text keys their text, and time keys only their window's start.
+func (r *keyReader) read(encoded []byte) partition.Key {
+	for i := range r.layout {
+		c := &r.layout[i]
+		value := encoded[:c.width(encoded)]
+		if encoded = encoded[len(value):]; i == 0 {
+			if bytes.Equal(value, r.first) {
+				continue
+			}
+			r.first = append(r.first[:0], value...)
+		}
+		if c.isTime {
+			r.coords[i].Window.Start = readTime(value)
+			continue
+		}
+		if c.ranks != nil {
+			value = value[rankWidth:]
+		}
+		r.text = appendValue(r.text[:0], value)
+		if r.texts.Cap()-r.texts.Len() < len(r.text) {
+			size := min(2*r.texts.Cap(), 4<<10)
+			r.texts.Reset()
+			r.texts.Grow(size + len(r.text))
+		}
+		r.texts.Write(r.text)
+		r.coords[i].Text = r.texts.String()[r.texts.Len()-len(r.text):]
+	}
+	return r.coords
 }
 
 // keyRange is the encoded values from low up to, not including, high.

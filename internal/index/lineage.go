@@ -19,14 +19,16 @@ func (tx *Tx) applyLineage(version *events.Version) error {
 	if version.Run != "" {
 		tx.set(tx.key(tableCitation).text(version.Run).position(tx.position), artifact)
 	}
+	var parents []Pin
 	for _, parent := range version.Parents {
 		pin, err := tx.View().PinOf(parent)
 		if err != nil {
 			return err
 		}
 		tx.set(tx.key(tableChild).position(pin.Position).position(tx.position), artifact)
+		parents = append(parents, pin)
 	}
-	return tx.applyProvenance(version)
+	return tx.applyProvenance(version, parents)
 }
 
 // PinOf finds a version by its id. Its position is 0 if there is none.

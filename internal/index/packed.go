@@ -1,76 +1,54 @@
 package index
 
 import (
+	"bytes"
 	"encoding/binary"
-	"time"
 
-	"github.com/partledger/partledger/events"
-	"github.com/partledger/partledger/partition"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A partition's row holds its latest version packed: the values without their
-// names, at under half the size of the JSON. That lets a million rows stay in
-// the cache, and makes them cheaper to compact.
+// A partition's row holds its latest version packed: its JSON without the stretches
+// that an artifact's versions share. At about half the size, a million rows stay in
+// the cache and are cheaper to compact, and a page is still made by copying alone.
 
-// appendPacked continues a row that ends in the version's position.
-func appendPacked(dst []byte, v *events.Version) []byte {
-	dst = binary.AppendUvarint(dst, uint64(v.Time.UnixMicro()))
-	for _, text := range [...]string{v.ID, v.URI, v.Digest, v.Description, v.Run, v.Actor} {
-		dst = appendField(dst, text)
+// template lists those stretches in order. Any text can be packed, whichever of them it has.
+type template [][]byte
+
+// newTemplate must depend on nothing that can change while an artifact keeps its rows.
+func newTemplate(artifact string, l layout) template {
+	quoted := func(text string) string {
+		q, _ := jsontext.AppendQuote(nil, text) // Names are valid UTF-8.
+		return string(q)
 	}
-	for i := range v.Partitions {
-		coord := &v.Partitions[i]
-		if dst = appendField(dst, coord.Text); !coord.Window.IsZero() {
-			start := coord.Window.Start.UnixMicro()
-			dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(start)), uint64(coord.Window.End.UnixMicro()-start))
-		}
+	shared, before := []string{`"artifact":` + quoted(artifact) + `,"version":"`}, `","partitions":{`
+	for _, column := range l {
+		shared, before = append(shared, before+quoted(column.name)+`:"`), `",`
 	}
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(v.Attempt)), uint64(len(v.Parents)))
-	for _, parent := range v.Parents {
-		dst = appendField(appendField(dst, parent.Artifact), parent.Version)
+	var t template
+	for _, stretch := range append(shared, `"},"window":{"start":"`, `:00:00Z","end":"`, `:00:00Z"},"uri":"`, `,"position":`, `,"time":"`, `Z","actor":"`, `","flagged":false}`) {
+		t = append(t, []byte(stretch))
 	}
-	for name, value := range v.Attrs {
-		dst = appendField(appendField(dst, name), value)
-	}
-	return dst
+	return t
 }
 
-// unpack reads a row, from its position on, into v, reusing its Partitions, and returns v.
-func (a *Artifact) unpack(row []byte, v *events.Version) *events.Version {
-	// Every text is cut from one copy of the row.
-	whole, stored := string(row), fields(row)
-	text := func() string {
-		length := len(stored.field())
-		end := len(whole) - len(stored)
-		return whole[end-length : end]
-	}
-	instant := func(micros uint64) time.Time { return time.UnixMicro(int64(micros)).UTC() }
-
-	coords := v.Partitions[:0]
-	*v = events.Version{Artifact: a.Name, Position: stored.number()}
-	v.Time = instant(stored.number())
-	for _, field := range [...]*string{&v.ID, &v.URI, &v.Digest, &v.Description, &v.Run, &v.Actor} {
-		*field = text()
-	}
-	for _, column := range a.layout {
-		coord := partition.Coord{Name: column.name, Text: text()}
-		if column.isTime {
-			start := stored.number()
-			coord.Window = partition.Window{Start: instant(start), End: instant(start + stored.number())}
+// pack writes, for each stretch, one more than the length of what comes before it and then that, or 0 if it is absent.
+func (t template) pack(dst, text []byte) []byte {
+	for _, stretch := range t {
+		before, after, found := bytes.Cut(text, stretch)
+		if !found {
+			dst = append(dst, 0)
+			continue
 		}
-		coords = append(coords, coord)
+		dst, text = append(binary.AppendUvarint(dst, uint64(len(before))+1), before...), after
 	}
-	v.SetKey(coords)
-	v.Attempt = int(stored.number())
-	for range stored.number() {
-		v.Parents = append(v.Parents, events.Ref{Artifact: text(), Version: text()})
+	return append(dst, text...)
+}
+
+func (t template) unpack(dst []byte, packed fields) []byte {
+	for _, stretch := range t {
+		if length := packed.number(); length > 0 {
+			dst, packed = append(append(dst, packed[:length-1]...), stretch...), packed[length-1:]
+		}
 	}
-	if len(stored) > 0 {
-		v.Attrs = map[string]string{}
-	}
-	for len(stored) > 0 {
-		name := text()
-		v.Attrs[name] = text()
-	}
-	return v
+	return append(dst, packed...)
 }

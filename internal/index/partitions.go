@@ -1,6 +1,8 @@
 package index
 
 import (
+	"cmp"
+
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/partition"
 )
@@ -59,18 +61,24 @@ func (r *rows) walk(space key, p *plan, upper key, after []byte, descending bool
 	return true
 }
 
-// VisitVersion is [Visit] for a list of versions. The version is reused: to keep it, clone it.
+// VisitVersion is [Visit] for a list of versions. The version may be kept.
 type VisitVersion func(mark []byte, version *events.Version) bool
 
 // Partitions visits the latest version of each selected partition, in key order.
-func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, descending bool, visit VisitVersion) error {
+func (v View) Partitions(a *Artifact, filter partition.Filter, after []byte, descending bool, visit VisitVersion) (failure error) {
+	err := v.PartitionsJSON(a, filter, after, descending, decoding(visit, &failure))
+	return cmp.Or(err, failure)
+}
+
+// PartitionsJSON is [View.Partitions] at a fraction of the cost, for those who pass the versions on.
+func (v View) PartitionsJSON(a *Artifact, filter partition.Filter, after []byte, descending bool, visit Visit) error {
 	return v.withLatest(a, func(l *latestReader) error {
 		space, p := a.rowPrefix(tablePartition), a.layout.plan(filter)
 		if value, rest := p.withoutLast(); rest != nil {
 			space, p, l.lastKey = append(a.rowPrefix(tableByLastKey), value...), rest, value
 		}
 		return v.walkInOrder(space, p, after, descending, func(encoded []byte, r *rows) bool {
-			version := l.latest(encoded, r.it.Value())
+			version := l.json(encoded, r.it.Value())
 			return version == nil || visit(encoded, version)
 		})
 	})
@@ -93,14 +101,17 @@ func (v View) LandedAfter(a *Artifact, filter partition.Filter, after partition.
 	if after != nil {
 		mark = a.layout.append(key{}, after)
 	}
-	coords := make(partition.Key, len(a.layout))
+	keys := a.layout.reader()
 	return v.walkLive(a, a.layout.plan(filter), mark, func(encoded []byte, position uint64) bool {
-		a.layout.read(encoded, coords)
-		return visit(coords, position)
+		return visit(keys.read(encoded), position)
 	})
 }
 
 // LatestOf returns the latest version of one partition, or nil.
 func (v View) LatestOf(a *Artifact, k partition.Key) (*events.Version, error) {
-	return v.latestAt(a, a.layout.append(make(key, 0, 64), k))
+	version, err := v.latestAt(a, a.layout.append(make(key, 0, 64), k))
+	if version == nil || err != nil {
+		return nil, err
+	}
+	return events.DecodeVersion(version)
 }

@@ -16,17 +16,26 @@ func (k key) present() key { return k.at(0) }
 
 // setLatest gives the partition in tx.encoded its latest version, or none.
 func (tx *Tx) setLatest(a *Artifact, version *events.Version) {
+	if version == nil {
+		tx.setLatestJSON(a, 0, nil)
+	} else {
+		tx.setLatestJSON(a, version.Position, version.AppendJSON(nil)[1:])
+	}
+}
+
+// setLatestJSON takes the version's JSON without its opening brace.
+func (tx *Tx) setLatestJSON(a *Artifact, position uint64, members []byte) {
 	row := binary.AppendUvarint(tx.version[:0], tx.position)
 	written := len(row)
-	if version != nil {
-		row = binary.AppendUvarint(row, version.Position)
+	if position > 0 {
+		row = binary.AppendUvarint(row, position)
 	}
 	k := append(tx.key(tableLandings).position(a.space), tx.encoded...)
 	tx.set(k.at(tx.position), row[written:])
 	k[0] = tableLive
 	tx.set(k.present(), row)
-	if version != nil {
-		row = appendPacked(row, version)
+	if position > 0 {
+		row = a.template.pack(row, members)
 	}
 	k[0], tx.version = tablePartition, row
 	tx.set(k.present(), row)
@@ -34,7 +43,7 @@ func (tx *Tx) setLatest(a *Artifact, version *events.Version) {
 		last := a.layout.offset(tx.encoded, len(a.layout)-1)
 		k = append(tx.key(tableByLastKey).position(a.space), tx.encoded[last:]...)
 		tx.set(append(k, tx.encoded[:last]...).present(), row)
-		tx.fileByValue(a, version != nil)
+		tx.fileByValue(a, position > 0)
 	}
 }
 
@@ -48,7 +57,7 @@ type latestReader struct {
 	// Most views are of the present, and never open these.
 	landings, entries *iterator
 	target            key
-	version           events.Version
+	buffer            []byte
 	failure           error
 }
 
@@ -61,10 +70,12 @@ func (v View) withLatest(a *Artifact, use func(*latestReader) error) error {
 	return err
 }
 
-// seek reports whether an iterator of the history has a row at or after l.target, opening it if need be.
-func (l *latestReader) seek(it **iterator, table key) bool {
+// seek reports whether an iterator of the history has a row at or after l.target.
+// It opens the iterator if need be, over the keys that begin as the target does.
+func (l *latestReader) seek(it **iterator, shared int) bool {
 	if *it == nil && l.failure == nil {
-		*it, l.failure = l.view.open(table, table.end())
+		prefix := l.target[:shared].fork()
+		*it, l.failure = l.view.open(prefix, prefix.end())
 	}
 	return l.failure == nil && (*it).SeekGE(l.target)
 }
@@ -75,32 +86,47 @@ func (l *latestReader) position(encoded, row []byte) uint64 {
 		return stored.number()
 	}
 	l.target = append(append(append(l.target[:0], tableLandings).position(l.artifact.space), encoded...), l.lastKey...).at(l.view.position)
-	if !l.seek(&l.landings, l.target[:1+positionWidth].fork()) || !samePrefix(l.landings.Key(), l.target) {
+	if !l.seek(&l.landings, 1+positionWidth) || !samePrefix(l.landings.Key(), l.target) {
 		return 0
 	}
 	return readNumber(l.landings.Value())
 }
 
-// latest is a partition's latest version, or nil. The next call reuses it.
-func (l *latestReader) latest(encoded, row []byte) *events.Version {
+// json is a partition's latest version, or nil. The next call reuses it.
+func (l *latestReader) json(encoded, row []byte) []byte {
 	position, stored := l.position(encoded, row), fields(row)
 	if position == 0 {
 		return nil
 	}
-	if stored.number(); readNumber(stored) == position {
-		return l.artifact.unpack(stored, &l.version)
+	l.buffer = append(l.buffer[:0], '{')
+	if stored.number(); stored.number() == position {
+		l.buffer = l.artifact.template.unpack(l.buffer, stored)
+		return l.buffer
 	}
 	l.target = append(l.target[:0], tableEvent).text(l.artifact.Name).position(position)
-	if !l.seek(&l.entries, l.target[:len(l.target)-positionWidth].fork()) || trailingPosition(l.entries.Key()) != position {
+	if !l.seek(&l.entries, len(l.target)-positionWidth) || trailingPosition(l.entries.Key()) != position {
 		l.failure = errors.Join(l.failure, errNoEvent(l.artifact.Name, position))
 		return nil
 	}
 	entry := readEntry(l.artifact.Name, position, l.entries.Value())
+	if entry.plain {
+		l.buffer = append(l.buffer, entry.members()...)
+		return l.buffer
+	}
 	event, err := entry.Event()
 	if l.failure = err; err != nil {
 		return nil
 	}
-	return &event.Version
+	return event.Version.AppendJSON(l.buffer[:0])
+}
+
+// decoding turns a visit of versions into one of their JSON.
+func decoding(visit VisitVersion, failure *error) Visit {
+	return func(mark, item []byte) bool {
+		version, err := events.DecodeVersion(item)
+		*failure = err
+		return err == nil && visit(mark, version)
+	}
 }
 
 // walkLive visits, as they are stored, the partitions of a plan that have a live version, with its position.
@@ -113,14 +139,15 @@ func (v View) walkLive(a *Artifact, p *plan, after []byte, visit func(encoded []
 	})
 }
 
-// latestAt returns the latest version of one encoded partition, or nil.
-func (v View) latestAt(a *Artifact, encoded []byte) (version *events.Version, err error) {
+// latestAt returns the JSON of one encoded partition's latest version, or nil.
+func (v View) latestAt(a *Artifact, encoded []byte) (version []byte, err error) {
 	row, err := v.get(append(a.rowPrefix(tablePartition), encoded...).present())
 	if row == nil {
 		return nil, err
 	}
 	err = v.withLatest(a, func(l *latestReader) error {
-		version = l.latest(encoded, row)
+		l.buffer = make([]byte, 0, 2*len(row)+128)
+		version = l.json(encoded, row)
 		return nil
 	})
 	return version, err

@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/partledger/partledger/events"
@@ -9,18 +10,29 @@ import (
 )
 
 // Build is the versions of an artifact that one definition of a trigger built,
-// each by a run for its own partition and with no parents. The build without a
-// Trigger holds every other version that has lineage.
+// each by a run for its own partition. The build without a Trigger holds every
+// other version that cites a run.
 type Build struct {
 	Trigger *events.Trigger
 	prefix  key
 }
 
-// applyProvenance files a version that has parents or a run under its build and its run's cause.
-func (tx *Tx) applyProvenance(version *events.Version) error {
+// applyProvenance files a version with its parents, and under its build and its run's cause.
+func (tx *Tx) applyProvenance(version *events.Version, parents []Pin) error {
 	view := tx.View()
 	a := view.FindArtifact(version.Artifact)
 	if version.Flagged || len(version.Partitions) != len(a.layout) {
+		return nil
+	}
+	mark := a.layout.append(nil, version.Partitions)
+	if parents != nil {
+		row := appendField(nil, []byte(mark))
+		for _, parent := range parents {
+			row = binary.AppendUvarint(appendField(row, parent.Artifact), parent.Position)
+		}
+		tx.set(tx.key(tableParents).position(a.space).position(tx.position), row)
+	}
+	if version.Run == "" {
 		return nil
 	}
 	trigger, cause, err := view.provenanceOf(version)
@@ -31,15 +43,12 @@ func (tx *Tx) applyProvenance(version *events.Version) error {
 		tx.setNumber(tx.key(tableCause).position(tx.position), cause)
 	}
 	row := tx.key(tableBuild).position(a.space).text(trigger.Name).position(trigger.Position)
-	tx.set(row.position(cause).position(tx.position), a.layout.append(nil, version.Partitions))
+	tx.set(row.position(cause).position(tx.position), mark)
 	return nil
 }
 
 // provenanceOf returns the trigger of a version's build and its run's cause, or zeros.
 func (v View) provenanceOf(version *events.Version) (trigger events.Trigger, cause uint64, err error) {
-	if len(version.Parents) > 0 {
-		return trigger, 0, nil
-	}
 	created, err := v.RunCreation(version.Run)
 	if created == 0 {
 		return trigger, 0, err
@@ -75,9 +84,9 @@ func (v View) Builds(a *Artifact) (builds []Build, err error) {
 }
 
 // BuildMarks visits the partition of each version in a build, latest or not,
-// by ascending cause. A mark is as in [View.Partitions].
-func (v View) BuildMarks(build Build, visit func(mark []byte, cause uint64) bool) error {
-	return v.iterate(build.prefix, build.prefix.fork().position(v.position+1), func(it *iterator) error {
+// by ascending cause from one on. A mark is as in [View.Partitions].
+func (v View) BuildMarks(build Build, from uint64, visit func(mark []byte, cause uint64) bool) error {
+	return v.iterate(build.prefix.fork().position(from), build.prefix.fork().position(v.position+1), func(it *iterator) error {
 		for ok := it.First(); ok; ok = it.Next() {
 			cause := readDigits(it.Key()[len(build.prefix):][:positionWidth])
 			if trailingPosition(it.Key()) <= v.position && !visit(it.Value(), cause) {
@@ -114,13 +123,14 @@ func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark
 func (v View) MarkedPartitions(a *Artifact, marks [][]byte, visit VisitVersion) error {
 	space := a.rowPrefix(tablePartition)
 	return v.withLatest(a, func(l *latestReader) error {
+		visit := decoding(visit, &l.failure)
 		return v.iterate(space, space.end(), func(it *iterator) error {
 			target := space.fork()
 			for _, mark := range marks {
 				if target = append(target[:len(space)], mark...).present(); !it.SeekGE(target) || !samePrefix(it.Key(), target) {
 					continue
 				}
-				if version := l.latest(mark, it.Value()); version != nil && !visit(mark, version) {
+				if version := l.json(mark, it.Value()); version != nil && !visit(mark, version) {
 					break
 				}
 			}
@@ -143,7 +153,7 @@ func (v View) ChangedSince(a *Artifact, since uint64, landings bool, visit func(
 		return err
 	}
 	anyMembers := slices.ContainsFunc(members, func(m map[string]uint64) bool { return len(m) > 0 })
-	space, coords := a.rowPrefix(tableLandings), make(partition.Key, len(a.layout))
+	space, keys := a.rowPrefix(tableLandings), a.layout.reader()
 	return v.withRows(space, func(r *rows) error {
 		var row []byte
 		for ok := r.seek(space); ok; {
@@ -159,7 +169,7 @@ func (v View) ChangedSince(a *Artifact, since uint64, landings bool, visit func(
 			if changed <= since && !anyMembers {
 				continue
 			}
-			a.layout.read(prefix[len(space):], coords)
+			coords := keys.read(prefix[len(space):])
 			for i := range members {
 				changed = max(changed, members[i][coords[i].Text])
 			}

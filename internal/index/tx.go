@@ -128,7 +128,7 @@ func (tx *Tx) Commit(commits []*events.Commit) error {
 		tx.recordCommit(commit)
 	}
 	tx.saveTallies()
-	if err := commitBatch(tx.ix.db, tx.batch); err != nil {
+	if err := tx.ix.sorter.commit(tx.ix.db, tx.batch); err != nil {
 		return err
 	}
 	for name, a := range tx.artifacts {

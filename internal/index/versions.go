@@ -104,7 +104,7 @@ func (s *versionSearch) render(entry *Entry) ([]byte, error) {
 		return nil, err
 	}
 	if entry.plain && deletion == nil && entry.Position >= s.artifact.space && !s.query.OnlyFlagged {
-		s.buffer = append(append(s.buffer[:0], '{'), entry.Raw[len(publishOpening):]...)
+		s.buffer = append(append(s.buffer[:0], '{'), entry.members()...)
 		return s.buffer, nil
 	}
 	event, err := entry.Event()

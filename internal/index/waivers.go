@@ -49,14 +49,13 @@ func (v View) Waived(a *Artifact, filter partition.Filter, after []byte, descend
 	if !a.HasWaivers {
 		return nil
 	}
-	coords := make(partition.Key, len(a.layout))
+	keys := a.layout.reader()
 	return v.walkInOrder(a.rowPrefix(tableWaiver), a.layout.plan(filter), after, descending, func(encoded []byte, r *rows) bool {
 		position := readNumber(r.it.Value())
 		if position == 0 {
 			return true
 		}
-		a.layout.read(encoded, coords)
-		return visit(encoded, coords, position)
+		return visit(encoded, keys.read(encoded), position)
 	})
 }
 
@@ -65,10 +64,9 @@ func (v View) WaiversChanged(a *Artifact, since uint64, visit func(key partition
 	if !a.HasWaivers {
 		return nil
 	}
-	coords := make(partition.Key, len(a.layout))
+	keys := a.layout.reader()
 	return v.walk(a.rowPrefix(tableWaiver), a.layout.plan(nil), nil, false, func(encoded []byte, r *rows) bool {
 		_, changed := splitVersion(r.it.Key())
-		a.layout.read(encoded, coords)
-		return changed <= since || visit(coords, changed)
+		return changed <= since || visit(keys.read(encoded), changed)
 	})
 }

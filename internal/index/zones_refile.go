@@ -60,7 +60,7 @@ func (tx *Tx) refile(a *Artifact, zone string) error {
 		})
 		if err == nil && filter[i].Spans != nil {
 			err = tx.View().Partitions(a, filter, nil, false, func(_ []byte, version *events.Version) bool {
-				strays = append(strays, version.Clone())
+				strays = append(strays, version)
 				return true
 			})
 		}

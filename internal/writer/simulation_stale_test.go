@@ -69,9 +69,12 @@ func (s *simulation) meddle() {
 		s.send(set)
 		return
 	case n == 2:
-		declare := pick(s.random, s.roots).declaration().(*events.Declare)
+		declare := pick(s.random, append(slices.Clip(s.roots), stage.table)).declaration().(*events.Declare)
 		if spec, timed := declare.Keys["time"]; timed {
 			spec.End = pick(s.random, []string{"2026-08-03", "2026-08-05"})
+			if spec.Kind == partition.Day && s.random.IntN(2) == 0 {
+				spec.Skip = []string{"2026-08-02"}
+			}
 			declare.Keys["time"] = spec
 		}
 		s.send(declare)
@@ -79,7 +82,8 @@ func (s *simulation) meddle() {
 	case n < 5 && len(s.attempts) > 0:
 		run := pick(s.random, s.attempts)
 		publish.Run, publish.Attempt, s.meddled = run.ID, run.Attempt, true
-	case n < 7 && len(s.published) > 0:
+	}
+	if len(s.published) > 0 && s.random.IntN(2) == 0 {
 		if parent := pick(s.random, s.published); parent.Version != "" {
 			publish.Parents = []events.Ref{{Artifact: parent.Artifact, Version: parent.Version}}
 		}

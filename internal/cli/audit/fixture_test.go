@@ -109,12 +109,17 @@ func TestThePythonExampleVerifiesABackup(t *testing.T) {
 		t.Skip("python3 is not installed")
 	}
 	sound, commits := must.Get(os.ReadFile(fixture)), commitsOf(fixture)
+	head := commits[len(commits)-1].Head
+	waive := &events.Event{Type: events.KindWaive, Version: events.Version{Artifact: "a", Position: head.Position + 1, Time: head.Time}}
+	waive.Raw = must.Get(waive.AppendJSON(nil))
+	newestFormat := head.Seal([]*events.Event{waive}, 0)
 	for _, c := range []struct {
 		content []byte
 		want    string
 	}{
 		{sound, "verified ledger " + commits[0].Ledger},
 		{backupOf(commits[4].Head, commits[5:]...), "verified ledger " + commits[0].Ledger},
+		{backupOf(events.Head{}, append(commits, newestFormat...)...), "verified ledger " + commits[0].Ledger},
 		{bytes.Replace(sound, []byte("lake/first"), []byte("lake/other"), 1), "does not name the hash"},
 		{bytes.Replace(sound, []byte("weights"), []byte("Weights"), 1), "is damaged"},
 		{sound[:len(sound)-1], "cut short"},

@@ -120,7 +120,7 @@ func listPartitions(r *reading, p *page) error {
 	if err != nil {
 		return err
 	}
-	return r.view.Partitions(artifact, filter, r.after, descending, p.addVersion)
+	return r.view.PartitionsJSON(artifact, filter, r.after, descending, p.add)
 }
 
 func listValues(r *reading, p *page) error {

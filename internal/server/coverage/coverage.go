@@ -4,6 +4,9 @@ package coverage
 import (
 	"context"
 	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
@@ -81,24 +84,7 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 			}
 		}
 	}
-	// settle moves a partition from the missing ones to one of its cell's other counts.
-	settle := func(key partition.Key, count func(*events.Counts) *int64) bool {
-		if place, defined := table.Place(key); defined {
-			cell := &t.cells[place.Row][place.Column]
-			if *count(cell)++; place.Optional {
-				cell.Defined++
-			} else if place.Ended {
-				cell.Missing--
-				cell.Late -= q.countIfPastDue(key)
-			}
-		}
-		return true
-	}
-	landed, waived := func(c *events.Counts) *int64 { return &c.Landed }, func(c *events.Counts) *int64 { return &c.Waived }
-	err = q.view.Landed(q.artifact, q.defined.Filter(), func(key partition.Key, _ uint64) bool { return settle(key, landed) })
-	if err == nil {
-		err = q.view.Waived(q.artifact, q.defined.Filter(), nil, false, func(_ []byte, key partition.Key, _ uint64) bool { return settle(key, waived) })
-	}
+	err = q.tallySettled(t)
 	if err == nil && q.mayOwe() {
 		err = q.tallyOwed(t)
 	}
@@ -109,6 +95,44 @@ func (q *Question) Tally(spec partition.TableSpec) (*Tally, error) {
 		}
 	}
 	return t, err
+}
+
+// tallySettled moves the landed and the waived partitions out of the missing ones.
+func (q *Question) tallySettled(t *Tally) error {
+	var parts errgroup.Group
+	var adding sync.Mutex
+	for _, part := range split(q.defined) {
+		parts.Go(func() error {
+			table, columns := t.table.Clone(), len(t.cells[0])
+			changes := make([]events.Counts, len(t.cells)*columns)
+			var outside events.Counts
+			settle := func(key partition.Key) *events.Counts {
+				place, defined := table.Place(key)
+				if !defined {
+					return &outside
+				}
+				cell := &changes[place.Row*columns+place.Column]
+				if place.Optional {
+					cell.Defined++
+				} else if place.Ended {
+					cell.Missing--
+					cell.Late -= q.countIfPastDue(key)
+				}
+				return cell
+			}
+			err := q.view.Landed(q.artifact, part.Filter(), func(key partition.Key, _ uint64) bool { settle(key).Landed++; return true })
+			if err == nil {
+				err = q.view.Waived(q.artifact, part.Filter(), nil, false, func(_ []byte, key partition.Key, _ uint64) bool { settle(key).Waived++; return true })
+			}
+			adding.Lock()
+			defer adding.Unlock()
+			for i, change := range changes {
+				t.cells[i/columns][i%columns].Add(change)
+			}
+			return err
+		})
+	}
+	return parts.Wait()
 }
 
 // TallyWork adds the partitions that are stale, and those whose last run is running or has failed.

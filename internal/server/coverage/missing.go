@@ -34,7 +34,7 @@ func (q *Question) Missing(ctx context.Context, scan partition.Scan, visit func(
 	if q.mayOwe() {
 		ended = ended.WithOptional()
 	}
-	parts := split(ended, min(runtime.NumCPU(), maxParts))
+	parts := split(ended)
 	if scan.Backward {
 		slices.Reverse(parts)
 	}
@@ -116,8 +116,9 @@ func (q *Question) search(ctx context.Context, space *partition.Space, scan part
 	})
 }
 
-// split cuts a large space whose first key is a time into equal stretches of time, in order.
-func split(space *partition.Space, count int) []*partition.Space {
+// split cuts a large space whose first key is a time into equal stretches of time, in order, one for each processor.
+func split(space *partition.Space) []*partition.Space {
+	count := min(runtime.NumCPU(), maxParts)
 	var spans []partition.Window
 	if space.Count() >= parallelSearch {
 		spans = space.Filter()[0].Spans

@@ -14,6 +14,7 @@ import (
 	"github.com/partledger/partledger/internal/cli"
 	"github.com/partledger/partledger/internal/test/must"
 	"github.com/partledger/partledger/partition"
+	"github.com/partledger/partledger/triggers"
 )
 
 // snapshot is the ledger's answers at one moment, by artifact.
@@ -43,6 +44,15 @@ func (s *simulation) snapshot(moment client.Moment) snapshot {
 		shot.answers[t.name] = a
 	}
 	return shot
+}
+
+func (s *simulation) staleByChanges(t table) (cells []cell) {
+	view := must.Get(s.server.Ledger.Read(s.t.Context()))
+	must.Do(triggers.At(view).StaleByChanges(s.t.Context(), view.FindArtifact(t.name), nil, nil, func(_ []byte, version *events.Version) bool {
+		cells = append(cells, cellOf(version.Partitions))
+		return true
+	}))
+	return cells
 }
 
 func without(cells, others []cell) (rest []cell) {
@@ -211,6 +221,7 @@ func (s *simulation) checkReads() {
 		f, missing := w.facts[t.name], w.missing(t)
 		s.sameCells(shot.answers[t.name].missing, missing, "missing in %s", t.name)
 		s.sameCells(shot.answers[t.name].stale, w.stale(t), "stale in %s", t.name)
+		s.sameCells(s.staleByChanges(t), w.stale(t), "stale in %s, searched as if it were large", t.name)
 
 		want := events.Counts{Missing: int64(len(missing))}
 		for _, c := range t.cells() {
