@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -49,6 +50,8 @@ func fillShapes(s *server) {
 	})
 	// Later versions of the first hundred days, for a read of the past to pass over.
 	fill(300_000, func(i int) string { return string(appendPublish(nil, "lake", i/side%100, i%side|1)) })
+	s.post("/v1/events", `{"type":"declare","artifact":"totals","keys":{"date":{"kind":"day","start":%q,"end":%q,"due":"6h"}}}`, days[0], days[side])
+	s.post("/v1/events", `{"type":"trigger.set","trigger":"totals","inputs":[{"artifact":"lake"}],"output":"totals"}`)
 	s.catchUp()
 }
 
@@ -70,6 +73,8 @@ func timeRow(name string, call func()) {
 	}
 }
 
+var newerThanThePast = regexp.MustCompile(`eight|totals|/wait|status`)
+
 func timeHTTP(s *server) {
 	heading("Reads over HTTP", "GET /v1/…", "Median", "As of position 1,050,000")
 	c := dial(s.url)
@@ -87,12 +92,14 @@ func timeHTTP(s *server) {
 		"artifacts/deep/versions/v7/lineage",
 		"events", "events?order=desc", "events?artifact=lake&" + one, "events?type=delete", "events?actor=nobody",
 		"artifacts/eight/partitions", "artifacts/eight/partitions?p.k7=d", "artifacts/eight/values/k7", "artifacts/eight/missing", "artifacts/eight/coverage",
+		"artifacts/lake/wait?p.date=2023-01-02", "artifacts/lake/waived", "status",
+		"artifacts/totals/late", "artifacts/totals/why?p.date=2023-01-11", "triggers/totals/explain?p.date=2023-01-11",
 	} {
 		if !wanted(path) {
 			continue
 		}
 		past := ""
-		if separator := map[bool]string{false: "?", true: "&"}[strings.Contains(path, "?")]; !strings.Contains(path, "eight") {
+		if separator := map[bool]string{false: "?", true: "&"}[strings.Contains(path, "?")]; !newerThanThePast.MatchString(path) {
 			past = typical(func() { c.get("/v1/" + path + separator + "as_of=1050000") })
 		}
 		printRow("`"+path+"`", typical(func() { c.get("/v1/" + path) }), past)
@@ -110,4 +117,18 @@ func timeHTTP(s *server) {
 		post(`{"type":"publish","artifact":"deep","version":"x%d","partitions":{"region":"us"}}`)()
 		c.post("/v1/events", fmt.Appendf(nil, `{"type":"delete","artifact":"deep","version":"x%d"}`, n))
 	})
+	timeRow("waive, then unwaive, a partition that a trigger waits for", func() {
+		for _, kind := range []string{"waive", "unwaive"} {
+			c.post("/v1/events", fmt.Appendf(nil, `{"type":%q,"artifact":"lake","partitions":{"date":"2023-01-11","region":"r0010"},"reason":"lost"}`, kind))
+		}
+	})
+	timeRow("an atomic batch of 1,000 publishes", func() {
+		c.post("/v1/events/batch?atomic=true", batchOf(batchSize, func(dst []byte, i int) []byte { return appendPublish(dst, "atomic", 0, i) }))
+	})
+	timeRow("the plan of an amendment that drops a region of `lake`", func() {
+		c.post("/v1/events?dry_run=true", fmt.Appendf(nil,
+			`{"type":"declare","amend":true,"artifact":"lake","keys":{"date":{"kind":"day","start":%q,"end":%q},"region":{"kind":"static","keys":["%s"]}}}`,
+			days[0], days[side], strings.Join(regions[1:], `","`)))
+	})
+	timeRow("the plan of a backfill of 1,000 days, each with 1,000 inputs", func() { c.post("/v1/backfills?dry_run=true", []byte(`{"trigger":"totals"}`)) })
 }

@@ -16,6 +16,9 @@ calls: dict[str, Callable[[], object]] = {
     "`list`, 6 partitions": lambda: ledger.list("small"),
     "`list`, 1,000 partitions": lambda: ledger.list("lake", {"date": day}),
     "`missing` over the million": lambda: ledger.missing("lake"),
+    "`coverage` of the million": lambda: ledger.coverage("lake"),
+    "`why`": lambda: ledger.why("totals", {"date": date(2023, 1, 11)}),
+    "`status`": ledger.status,
 }
 for name, call in calls.items():
     took: list[float] = []

@@ -50,6 +50,7 @@ func timeCLI(s *server) {
 		"--version", "get lake -p date=2023-01-02 -p region=r0001", "publish small -p date=2023-01-01 -p region=r0000", "partitions small",
 		"artifacts", "partitions lake -p region=r0001", "partitions lake --json", "versions deep --json", "missing lake --ranges", "coverage lake",
 		"history deep --csv", "diff lake --from 1050000 --json", "wait lake -p date=2023-01-02",
+		"export", "late totals", "why totals -p date=2023-01-11", "waive lake -p region=r0010 --reason lost --dry-run",
 	} {
 		timeRow("`ledgerctl "+line+"`", func() { mustRun(s.ledgerctl(strings.Fields(line)...)) })
 	}

@@ -217,6 +217,12 @@ func (c *column) ranges(match partition.Match) []keyRange {
 // single reports whether the plan names exactly one partition.
 func (p *plan) single() bool { return p.exact == len(p.layout) }
 
+// contiguous reports whether the plan takes everything within its bounds.
+func (p *plan) contiguous() bool {
+	narrowed := func(ranges []keyRange) bool { return ranges != nil }
+	return p.single() || (p.ranges[p.exact] == nil || len(p.ranges[p.exact]) == 1) && !slices.ContainsFunc(p.ranges[p.exact+1:], narrowed)
+}
+
 // withoutLast splits a plan that takes one value of the last key, such as one
 // region over a year, whose partitions lie far apart in key order. Otherwise rest is nil.
 func (p *plan) withoutLast() (value key, rest *plan) {

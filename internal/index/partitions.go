@@ -32,6 +32,11 @@ func (r *rows) walk(space key, p *plan, upper key, after []byte, descending bool
 	default:
 		ok = r.seekBefore(append(space.fork(), after...))
 	}
+	for contiguous := !descending && p.contiguous(); ok && contiguous; ok = r.next() {
+		if !visit(r.key()[len(space):], r) {
+			return false
+		}
+	}
 	for ok {
 		whole := r.key()
 		encoded := whole[len(space):]
