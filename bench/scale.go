@@ -14,7 +14,7 @@ import (
 )
 
 // scale measures two ledgers in turns. Both have the million partitions, and
-// random republishes have given one of them many more versions.
+// republishes have given one of them many more versions.
 func scale() {
 	young, s := startLedger("scale-young"), startLedger("scale")
 	for _, s := range []*server{young, s} {
@@ -68,12 +68,18 @@ func timeRestarts(s *server) *server {
 	return s
 }
 
+// grow republishes at random. Past ten million versions it saves time by going in key order, as backfills do, until the last million.
 func grow(s *server) {
 	log.Println("republishing up to", *versions, "versions")
-	c, random, republish := dial(s.url), rand.New(rand.NewPCG(nextSeed(), 0)), batches("", appendRepublish)
+	c, random := dial(s.url), rand.New(rand.NewPCG(nextSeed(), 0))
 	defer c.close()
 	for have := position(s); have < *versions; have += batchSize {
-		republish.call(c, random)
+		c.post("/v1/events/batch", batchOf(batchSize, func(dst []byte, region int) []byte {
+			if day := have / side % side; have > 10e6 && have < *versions-1e6 && !isGap(day, region) {
+				return appendPublish(dst, "lake", day, region)
+			}
+			return appendRepublish(dst, c, random)
+		}))
 	}
 	s.catchUp()
 }

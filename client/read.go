@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"maps"
@@ -71,32 +72,51 @@ func list[T any](ctx context.Context, c *Client, path string, query url.Values) 
 	return func(yield func(T, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		get := func(cursor string) (events.Page[T], error) {
+		get := func(cursor string) ([]byte, error) {
 			request := call{path: path, query: url.Values{}}
 			maps.Copy(request.query, query)
 			setText(request.query, "cursor", cursor)
-			return fetch[events.Page[T]](ctx, c, request)
+			_, body, err := c.read(ctx, request)
+			return body, err
 		}
-		page, err := get("")
+		body, err := get("")
 		for first := true; err == nil; first = false {
-			cursor := page.Next
-			next := sync.OnceValues(func() (events.Page[T], error) { return get(cursor) })
+			cursor := trailingCursor(body)
+			next := sync.OnceValues(func() ([]byte, error) { return get(cursor) })
 			if !first && cursor != "" {
 				go func() { _, _ = next() }()
+			}
+			var page events.Page[T]
+			if err = decode(body, &page); err != nil {
+				break
 			}
 			for _, item := range page.Items {
 				if !yield(item, nil) {
 					return
 				}
 			}
-			if cursor == "" {
+			switch page.Next {
+			case "":
 				return
+			case cursor:
+				body, err = next()
+			default: // A proxy has laid the page out otherwise.
+				body, err = get(page.Next)
 			}
-			page, err = next()
 		}
 		var none T
 		yield(none, err)
 	}
+}
+
+// trailingCursor finds a page's cursor without decoding its items, so that the server can make the next page meanwhile.
+func trailingCursor(page []byte) string {
+	rest, ends := bytes.CutSuffix(bytes.TrimSpace(page), []byte(`"}`))
+	start := bytes.LastIndexByte(rest, '"') + 1
+	if !ends || !bytes.HasSuffix(rest[:start], []byte(`],"next":"`)) {
+		return ""
+	}
+	return string(rest[start:])
 }
 
 // Collect reads a whole list into memory.

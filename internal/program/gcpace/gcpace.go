@@ -9,7 +9,10 @@ import (
 )
 
 const (
-	garbageAllowance = 192 << 20
+	// A collection costs as much as there are pointers to follow, and the embedded NATS has
+	// several for each partition. So more of them earn more garbage, while the heap has room for it.
+	garbagePerScannedByte   = 3
+	leastGarbage, roomyHeap = 192 << 20, 800 << 20
 	// Below this, collecting a large heap again and again would take more time than the work.
 	minGCPercent = 20
 	maxGCPercent = 400
@@ -23,9 +26,11 @@ func Start() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(live)
-	percent := 100 * garbageAllowance / max(live[0].Value.Uint64(), 1)
+	room := roomyHeap - min(live[0].Value.Uint64(), roomyHeap)
+	allowance := max(min(garbagePerScannedByte*live[1].Value.Uint64(), room), leastGarbage)
+	percent := 100 * allowance / max(live[0].Value.Uint64(), 1)
 	debug.SetGCPercent(int(min(max(percent, minGCPercent), maxGCPercent)))
 	// The next collection frees this object, and its cleanup calls Start again.
 	runtime.AddCleanup(new([64]byte), func(struct{}) { Start() }, struct{}{})

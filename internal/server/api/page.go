@@ -90,7 +90,11 @@ func (p *page) add(bookmark, item []byte) bool {
 	}
 	// append grows a large slice by a quarter, and would leave four times the page as garbage.
 	if need := len(p.body) + len(item); need > cap(p.body) {
-		p.body = append(make([]byte, 0, max(need, min(2*need, p.maxBytes+events.MaxRequestBytes*2))), p.body...)
+		most := p.maxBytes + events.MaxRequestBytes*2
+		if need < maxPooledBytes {
+			most = min(most, maxPooledBytes)
+		}
+		p.body = append(make([]byte, 0, max(need, min(2*need, most))), p.body...)
 	}
 	p.body = append(p.body, item...)
 	return true
