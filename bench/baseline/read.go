@@ -38,7 +38,6 @@ LATERAL (
 ) gaps ORDER BY day, region LIMIT 10000`
 )
 
-
 func (s service) latest(r *http.Request) (int, any, error) {
 	q := r.URL.Query()
 	var version []byte
