@@ -3,6 +3,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST      ?= dist
 FAULTS    ?= 112
 CUTS      ?= 100
+SEED      ?= 1
 
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/partledger/partledger/internal/program/buildinfo.version=$(VERSION)'
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
@@ -72,10 +73,10 @@ test-race: ## Run the tests of the concurrent packages under the race detector (
 	CGO_ENABLED=1 go test -race -vet=off -timeout 15m $(CONCURRENT)
 
 faults: ## Break a cluster and a lone server FAULTS times under load, and check its guarantees (Linux; 15 minutes)
-	go test -tags slow ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS)
+	go test -tags slow ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS) -seed $(SEED)
 
 disk-faults: ## Cut the power of one ledgerd's disk CUTS times, fill it and flip its bits (Linux, as root; 5 minutes)
-	go test -tags slow ./internal/test/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS)
+	go test -tags slow ./internal/test/faults -v -timeout 0 -run 'PowerCuts|FullDisk' -power-cuts $(CUTS) -seed $(SEED)
 
 lint: ## Check formatting, then run go vet, golangci-lint, ruff and mypy
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

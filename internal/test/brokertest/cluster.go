@@ -21,7 +21,14 @@ func FreePort(t testing.TB) int {
 	t.Helper()
 	for range 1000 {
 		port := 10_000 + rand.IntN(22_000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+		address := fmt.Sprint("127.0.0.1:", port)
+		// Holding the UDP port keeps other tests from this number while its server is yet to start, or is down.
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil {
 			_ = listener.Close()
 			return port
 		}

@@ -5,11 +5,9 @@ package faults
 import (
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -59,12 +57,11 @@ func newHost(t *testing.T) *host {
 
 // address is where a service's port really is.
 func (h *host) address(name, port string) string {
-	for key := name + ":" + port; h.ports[key] == ""; {
-		if address := fmt.Sprint("127.0.0.1:", brokertest.FreePort(h.t)); !slices.Contains(slices.Collect(maps.Values(h.ports)), address) {
-			h.ports[key] = address
-		}
+	key := name + ":" + port
+	if h.ports[key] == "" {
+		h.ports[key] = fmt.Sprint("127.0.0.1:", brokertest.FreePort(h.t))
 	}
-	return h.ports[name+":"+port]
+	return h.ports[key]
 }
 
 // translate rewrites one argument or value of a service.
