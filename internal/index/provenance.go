@@ -123,9 +123,8 @@ func (v View) LatestCauses(a *Artifact, filter partition.Filter, visit func(mark
 func (v View) MarkedPartitions(a *Artifact, marks [][]byte, visit VisitVersion) error {
 	space := a.rowPrefix(tablePartition)
 	return v.withLatest(a, func(l *latestReader) error {
-		visit := decoding(visit, &l.failure)
-		return v.iterate(space, space.end(), func(it *iterator) error {
-			target := space.fork()
+		return v.iterate(space, space.end(), func(it *iterator) (failure error) {
+			target, visit := space.fork(), decoding(visit, &failure)
 			for _, mark := range marks {
 				if target = append(target[:len(space)], mark...).present(); !it.SeekGE(target) || !samePrefix(it.Key(), target) {
 					continue
@@ -134,7 +133,7 @@ func (v View) MarkedPartitions(a *Artifact, marks [][]byte, visit VisitVersion) 
 					break
 				}
 			}
-			return nil
+			return failure
 		})
 	})
 }

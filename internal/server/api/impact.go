@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/server/impact"
@@ -61,9 +62,9 @@ func addsUndatedKeys(requests []events.Request) (undated bool) {
 
 // estimate returns as much of the impact as a light read can count, or nil. A write does not fail for want of it.
 func (c *call) estimate(ctx context.Context, s writer.Submission) (found *events.Impact) {
-	steps := 0
+	var steps atomic.Int64
 	step := func() error {
-		if steps++; steps > addedKeysSteps {
+		if steps.Add(1) > addedKeysSteps {
 			return errNotLight
 		}
 		return nil

@@ -34,8 +34,8 @@ type measurement struct {
 }
 
 // Measure returns the impact of a dry run's group, to which it adds what triggers
-// would. step is called for every few microseconds of work. If that or anything
-// else fails, the error comes with a partial impact, which has missing partitions first.
+// would. step is called for every few microseconds of work, perhaps from several goroutines.
+// If that or anything else fails, the error comes with a partial impact, which has missing partitions first.
 func Measure(ctx context.Context, g *writer.Group, viewer Viewer, step func() error) (*events.Impact, error) {
 	m := &measurement{group: g, viewer: viewer, step: step, effects: map[string]*events.Effect{}}
 	err := m.measure(ctx)

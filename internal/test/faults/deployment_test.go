@@ -149,7 +149,7 @@ func (d *deployment) expectAlive() {
 	d.t.Helper()
 	for name, p := range d.processes {
 		if p.died() {
-			d.t.Fatalf("%s ended by itself", name)
+			d.t.Fatalf("%s ended by itself: %v", name, p.running.ProcessState)
 		}
 	}
 }
