@@ -63,8 +63,10 @@ func timeRestarts(s *server) *server {
 	publishes("republishes", 64, appendRepublish).measure(s)
 	printRow("resident at its peak, during random republishes", fmt.Sprint(s.resident("VmHWM"), " MiB"))
 	printRow("ready after kill -9", brief(restart(syscall.SIGKILL, func() {})))
-	rebuild := restart(syscall.SIGTERM, func() { check(os.RemoveAll(filepath.Join(dir, "index"))) })
-	printRow("index rebuilt from the log", perSecond(float64(events)/rebuild.Seconds())+" events/s")
+	if wanted("rebuild") {
+		rebuild := restart(syscall.SIGTERM, func() { check(os.RemoveAll(filepath.Join(dir, "index"))) })
+		printRow("index rebuilt from the log", perSecond(float64(events)/rebuild.Seconds())+" events/s")
+	}
 	return s
 }
 
