@@ -180,6 +180,6 @@ func BenchmarkStale(b *testing.B) {
 		}
 	})
 	b.Run("with parents", list("child"))
-	s.declare("raw", strings.Replace(bySecond, `"start"`, `"end":"2026-12-01","start"`, 1))
+	s.Post(`{"type":"declare","amend":true,"artifact":"raw","keys":` + strings.Replace(bySecond, `"start"`, `"end":"2026-12-01","start"`, 1) + `}`)
 	b.Run("after a change of keys", list("clean"))
 }

@@ -6,8 +6,12 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"path"
+	"regexp"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -33,19 +37,42 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
+// editionFolder is where the page looks for its assets. It is named after their content,
+// so a browser may keep them for good, and an upgrade never mixes old modules with new.
+var editionFolder = sync.OnceValue(func() string {
+	sum := sha256.New()
+	// Embedded files cannot fail to be read.
+	_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+		content, _ := files.ReadFile(name)
+		_, err := fmt.Fprintf(sum, "%s %d %s", name, len(content), content)
+		return err
+	})
+	return fmt.Sprintf("assets/@%x/", sum.Sum(nil)[:8])
+})
+
+// anyEdition also matches the folder of another release, whose page a load balancer may have served.
+var anyEdition = regexp.MustCompile(`^assets/@\w+/`)
+
 // Serve answers with one file of the UI, or returns a 404 problem.
 func Serve(w http.ResponseWriter, r *http.Request, name string) error {
+	caching := "no-cache"
+	if strings.HasPrefix(name, editionFolder()) {
+		caching = "max-age=31536000, immutable"
+	}
+	name = anyEdition.ReplaceAllString(name, "assets/")
 	content, err := files.ReadFile(name)
 	if err != nil {
 		return events.Unknown("the web UI has no file %q", name)
+	}
+	if name == Page {
+		content = bytes.ReplaceAll(content, []byte(`"assets/`), []byte(`"`+editionFolder()))
 	}
 	header := w.Header()
 	header.Set("Content-Type", contentTypes[path.Ext(name)])
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
-	// Browsers ask again at each load, so an upgrade never mixes old modules with new.
-	header.Set("Cache-Control", "no-cache")
+	header.Set("Cache-Control", caching)
 	header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	return nil

@@ -28,7 +28,7 @@ func TestEveryFileIsServedAndNeedsOnlyItsSiblings(t *testing.T) {
 		}
 		for _, match := range references.FindAllStringSubmatch(answer.Body.String(), -1) {
 			checked++
-			if _, err := fs.Stat(files, path.Join(path.Dir(name), match[1]+match[2]+match[3])); err != nil {
+			if err := Serve(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil), path.Join(path.Dir(name), match[1]+match[2]+match[3])); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
@@ -47,6 +47,22 @@ func TestAnUnchangedFileIsNotSentAgain(t *testing.T) {
 			t.Fatalf("status %d, want %d: %v", answer.Code, want, err)
 		}
 		request.Header.Set("If-None-Match", answer.Header().Get("ETag"))
+	}
+}
+
+func TestOnlyThisReleasesAssetsMayBeKept(t *testing.T) {
+	serve := func(name string) *httptest.ResponseRecorder {
+		answer := httptest.NewRecorder()
+		if err := Serve(answer, httptest.NewRequest(http.MethodGet, "/", nil), name); err != nil {
+			t.Fatal(err)
+		}
+		return answer
+	}
+	script := regexp.MustCompile(`src="(assets/.*app\.js)"`).FindStringSubmatch(serve(Page).Body.String())[1]
+	for name, kept := range map[string]bool{script: true, Page: false, "assets/app.js": false, "assets/@0123/app.js": false} {
+		if caching := serve(name).Header().Get("Cache-Control"); (caching != "no-cache") != kept {
+			t.Errorf("%s: %s", name, caching)
+		}
 	}
 }
 

@@ -1,6 +1,6 @@
 // Numbers, times and commands as text.
 
-export const number = n => n.toLocaleString('en-US');
+export const number = new Intl.NumberFormat('en-US').format;
 
 export const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 
