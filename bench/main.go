@@ -24,6 +24,7 @@ var (
 	versions = flag.Int("versions", 10_000_000, "versions that scale grows the ledger to")
 	poolSize = flag.Int("pool", 16, "the baseline's connections to PostgreSQL")
 	keep     = flag.String("dir", "", "keep data in this `folder`, and use what it holds; by default a temporary one")
+	beside   = flag.String("stand-by", "", "only be the bystander of neighbours, for the server at this `url`")
 )
 
 // workspace holds the binaries and the data.
@@ -32,6 +33,10 @@ var workspace string
 func main() {
 	flag.Parse()
 	log.SetFlags(log.Ltime)
+	if *beside != "" {
+		standBy(*beside)
+		return
+	}
 	parts := flag.Args()
 	if len(parts) == 0 {
 		parts = []string{"compare", "scale", "wide", "neighbours", "lake", "deadlines"}

@@ -8,10 +8,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,10 +35,7 @@ func (n noise) measure() {
 	s := startLedger("neighbours", "--admin-token-file", tokenFile)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	as := func(name string) *holder {
-		return &holder{s, ctx, secretOf(name), &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}}
-	}
-	admin := as("admin")
+	admin := newHolder(ctx, s, "admin")
 	for name, role := range map[string]string{"bystander": "write", "reader": "read"} {
 		admin.mustPost("/v1/tokens", `{"name":%q,"role":%q,"secret":%q}`, name, role, secretOf(name))
 	}
@@ -52,8 +47,9 @@ func (n noise) measure() {
 	awaitQuiet(2 * time.Second)
 
 	var load sync.WaitGroup
-	load.Go(func() { n.apply(admin, as("reader")) })
-	seen := standBy(as("bystander"))
+	report := startBystander(s)
+	load.Go(func() { n.apply(admin, newHolder(ctx, s, "reader")) })
+	seen := report()
 	peak, signalled := s.resident("VmHWM"), time.Now()
 	s.stop(syscall.SIGTERM)
 	stopping := brief(time.Since(signalled))
@@ -62,71 +58,7 @@ func (n noise) measure() {
 	}
 	stop()
 	load.Wait()
-	printRow(n.name, seen.publishes.latency(), seen.worstWait, seen.failures, fmt.Sprint(peak, " MiB"), stopping)
-}
-
-type experience struct {
-	publishes result
-	worstWait string
-	failures  int64
-}
-
-// standBy publishes every 20 ms, and works the runs that this causes. A publish
-// is timed from when it was due, so a stall counts against all that it delays.
-func standBy(u *holder) experience {
-	const pace, workers, giveUp = 20 * time.Millisecond, 4, 10 * time.Second
-	var landed, held sync.Map // position → time
-	var failures, open atomic.Int64
-	ctx, stop := context.WithTimeout(u.ctx, *duration+giveUp)
-	u.ctx = ctx
-	var working, publishing sync.WaitGroup
-	for range workers {
-		working.Go(func() {
-			for ctx.Err() == nil {
-				status, answer := u.do("POST", "/v1/triggers/bystander/claim?wait=30s", "")
-				if status == http.StatusOK {
-					status, _ = u.do("POST", "/v1/runs/"+notePosition(answer, &held)+"/finish", `{"attempt":1,"ok":true}`)
-					open.Add(-1)
-				}
-				if !succeeded(status) && ctx.Err() == nil {
-					failures.Add(1)
-					time.Sleep(pace)
-				}
-			}
-		})
-	}
-	took := make([]time.Duration, *duration/pace)
-	for i, started := 0, time.Now(); i < len(took); i++ {
-		due := started.Add(time.Duration(i) * pace)
-		time.Sleep(time.Until(due))
-		publishing.Go(func() {
-			status, answer := u.do("POST", "/v1/events", string(appendPublish(nil, "bystander", i/side, i%side)))
-			if took[i] = time.Since(due); succeeded(status) {
-				notePosition(answer, &landed)
-				open.Add(1)
-			} else {
-				failures.Add(1)
-			}
-		})
-	}
-	for publishing.Wait(); open.Load() > 0 && ctx.Err() == nil; {
-		time.Sleep(pace)
-	}
-	stop()
-	working.Wait()
-	return experience{result{p50: quantile(took, 0.5), p99: quantile(took, 0.99)}, worstWait(&landed, &held), failures.Load()}
-}
-
-func worstWait(landed, held *sync.Map) string {
-	waits := []time.Duration{0}
-	for position, at := range landed.Range {
-		claimed, ok := held.Load(position)
-		if !ok {
-			return "a run never started"
-		}
-		waits = append(waits, claimed.(time.Time).Sub(at.(time.Time)))
-	}
-	return brief(slices.Max(waits))
+	printRow(n.name, seen, fmt.Sprint(peak, " MiB"), stopping)
 }
 
 // holder calls with one token. Unlike a client, it outlives refusals and a server that stops.
@@ -135,6 +67,10 @@ type holder struct {
 	ctx    context.Context
 	secret string
 	http   *http.Client
+}
+
+func newHolder(ctx context.Context, s *server, name string) *holder {
+	return &holder{s, ctx, secretOf(name), &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}}
 }
 
 func secretOf(name string) string { return "the-secret-of-" + name }
