@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/pace"
 )
 
 // logStall is how long the log may deliver nothing before the index is read in its place.
@@ -41,7 +42,7 @@ func (l *Ledger) Commits(ctx context.Context, after, head events.Head, use func(
 }
 
 func (l *Ledger) indexedCommits(ctx context.Context, after, head events.Head, use func([]*events.Commit) error) error {
-	for after.Commits < head.Commits && ctx.Err() == nil {
+	for after.Commits < head.Commits && pace.Pause(ctx) == nil {
 		commits, err := l.Index.CommitsAfter(after, head.Commits)
 		if len(commits) == 0 {
 			return fmt.Errorf("the index has no commit after position %d: %v", after.Position, err)

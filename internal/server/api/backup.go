@@ -89,7 +89,7 @@ func (c *call) sendBackup(after, head events.Head, read commitReader, withFiles 
 		return err
 	}
 	cited := map[string]struct{}{}
-	err = read(ctx, after, head, func(commits []*events.Commit) error {
+	err = read(c.server.quotas.processors.Join(ctx), after, head, func(commits []*events.Commit) error {
 		for _, commit := range commits {
 			if err := w.Commit(commit.Data); err != nil {
 				return err

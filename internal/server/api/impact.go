@@ -43,7 +43,7 @@ func (c *call) plan(ctx context.Context, s writer.Submission, answer *events.Bat
 				answer.Events[len(answer.Events)-1].Zones = nil
 			}
 		}
-		answer.Impact, err = impact.Measure(ctx, g, c.caller, givingWay(ctx))
+		answer.Impact, err = impact.Measure(ctx, g, c.caller, c.givingWay(ctx))
 		return err
 	})
 }

@@ -3,36 +3,32 @@ package api
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/pace"
 )
 
 // A step of an index read takes a few microseconds.
 const (
+	// freeSteps is how much a read may do at once. Thousands of such reads may
+	// run together, so it is little more than a request costs anyway.
+	freeSteps = 4
 	// lightSteps is how much a read may do without a turn among the heavy reads.
-	// Thousands of such reads may run at once, so it is little more than a request costs anyway.
 	lightSteps = 24
-	// stepsPerYield is how much a heavy read does before it lets other goroutines run.
-	stepsPerYield = 32
+	// stepsPerPause is how much a heavy read does before it lets others run.
+	stepsPerPause = 32
 )
 
 var errNotLight = errors.New("the read needs a turn")
 
-// paced returns a view whose reads stop when ctx ends. They also give way often:
-// Go would leave each of them 10 ms at a time, and a publish would wait that
-// long at every goroutine that it passes through.
-func paced(ctx context.Context, view index.View) index.View {
-	return view.WithSteps(givingWay(ctx))
-}
-
-// givingWay returns the step function of a heavy read.
-func givingWay(ctx context.Context) func() error {
+// givingWay returns the step function of a heavy read, which shares the processors and stops when ctx ends.
+func (c *call) givingWay(ctx context.Context) func() error {
+	ctx = c.server.quotas.processors.Join(ctx)
 	var steps atomic.Uint32
 	return func() error {
-		if steps.Add(1)%stepsPerYield == 0 {
-			runtime.Gosched()
+		if steps.Add(1)%stepsPerPause == 0 {
+			return pace.Pause(ctx)
 		}
 		return ctx.Err()
 	}
@@ -40,20 +36,25 @@ func givingWay(ctx context.Context) func() error {
 
 // heavyView waits for a turn, and returns the view to use during it.
 func (c *call) heavyView(ctx context.Context, view index.View) (index.View, error) {
-	return paced(ctx, view), c.awaitTurn(ctx)
+	return view.WithSteps(c.givingWay(ctx)), c.awaitTurn(ctx)
 }
 
 // readLightly runs a read that is usually short. If it is not, it is stopped and
 // run again as a heavy read, so it must have no effect until it has succeeded.
 func (c *call) readLightly(ctx context.Context, view index.View, read func(index.View) error) error {
 	steps := 0
-	err := read(view.WithSteps(func() error {
-		if steps++; steps > lightSteps {
+	err := read(view.WithSteps(func() (err error) {
+		switch steps++; {
+		case steps > lightSteps:
 			return errNotLight
+		case steps == freeSteps+1:
+			// A burst of reads waits here, by token, and not in Go's one queue with the writer.
+			c.held.turn, err = c.server.quotas.lightReads.Wait(ctx, c.holder)
+			return err
 		}
 		return ctx.Err()
 	}))
-	if !errors.Is(err, errNotLight) {
+	if c.endTurn(); !errors.Is(err, errNotLight) {
 		return err
 	}
 	if view, err = c.heavyView(ctx, view); err != nil {

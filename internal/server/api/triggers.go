@@ -75,7 +75,7 @@ func postClaim(c *call) error {
 		}
 		// A repeated claim gets its run again only while that attempt holds it.
 		if run.State == events.Running && run.Attempt == verdict.Attempt {
-			return c.replyRun(paced(c.ctx(), view), run)
+			return c.replyRun(view.WithSteps(c.givingWay(c.ctx())), run)
 		}
 	}
 	c.response.WriteHeader(http.StatusNoContent)

@@ -1,0 +1,66 @@
+// Package pace keeps long reads from taking every processor. Go looks at the
+// network only every 10 ms while it has other work, so beside reads that left no
+// processor idle, a publish would wait that long at each hop.
+package pace
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/partledger/partledger/internal/retry"
+)
+
+const (
+	// A read pays for its time after each slice, so one that is shorter never waits.
+	slice = time.Millisecond
+	// A slice that seems longer than this was spent waiting for a disk or a client.
+	longestSlice = 20 * time.Millisecond
+)
+
+// Share is the processor time that some reads divide among themselves.
+type Share struct{ nanoseconds *rate.Limiter }
+
+// NewShare lets so many reads run at once, on average.
+func NewShare(reads int) Share {
+	return Share{rate.NewLimiter(rate.Limit(reads)*rate.Limit(time.Second), int(2*longestSlice))}
+}
+
+// read may be worked on by several goroutines, which then pause together.
+type read struct {
+	Share
+	mutex   sync.Mutex
+	resumed time.Time
+}
+
+type readKey struct{}
+
+// Join returns the context of one more read.
+func (s Share) Join(ctx context.Context) context.Context {
+	return context.WithValue(ctx, readKey{}, &read{Share: s})
+}
+
+// Pause pays for the time since the read's last pause, by waiting if others need it,
+// and returns the context's error. Work that has joined no share never waits.
+func Pause(ctx context.Context) error {
+	r, joined := ctx.Value(readKey{}).(*read)
+	if !joined {
+		return ctx.Err()
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if now := time.Now(); r.resumed.IsZero() {
+		r.resumed = now
+	} else if ran := now.Sub(r.resumed); ran >= slice {
+		if delay := r.nanoseconds.ReserveN(now, int(min(ran, longestSlice))).DelayFrom(now); delay > 0 {
+			_ = retry.Sleep(ctx, delay) // It fails as the context does.
+		} else {
+			runtime.Gosched()
+		}
+		r.resumed = time.Now()
+	}
+	return ctx.Err()
+}
