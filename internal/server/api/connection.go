@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/partledger/partledger/internal/server/quota"
@@ -26,6 +27,8 @@ type listener struct {
 }
 
 func (l *listener) Accept() (net.Conn, error) {
+	// A flood of newcomers waits in the kernel, and not in Go's queue ahead of the work under way.
+	runtime.Gosched()
 	for {
 		conn, err := l.Listener.Accept()
 		if err != nil {

@@ -47,7 +47,7 @@ var (
 )
 
 type quotas struct {
-	requests, watchers, claims, transfers, logReads, bodies, answers, lightReads, heavyReads, queuedReads *quota.Quota
+	requests, watchers, claims, transfers, logReads, bodies, answers, heavyReads, queuedReads *quota.Quota
 	// processors is shared by the heavy reads and the reads of the log. It is half of them, as one read may keep two busy.
 	processors pace.Share
 }
@@ -61,7 +61,6 @@ func newQuotas() quotas {
 		logReads:    quota.New(MaxLogReads, "backups and audits of the log"),
 		bodies:      quota.NewBytes(MaxBodyBytes, "requests under way"),
 		answers:     quota.NewBytes(MaxAnswerBytes, "answers under way"),
-		lightReads:  quota.New(int64(runtime.NumCPU())+2, "light reads"), // One token leaves room for another, and for an admin.
 		heavyReads:  quota.New(MaxHeavyReads, "heavy reads"),
 		queuedReads: quota.New(MaxQueuedReads, "queued reads"),
 		processors:  pace.NewShare(max(1, runtime.NumCPU()/2)),
@@ -71,7 +70,7 @@ func newQuotas() quotas {
 // leases is what a call holds until it ends. Any of them may be nil.
 type leases struct {
 	request, slot *quota.Lease
-	// turn is the right to work out a read.
+	// turn is the right to work out a heavy read.
 	turn      *quota.Lease
 	body      []*quota.Lease
 	bodyBytes int64

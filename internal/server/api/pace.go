@@ -11,11 +11,9 @@ import (
 
 // A step of an index read takes a few microseconds.
 const (
-	// freeSteps is how much a read may do at once. Thousands of such reads may
-	// run together, so it is little more than a request costs anyway.
-	freeSteps = 4
 	// lightSteps is how much a read may do without a turn among the heavy reads.
-	lightSteps = 24
+	// Thousands of such reads may run at once, so it is little more than a request costs anyway.
+	lightSteps = 10
 	// stepsPerPause is how much a heavy read does before it lets others run.
 	stepsPerPause = 32
 )
@@ -43,18 +41,13 @@ func (c *call) heavyView(ctx context.Context, view index.View) (index.View, erro
 // run again as a heavy read, so it must have no effect until it has succeeded.
 func (c *call) readLightly(ctx context.Context, view index.View, read func(index.View) error) error {
 	steps := 0
-	err := read(view.WithSteps(func() (err error) {
-		switch steps++; {
-		case steps > lightSteps:
+	err := read(view.WithSteps(func() error {
+		if steps++; steps > lightSteps {
 			return errNotLight
-		case steps == freeSteps+1:
-			// A burst of reads waits here, by token, and not in Go's one queue with the writer.
-			c.held.turn, err = c.server.quotas.lightReads.Wait(ctx, c.holder)
-			return err
 		}
 		return ctx.Err()
 	}))
-	if c.endTurn(); !errors.Is(err, errNotLight) {
+	if !errors.Is(err, errNotLight) {
 		return err
 	}
 	if view, err = c.heavyView(ctx, view); err != nil {
