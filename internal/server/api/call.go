@@ -22,6 +22,8 @@ import (
 const selectionParams = "p.KEY"
 
 var (
+	repeatableParams = []string{selectionParams, "type", "arg", "path"}
+
 	jsonType    = []string{"application/json"}
 	problemType = []string{"application/problem+json"}
 )
@@ -69,7 +71,7 @@ func (c *call) parseParams(known []string) (err error) {
 		if !slices.Contains(known, kind) {
 			return events.Malformed("unknown query parameter %q; this route takes %v", name, known)
 		}
-		if len(values) > 1 && kind != selectionParams && kind != "type" && kind != "arg" {
+		if len(values) > 1 && !slices.Contains(repeatableParams, kind) {
 			return events.Malformed("the query parameter %q is given %d times; it takes one value", name, len(values))
 		}
 	}

@@ -23,7 +23,7 @@ var bodies = map[string]any{
 	"ChangePage": events.Page[events.Change]{}, "VersionPage": events.Page[events.Version]{}, "SlotPage": events.Page[events.Slot]{},
 	"TriggerPage": events.Page[events.Trigger]{}, "RunPage": events.Page[events.Run]{}, "BackfillPage": events.Page[events.Backfill]{},
 	"LatePage": events.Page[events.LateSlot]{}, "ConcernPage": events.Page[events.Concern]{}, "Why": events.Why{},
-	"WaiverPage": events.Page[events.Waiver]{}, "Landing": events.Landing{},
+	"WaiverPage": events.Page[events.Waiver]{}, "Landing": events.Landing{}, "AnswerPage": events.Page[pathAnswer]{},
 	"MemberPage": events.Page[partition.Member]{}, "TokenPage": events.Page[events.AccessToken]{},
 }
 

@@ -67,6 +67,7 @@ func New(config Config) *Server {
 		s.lineageRoutes(),
 		s.tokenRoutes(),
 		s.diffRoutes(),
+		s.readsRoutes(),
 		s.fileRoutes(),
 		s.backupRoutes(),
 		s.restoreRoutes(),

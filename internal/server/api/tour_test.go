@@ -83,6 +83,7 @@ var tour = []stop{
 	{"GET", "/v1/artifacts/@raw/late", ""}, {"GET", "/v1/artifacts/@mixed/why?p.date=2026-08-01", ""}, {"GET", "/v1/status", ""},
 	{"POST", "/v1/events", `{"type":"waive","artifact":"@raw","partitions":{"date":"2026-08-03","region":"us"},"reason":"lost"}`},
 	{"GET", "/v1/artifacts/@raw/waived", ""}, {"GET", "/v1/artifacts/@raw/wait?p.date=2026-08-02&timeout=1", ""},
+	{"GET", "/v1/reads?path=/v1/head&path=/v1/artifacts/@raw/schema", ""},
 	{"GET", "/v1/caller", ""}, {"GET", "/v1/artifacts/@raw/selection?arg=region%3Dus&p.date=2026-08-02", ""},
 	{"GET", "/v1/sets", ""}, {"GET", "/v1/sets/@set", ""}, {"GET", "/v1/sets/@set/us", ""},
 	{"GET", "/v1/triggers", ""}, {"GET", "/v1/triggers/@report", ""}, {"GET", "/v1/triggers/@report/explain?p.date=2026-08-02", ""},

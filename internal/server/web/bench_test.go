@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
@@ -52,13 +54,19 @@ func BenchmarkTenThousandArtifacts(b *testing.B) {
 				return
 			}
 		}
+		// These landings give every trigger a waiting run.
+		for i := 0; i < 334; i++ {
+			if !yield(&events.Publish{Artifact: table(i), Partitions: partition.Values{"date": {Text: "2024-08-02"}}}) {
+				return
+			}
+		}
 	})
 	timePage(b, tab, "status", "", "All is well")
 	timePage(b, tab, "graph", "#/graph", "80 of 1,997")
 	timePage(b, tab, "around", "#/graph?around=table_0100", "table_0300")
 	timePage(b, tab, "day", "#/graph?around=table_0100&day=2024-08-01", "landed")
 	timePage(b, tab, "artifact", "#/artifacts/table_0100", "make_table_0100")
-	timePage(b, tab, "triggers", "#/triggers", "make_table_0003")
+	timePage(b, tab, "triggers", "#/triggers", "1 waiting")
 	timePage(b, tab, "list", "#/artifacts", "10,000 artifacts")
 	timePage(b, tab, "search", "#/artifacts?q=999", "table_9999")
 }
@@ -73,14 +81,19 @@ func browserOn(b *testing.B, requests iter.Seq[events.Request]) *browser {
 	return newBrowser(b, s.URL)
 }
 
-// timePage times a fresh load of a route, scripts included, until every part of it is drawn.
+// timePage times a fresh load of a route, scripts included, until every part of it is drawn and painted.
 func timePage(b *testing.B, tab *browser, name, route, shows string) {
 	b.Run(name, func(b *testing.B) {
 		own := *tab
 		own.t = b
 		for b.Loop() {
-			own.open(route)
+			b.StopTimer()
+			own.do(chromedp.Navigate("about:blank"))
+			b.StartTimer()
+			own.do(chromedp.Navigate(own.url + "/" + route))
 			own.sees("main", shows)
+			evaluate[bool](&own, `(requestAnimationFrame(() => setTimeout(() => { window.painted = true; })), true)`)
+			own.until("window.painted")
 		}
 		b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N), "ms/page")
 	})

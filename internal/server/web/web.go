@@ -1,4 +1,4 @@
-// Package web holds the web UI: one page and its assets, served as they are written.
+// Package web holds the web UI: one page and its assets.
 package web
 
 import (
@@ -64,7 +64,12 @@ func Serve(w http.ResponseWriter, r *http.Request, name string) error {
 	if err != nil {
 		return events.Unknown("the web UI has no file %q", name)
 	}
-	if name == Page {
+	switch name {
+	case script:
+		if content, err = bundledScript(); err != nil {
+			return err
+		}
+	case Page:
 		content = bytes.ReplaceAll(content, []byte(`"assets/`), []byte(`"`+editionFolder()))
 	}
 	header := w.Header()

@@ -85,6 +85,21 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Head"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/reads:
+    get:
+      operationId: getReads
+      summary: Several reads in one call
+      description: The answers are in the order of the paths. There is at least one; ask again for those that a slow or large read left out.
+      x-role: read
+      parameters:
+        - name: path
+          in: query
+          required: true
+          schema: {type: array, items: {type: string}, maxItems: 100}
+          description: "A read's path and query, such as /v1/artifacts/orders/latest?p.region=eu."
+      responses:
+        "200": {description: The answers, content: {application/json: {schema: {$ref: "#/components/schemas/AnswerPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/caller:
     get:
       operationId: getCaller

@@ -82,3 +82,4 @@ Backfill:
     state: {enum: [planning, running, done, cancelled, failed]}
     progress: {description: Runs by state.}
 AccessToken: {properties: {secret: {description: Shown once. A request that brings its own can safely be sent twice.}}}
+pathAnswer: {properties: {code: {description: The HTTP status.}, body: {type: object, additionalProperties: true}}}

@@ -1,8 +1,9 @@
 // Draws the page that the address names, and keeps it up to date.
 
-import { Problem, query, read } from './core/api.js';
+import { Problem, query } from './core/api.js';
 import { h, morph } from './core/dom.js';
 import { Heartbeat, sleep, visible } from './core/live.js';
+import { read } from './core/reads.js';
 import { route } from './core/route.js';
 import { View } from './core/view.js';
 import { drawPage, problemPage } from './pages/pages.js';

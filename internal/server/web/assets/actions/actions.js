@@ -1,8 +1,9 @@
 // What can be done from the page. Each function returns a button, or false where it is not on offer.
 
-import { Problem, post, query, read } from '../core/api.js';
+import { Problem, post, query } from '../core/api.js';
 import { h } from '../core/dom.js';
 import { ledgerctl, number, plural } from '../core/format.js';
+import { read } from '../core/reads.js';
 import { go, href } from '../core/route.js';
 import { selectionFlags } from '../core/selection.js';
 import { pairs, table } from '../parts/widgets.js';

@@ -1,7 +1,7 @@
 // Calls the ledger's HTTP API.
 
 const TOKEN = 'partledger.token';
-const LONGEST_TIMEOUT_MS = 120_000;
+export const LONGEST_TIMEOUT_MS = 120_000;
 
 /** The bearer token. It lives in the browser's storage, and never in an address. */
 export const token = {
@@ -42,43 +42,26 @@ export function query(...sources) {
   return result;
 }
 
+export const address = (path, parameters) => `v1/${path.map(encodeURIComponent).join('/')}?${parameters}`;
+
+// A proxy in between may answer with something other than a problem document.
+export const refusal = (status, problem) => new Problem(status, problem.detail ?? `the server answered ${status}`);
+
 /** Calls /v1/ and the given path segments, and reads the answer as JSON. */
 export async function call(path, parameters, { signal, timeout, headers, ...options }) {
   try {
-    const response = await fetch(`v1/${path.map(encodeURIComponent).join('/')}?${parameters}`, {
+    const response = await fetch(address(path, parameters), {
       ...options,
       cache: 'no-store',
       headers: { ...headers, ...token.get() && { Authorization: `Bearer ${token.get()}` } },
       signal: AbortSignal.any([signal, AbortSignal.timeout(timeout)].filter(Boolean)),
     });
     if (response.ok) return await response.json();
-    // A proxy in between may answer with something other than a problem document.
-    const problem = await response.json().catch(() => ({}));
-    throw new Problem(response.status, problem.detail ?? `the server answered ${response.status}`);
+    throw refusal(response.status, await response.json().catch(() => ({})));
   } catch (error) {
     if (error instanceof Problem) throw error;
     signal?.throwIfAborted();
     throw new Problem(0, 'the ledger does not answer');
-  }
-}
-
-// A browser opens six connections to a server. Reads leave two for the heartbeat and for actions.
-let freeConnections = 4;
-const queue = [];
-// The time-out doubles whenever it is reached, so a read that is merely slow succeeds in the end.
-let readTimeout = 8000;
-
-/** Sends a GET when its turn comes. */
-export async function read(path, parameters, signal) {
-  if (freeConnections > 0) freeConnections--;
-  else await new Promise(resolve => queue.push(resolve));
-  const [began, timeout] = [performance.now(), readTimeout];
-  try {
-    return await call(path, parameters, { signal, timeout });
-  } finally {
-    if (performance.now() - began >= timeout) readTimeout = Math.min(2 * timeout, LONGEST_TIMEOUT_MS);
-    if (queue.length > 0) queue.shift()();
-    else freeConnections++;
   }
 }
 

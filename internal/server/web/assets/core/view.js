@@ -1,7 +1,8 @@
 // A View is one drawing of one route: its reads, and the parts still loading.
 
-import { Problem, on, query, read } from './api.js';
+import { Problem, on, query } from './api.js';
 import { h, present } from './dom.js';
+import { read } from './reads.js';
 
 let placeholders = 0;
 
