@@ -4,6 +4,7 @@ package coverage
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -120,9 +121,10 @@ func (q *Question) tallySettled(t *Tally) error {
 				}
 				return cell
 			}
-			err := q.view.Landed(q.artifact, part.Filter(), func(key partition.Key, _ uint64) bool { settle(key).Landed++; return true })
+			rows := q.rowsOf(part)
+			err := q.view.Landed(q.artifact, rows, func(key partition.Key, _ uint64) bool { settle(key).Landed++; return true })
 			if err == nil {
-				err = q.view.Waived(q.artifact, part.Filter(), nil, false, func(_ []byte, key partition.Key, _ uint64) bool { settle(key).Waived++; return true })
+				err = q.view.Waived(q.artifact, rows, nil, false, func(_ []byte, key partition.Key, _ uint64) bool { settle(key).Waived++; return true })
 			}
 			adding.Lock()
 			defer adding.Unlock()
@@ -133,6 +135,18 @@ func (q *Question) tallySettled(t *Tally) error {
 		})
 	}
 	return parts.Wait()
+}
+
+// rowsOf takes at least a part's partitions. It leaves the later keys open where the
+// selection does, since checking each row against all their values costs more than it saves.
+func (q *Question) rowsOf(part *partition.Space) partition.Filter {
+	rows := slices.Clone(part.Filter())
+	for i := 1; i < len(rows); i++ {
+		if i >= len(q.filter) || q.filter[i].All() {
+			rows[i] = partition.Match{}
+		}
+	}
+	return rows
 }
 
 // TallyWork adds the partitions that are stale, and those whose last run is running or has failed.

@@ -1,6 +1,7 @@
 // The heat map: time across, another key down. The server buckets it, so its
 // size follows the screen and not the number of partitions.
 
+import { query } from '../core/api.js';
 import { h } from '../core/dom.js';
 import { go, here } from '../core/route.js';
 import { narrowed } from '../core/selection.js';
@@ -26,7 +27,7 @@ export function capacity(hasTime) {
 
 export function heatMap(coverage) {
   const hasTime = coverage.columns?.length > 0;
-  const spots = hasTime ? gridSpots(coverage) : coverage.rows.map(row => spot(coverage, row, row, null));
+  const spots = spotsOf(coverage);
   const map = here({ as_of: null, tab: null });
   if (!cursors.has(map)) cursors.set(map, { index: hasTime ? coverage.columns.length - 1 : 0, anchor: null });
   cursor = cursors.get(map);
@@ -57,23 +58,26 @@ export function heatMap(coverage) {
 
 const rowHeight = rows => !rows ? 56 : rows <= 10 ? 28 : rows <= 20 ? 22 : 16;
 
-function gridSpots(coverage) {
-  const { columns, rows, cells } = coverage;
-  if (!rows?.length) return columns.map(column => spot(coverage, column, null, column));
-  return rows.flatMap((row, r) => columns.map((column, c) => spot(coverage, cells[r][c], row, column)));
-}
-
-/** What a cell counts, says and leads to. Time narrows first, so that a row keeps its neighbours. */
-function spot(coverage, counts, row, column) {
+/** What each cell counts, says and leads to. Time narrows first, so that a row keeps its neighbours. */
+function spotsOf({ columns, rows, cells, by, time_key: timeKey }) {
   const isOne = band => !band || band.from === band.to;
-  const narrowsRow = row && (isOne(column) || !isOne(row));
-  return {
-    counts,
-    text: `${[column && bandText(column), row && bandText(row)].filter(Boolean).join(' · ')}: ${describe(counts)}`,
-    link: counts.defined > 0 && here(
-      column && narrowed(coverage.time_key, column.from, column.to),
-      narrowsRow && { ...narrowed(coverage.by, row.from, row.to), by: isOne(row) ? null : coverage.by }),
-  };
+  // There are thousands of cells, so their links are joined from those of their columns and rows.
+  const across = (columns?.length ? columns : [null]).map(column => {
+    const times = column && narrowed(timeKey, column.from, column.to);
+    return { column, link: here(times), withoutRow: here(times, narrowed(by), { by: null }) };
+  });
+  return (rows?.length ? rows : [null]).flatMap((row, r) => {
+    const rowQuery = row && query(narrowed(by, row.from, row.to), { by: isOne(row) ? null : by }).toString();
+    return across.map(({ column, link, withoutRow }, c) => {
+      const counts = row && column ? cells[r][c] : row ?? column;
+      const narrowsRow = row && (isOne(column) || !isOne(row));
+      return {
+        counts,
+        text: `${[column, row].filter(Boolean).map(bandText).join(' · ')}: ${describe(counts)}`,
+        link: counts.defined > 0 && (narrowsRow ? withoutRow + (withoutRow.includes('?') ? '&' : '?') + rowQuery : link),
+      };
+    });
+  });
 }
 
 const bandText = band => band.from === band.to ? band.from : `${band.from} to ${band.to}`;
