@@ -11,6 +11,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 export LAKE_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/partledger-lake
 LAKE_PYTHONS = $(LAKE_TOOLS)/tools/bin/python $(LAKE_TOOLS)/iceberg/bin/python
 export ORCHESTRATORS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/partledger-integrations
+FIREFOX      = $(ORCHESTRATORS)/firefox/bin/firefox
 INSTALL      = micromamba create --yes --quiet --channel conda-forge
 
 TAGS       = slow,e2e,integration,upgrade
@@ -21,7 +22,7 @@ tagged   = $(shell grep -rlE --include='*_test.go' '^//go:build $(1)( |$$)' .)
 names    = $(shell grep -hoE '^func Test\w+' $(1) | cut -c6- | paste -sd '|' -)
 test-tag = $(if $(call tagged,$(1)),go test -tags $(1) -timeout 30m -run '^($(call names,$(call tagged,$(1))))$$' $(sort $(dir $(call tagged,$(1)))))
 
-.PHONY: help build test test-slow test-e2e test-integrations lake-fixtures test-upgrade test-race faults disk-faults lint release
+.PHONY: help build test test-slow test-e2e test-integrations test-firefox lake-fixtures test-upgrade test-race faults disk-faults lint release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,8 +42,15 @@ test-e2e: ## Run only the tests that need Chromium, Node, pip and promtool
 	cd internal/server/web/testdata && npm ci --no-audit --no-fund
 	$(call test-tag,e2e)
 
-test-integrations: $(LAKE_PYTHONS) $(ORCHESTRATORS)/airflow/bin/airflow $(ORCHESTRATORS)/prefect/bin/prefect ## Run only the tests against large outside tools (needs micromamba)
+test-integrations: $(LAKE_PYTHONS) $(ORCHESTRATORS)/airflow/bin/airflow $(ORCHESTRATORS)/prefect/bin/prefect test-firefox ## Run only the tests against large outside tools (needs micromamba)
 	$(call test-tag,integration)
+
+test-firefox: $(FIREFOX) ## Run the web UI's tests in Firefox (needs micromamba and npm)
+	cd internal/server/web/testdata && npm ci --no-audit --no-fund
+	go test -tags e2e ./internal/server/web -firefox $(FIREFOX)
+
+$(FIREFOX):
+	$(INSTALL) --prefix $(ORCHESTRATORS)/firefox firefox
 
 # Neither Airflow nor Prefect starts with the SQLAlchemy 2.1 that their packages allow.
 $(ORCHESTRATORS)/airflow/bin/airflow:

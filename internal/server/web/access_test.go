@@ -6,8 +6,6 @@ import (
 	"os"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
@@ -23,14 +21,14 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 	backfill := s.Post(`{"type":"backfill.start","trigger":"reporting"}`).Backfill
 	b := newBrowser(t, s.URL)
 	b.open("")
-	evaluate[bool](b, string(axe)+";true")
+	b.check(b.driver.evaluate(string(axe)+";'true'", new(bool)))
 	check := func(what, theme string) {
 		t.Helper()
-		faults, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](script(`(
+		faults, err := tryToEvaluate[[]string](b, script(`(
 			document.documentElement.dataset.theme = %s,
 			axe.run({preload: false, resultTypes: ['violations'], runOnly: %[1]s === 'dark' ? ['color-contrast'] : undefined}).then(({violations}) => violations
 				.filter(fault => ['serious', 'critical'].includes(fault.impact))
-				.map(fault => [fault.id, fault.nodes[0].html, fault.nodes[0].failureSummary].join(': '))))`, theme), chromedp.EvalAwaitPromise))
+				.map(fault => [fault.id, fault.nodes[0].html, fault.nodes[0].failureSummary].join(': '))))`, theme))
 		if err != nil || len(faults) > 0 {
 			t.Errorf("%s, %s: %v %q", what, theme, err, faults)
 		}
@@ -48,7 +46,7 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 	b.sees("#action .primary:enabled")
 	check("a dialog", "light")
 
-	b.do(chromedp.EmulateViewport(375, 700))
+	b.check(b.driver.resize(375, 700))
 	for _, route := range routes {
 		b.visit("#/" + route)
 		b.until(`document.documentElement.scrollWidth <= 375`)

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
@@ -88,12 +86,11 @@ func timePage(b *testing.B, tab *browser, name, route, shows string) {
 		own.t = b
 		for b.Loop() {
 			b.StopTimer()
-			own.do(chromedp.Navigate("about:blank"))
+			own.check(own.driver.navigate("about:blank"))
 			b.StartTimer()
-			own.do(chromedp.Navigate(own.url + "/" + route))
+			own.check(own.driver.navigate(own.url + "/" + route))
 			own.sees("main", shows)
-			evaluate[bool](&own, `(requestAnimationFrame(() => setTimeout(() => { window.painted = true; })), true)`)
-			own.until("window.painted")
+			evaluate[bool](&own, `new Promise(painted => requestAnimationFrame(() => setTimeout(painted, 0, true)))`)
 		}
 		b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N), "ms/page")
 	})

@@ -3,65 +3,53 @@
 package web_test
 
 import (
-	"context"
+	"flag"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/go-json-experiment/json"
 
 	"github.com/partledger/partledger/internal/test/ledgertest"
 )
 
-// browser is one tab of a headless Chromium. Any console message that it was
-// not told to expect fails the test.
+var firefoxProgram = flag.String("firefox", "", "test in this `program`, and not in Chromium")
+
+type point = [2]float64
+
+// driver works one tab of a headless browser.
+type driver interface {
+	navigate(url string) error
+	// evaluate takes a script whose value is JSON text, or a promise of it.
+	evaluate(script string, value any) error
+	// drag holds the mouse's button from one point to another, which may be the same.
+	drag(from, to point) error
+	press(keys string, shifted bool) error
+	resize(width, height int64) error
+	// quit returns what the console has said.
+	quit() []string
+}
+
+// browser is a user at one tab. Any console message that it was not told to expect fails the test.
 type browser struct {
 	t        testing.TB
-	ctx      context.Context
+	driver   driver
 	url      string
 	expected []string
 }
 
 func newBrowser(t testing.TB, url string) *browser {
 	t.Helper()
-	program, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatalf("browser tests need chromium on PATH: %v", err)
+	b := &browser{t: t, url: url}
+	if *firefoxProgram != "" {
+		b.driver = startFirefox(t, *firefoxProgram)
+	} else {
+		b.driver = startChromium(t)
 	}
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("js-flags", "--max-old-space-size=256"), // a page that needs more MiB crashes
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	)
-	allocator, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
-	b := &browser{t: t, ctx: ctx, url: url}
-	console, heard := chromedp.Console(ctx), make(chan []string)
-	go func() {
-		var messages []string
-		for message, err := range console {
-			if err != nil {
-				break
-			}
-			if message.Type != "debug" {
-				messages = append(messages, message.Text+" "+message.URL)
-			}
-		}
-		heard <- messages
-	}()
 	t.Cleanup(func() {
-		closeTab()
-		closeBrowser()
-		for _, message := range <-heard {
+		for _, message := range b.driver.quit() {
 			if !slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(message, part) }) {
 				t.Errorf("console: %s", message)
 			}
@@ -73,11 +61,9 @@ func newBrowser(t testing.TB, url string) *browser {
 // expectInConsole allows the messages that hold any of these texts. Chromium logs every 4xx answer.
 func (b *browser) expectInConsole(parts ...string) { b.expected = append(b.expected, parts...) }
 
-func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
+func (b *browser) check(err error) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
-	defer cancel()
-	if err := chromedp.Do(ctx, actions...); err != nil {
+	if err != nil {
 		b.t.Fatal(err)
 	}
 }
@@ -91,9 +77,15 @@ func script(format string, texts ...string) string {
 	return fmt.Sprintf(format, quoted...)
 }
 
+func tryToEvaluate[T any](b *browser, expression string) (value T, err error) {
+	err = b.driver.evaluate(`Promise.resolve((`+expression+`)).then(value => JSON.stringify(value))`, &value)
+	return value, err
+}
+
+// evaluate returns the value of an expression, or what it promises.
 func evaluate[T any](b *browser, expression string) T {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	value, err := tryToEvaluate[T](b, expression)
 	if err != nil {
 		b.t.Fatalf("%s: %v", expression, err)
 	}
@@ -106,13 +98,13 @@ func (b *browser) until(expression string) {
 	held := false
 	defer func() {
 		if !held {
-			shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`location.hash + '\n' + document.body.innerText`))
+			shown, _ := tryToEvaluate[string](b, `location.hash + '\n' + document.body.innerText`)
 			b.t.Logf("the page was:\n%s", shown)
 		}
 	}()
 	ledgertest.Eventually(b.t, expression, func() bool {
 		// An error here is a page between two documents.
-		held, _ = chromedp.Run(b.ctx, chromedp.Evaluate[bool](`main.ariaBusy === 'false' && Boolean(`+expression+`)`))
+		held, _ = tryToEvaluate[bool](b, `main.ariaBusy === 'false' && Boolean(`+expression+`)`)
 		return held
 	})
 }
@@ -120,7 +112,8 @@ func (b *browser) until(expression string) {
 // open loads a route afresh, as a shared link does.
 func (b *browser) open(route string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"/"+route))
+	b.check(b.driver.navigate("about:blank"))
+	b.check(b.driver.navigate(b.url + "/" + route))
 	b.until("true")
 }
 
@@ -139,14 +132,14 @@ func find(selector string, texts ...string) string {
 func (b *browser) click(selector string, texts ...string) {
 	b.t.Helper()
 	at := b.centre(selector, texts...)
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	b.check(b.driver.drag(at, at))
 }
 
 // centre scrolls to such an element, and returns the middle of it.
-func (b *browser) centre(selector string, texts ...string) [2]float64 {
+func (b *browser) centre(selector string, texts ...string) point {
 	b.t.Helper()
 	b.sees(selector, texts...)
-	return evaluate[[2]float64](b, `(e => {
+	return evaluate[point](b, `(e => {
 		e.scrollIntoView({block: 'center'});
 		const box = e.getClientRects()[0];
 		return [box.x + box.width / 2, box.y + box.height / 2];
@@ -155,7 +148,7 @@ func (b *browser) centre(selector string, texts ...string) [2]float64 {
 
 func (b *browser) press(keys ...string) {
 	b.t.Helper()
-	b.do(chromedp.KeyEvent(strings.Join(keys, "")))
+	b.check(b.driver.press(strings.Join(keys, ""), false))
 }
 
 func (b *browser) hasFocusOn(selector string) {

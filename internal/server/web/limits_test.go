@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/cli"
 	"github.com/partledger/partledger/internal/test/ledgertest"
@@ -38,7 +36,7 @@ func TestHeatMapLimits(t *testing.T) {
 	t.Parallel()
 	s := ledgertest.Start(t)
 	b := newBrowser(t, s.URL)
-	b.do(chromedp.EmulateViewport(3000, 1200))
+	b.check(b.driver.resize(3000, 1200))
 	start := time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 	days := func(count int) string {
 		return fmt.Sprintf(`"date":{"kind":"day","start":"1980-01-01","end":%q}`, start.AddDate(0, 0, count).Format(time.DateOnly))

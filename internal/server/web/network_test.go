@@ -145,3 +145,24 @@ func TestRowsAndPlacesHoldStill(t *testing.T) {
 	b.sees("h1", "History")
 	b.until(`scrollY > 0`)
 }
+
+func TestAListsReadsShareCalls(t *testing.T) {
+	t.Parallel()
+	s := ledgertest.Start(t)
+	const rows, readsPerRow = 20, 4
+	for i := range rows {
+		// Versions this large make the server end some calls early.
+		s.Post(fmt.Sprintf(`{"type":"publish","artifact":"table_%d","uri":%q}`, i, strings.Repeat("x", 60_000)))
+	}
+	var shared atomic.Int64
+	b := newBrowser(t, behind(t, s, func(_ http.ResponseWriter, r *http.Request) bool {
+		shared.Add(int64(len(r.URL.Query()["path"])))
+		return true
+	}))
+	b.open("#/artifacts")
+	b.counts("tbody time", rows)
+	b.counts("tbody .strip", rows)
+	if shared.Load() < rows*readsPerRow/2 {
+		t.Errorf("only %d of %d reads shared a call", shared.Load(), rows*readsPerRow)
+	}
+}

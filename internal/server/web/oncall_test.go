@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/partledger/partledger/events"
@@ -121,9 +120,7 @@ func TestADraggedRangeIsBackfilledOnce(t *testing.T) {
 	s.Post(`{"type":"trigger.set","trigger":"daily","output":"report","inputs":[{"artifact":"raw_events"}],"attempts":1,"lease_seconds":600}`)
 	b := newBrowser(t, s.URL)
 	b.open("#/artifacts/report?to.date=2024-08-05")
-	from, to := b.centre("#cell-0"), b.centre("#cell-1")
-	b.do(chromedp.MouseEvent(chromedp.MousePressed, from[0], from[1], chromedp.ButtonLeft), chromedp.MouseEvent(chromedp.MouseMoved, to[0], to[1], chromedp.ButtonLeft),
-		chromedp.MouseEvent(chromedp.MouseReleased, to[0], to[1], chromedp.ButtonLeft))
+	b.check(b.driver.drag(b.centre("#cell-0"), b.centre("#cell-1")))
 	b.sees("h1", "2024-08-01 to 2024-08-02")
 	b.click("main button", "Backfill")
 	b.sees("#action", "1 partition in 1 run", "1 partition left out", "ledgerctl backfill daily -p date=2024-08-01..2024-08-02 --only missing")
@@ -138,7 +135,7 @@ func TestADraggedRangeIsBackfilledOnce(t *testing.T) {
 
 	b.visit("#/artifacts/report?to.date=2024-08-05")
 	b.press("m", kb.Home, kb.ArrowRight)
-	b.do(chromedp.KeyEvent(kb.End, chromedp.KeyModifiers(chromedp.ModifierShift)))
+	b.check(b.driver.press(kb.End, true))
 	b.counts(".chosen", 4)
 	b.press(kb.Enter)
 	b.sees("h1", "2024-08-02 to 2024-08-05")

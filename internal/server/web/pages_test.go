@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/partledger/partledger/events"
@@ -235,7 +234,7 @@ func TestTokens(t *testing.T) {
 	if evaluate[bool](b, script(`[location.href, document.body.outerHTML, ...performance.getEntries().map(entry => entry.name)].join().includes(%s)`, secret)) {
 		t.Error("the token is in an address or the page")
 	}
-	b.do(chromedp.Reload())
+	b.open(evaluate[string](b, "location.hash"))
 	b.hasTotals("landed", "3")
 	b.click("#sign-out")
 	b.sees("h1", "needs a token")
