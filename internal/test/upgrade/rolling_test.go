@@ -170,11 +170,10 @@ func TestRollingUpgrade(t *testing.T) {
 
 	stopLoad()
 	c.expectEachOnce()
-	for _, release := range []programs{released, current} {
-		for _, server := range []*service{c.a, c.b} {
-			run(t, release.command(nil, "ledgerctl", "audit", "verify", "--url", server.url()))
-		}
-	}
+	// Servers are upgraded before clients, so the current ledgerctl need not work with the released server.
+	run(t, released.command(nil, "ledgerctl", "audit", "verify", "--url", c.a.url()))
+	run(t, released.command(nil, "ledgerctl", "audit", "verify", "--url", c.b.url()))
+	run(t, current.command(nil, "ledgerctl", "audit", "verify", "--url", c.b.url()))
 
 	// A writer whose host has other rules for a zone records them in format 2.
 	// The released server is paused meanwhile, so that it does not become the writer.
