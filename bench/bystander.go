@@ -82,4 +82,3 @@ func worstWait(landed, held *sync.Map) string {
 	}
 	return brief(slices.Max(waits))
 }
-

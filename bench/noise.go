@@ -32,8 +32,10 @@ var noises = []noise{
 	{"1,000 latest with hang-ups, on 200,000 deleted versions", prepareDeleted, askLatestAndLeave},
 	{"1,000 idle watchers", nil, func(_, reader *holder) { reader.hold(1000, reader.head("/v1/watch?artifact=quiet")) }},
 	{"4,096 idle connections without a token", nil, func(_, reader *holder) { reader.hold(4096, "GET /healthz HTTP/1.1\r\nHost: bench\r\n\r\n") }},
-	{"1,000 durable consumers of the log", nil, func(_, reader *holder) { reader.makeConsumers(1000) }},
-	{"40 pull consumers that stop reading", prepareLake, stallConsumers},
+	{"1,000 durable consumers of quiet artifacts", nil, func(_, reader *holder) { reader.makeConsumers(feedStream, 1000, "ledger.feed.landed.quiet%d") }},
+	{"40 pull consumers that stop reading", prepareLake, func(_, reader *holder) { reader.pullEverything(logStream, 40) }},
+	{"1,000 consumers of the log, as batches land", nil, consumeBatches(logStream)},
+	{"1,000 consumers of the feed, as batches land", nil, consumeBatches(feedStream)},
 	{"a million subscriptions", nil, subscribeEndlessly},
 	{"a backfill of 200,000 partitions", prepareBackfill, func(admin, _ *holder) { admin.try("POST", "/v1/backfills", `{"trigger":"wide"}`) }},
 	{"32 downloads of the whole log", prepareLake, func(_, reader *holder) { reader.readAgain(32, "/v1/audit/log") }},
@@ -128,11 +130,11 @@ func setChains(admin, _ *holder) {
 
 const lakeVersions = 200_000
 
-func prepareLake(admin *holder) {
-	admin.fill(lakeVersions, func(i int) string {
-		return fmt.Sprintf(`{"type":"publish","artifact":"lake","version":"v%d","partitions":{"date":%q,"region":%q}}`, i, days[i/side], regions[i%side])
-	})
+func publishLake(i int) string {
+	return fmt.Sprintf(`{"type":"publish","artifact":"lake","version":"v%d","partitions":{"date":%q,"region":%q}}`, i, days[i/side], regions[i%side])
 }
+
+func prepareLake(admin *holder) { admin.fill(lakeVersions, publishLake) }
 
 func prepareDeleted(admin *holder) {
 	prepareLake(admin)
@@ -192,14 +194,17 @@ func (u *holder) hold(count int, request string) {
 	<-u.ctx.Done()
 }
 
-// makeConsumers returns the names of those that the server allowed.
-func (u *holder) makeConsumers(count int) (names []string) {
+const logStream, feedStream = "LEDGER_EVENTS", "LEDGER_FEED"
+
+// makeConsumers returns the names of those that the server allowed. A filter gets each one's number for its %d.
+func (u *holder) makeConsumers(stream string, count int, filter string) (names []string) {
 	conn := must(nats.Connect(u.natsURL, nats.Token(u.secret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
 	defer conn.Close()
 	js := must(jetstream.New(conn))
 	for i := 0; i < count && u.ctx.Err() == nil; i++ {
 		name := fmt.Sprint("noise-", i)
-		if _, err := js.CreateConsumer(u.ctx, "LEDGER_EVENTS", jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckNonePolicy}); err == nil {
+		config := jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckNonePolicy, FilterSubject: strings.ReplaceAll(filter, "%d", fmt.Sprint(i))}
+		if _, err := js.CreateConsumer(u.ctx, stream, config); err == nil {
 			names = append(names, name)
 		}
 	}
@@ -222,11 +227,21 @@ func (u *holder) speakNATS(count int, line func(i int) string) {
 	_ = out.Flush()
 }
 
-func stallConsumers(_, reader *holder) {
+// pullEverything has each of some consumers ask for all that a stream has and will have, and reads none of it.
+func (u *holder) pullEverything(stream string, consumers int) {
 	const pull = `{"batch":1000000}`
-	for _, name := range reader.makeConsumers(40) {
-		reader.speakNATS(1, func(int) string {
-			return fmt.Sprintf("SUB _INBOX.%s 1\r\nPUB $JS.API.CONSUMER.MSG.NEXT.LEDGER_EVENTS.%[1]s _INBOX.%[1]s %d\r\n%s\r\n", name, len(pull), pull)
+	for _, name := range u.makeConsumers(stream, consumers, "") {
+		u.speakNATS(1, func(int) string {
+			return fmt.Sprintf("SUB _INBOX.%s 1\r\nPUB $JS.API.CONSUMER.MSG.NEXT.%s.%[1]s _INBOX.%[1]s %[3]d\r\n%s\r\n", name, stream, len(pull), pull)
+		})
+	}
+}
+
+func consumeBatches(stream string) func(admin, reader *holder) {
+	return func(admin, reader *holder) {
+		reader.pullEverything(stream, 1000)
+		admin.repeat(200*time.Millisecond, func(n int) bool {
+			return admin.sendBatch(batchSize, func(i int) string { return publishLake(n*batchSize + i) })
 		})
 	}
 }

@@ -101,7 +101,7 @@ func TestConsumersAreSharedAndNeverStopTheLedger(t *testing.T) {
 	s.Post(publishing("a"))
 	// These are kept in memory only to spare the disk. The slow tests restart on stored ones.
 	create := func(js jetstream.JetStream, name string) error {
-		_, err := js.CreateConsumer(ctx, "LEDGER_EVENTS", jetstream.ConsumerConfig{Durable: name, MemoryStorage: true})
+		_, err := js.CreateConsumer(ctx, "LEDGER_EVENTS", jetstream.ConsumerConfig{Durable: name, MemoryStorage: true, FilterSubject: "ledger." + name})
 		return err
 	}
 	server := asServer(t, s)
@@ -122,6 +122,45 @@ func TestConsumersAreSharedAndNeverStopTheLedger(t *testing.T) {
 		must.Do(server.DeleteConsumer(ctx, "LEDGER_EVENTS", fmt.Sprint("c", i)))
 	}
 	must.Do(create(greedy, "more"))
+}
+
+func TestOneMessageReachesFewOfATokensConsumers(t *testing.T) {
+	s, ctx := startLocked(t), t.Context()
+	ann, bob := jetStreamOf(s, newToken(t, s, "ann", events.RoleRead)), jetStreamOf(s, newToken(t, s, "bob", events.RoleRead))
+	set := func(js jetstream.JetStream, name string, filters ...string) error {
+		_, err := js.CreateOrUpdateConsumer(ctx, "LEDGER_FEED", jetstream.ConsumerConfig{Durable: name, MemoryStorage: true, FilterSubjects: filters})
+		return err
+	}
+	for i := range consumers.MaxAlike {
+		must.Do(set(ann, fmt.Sprint("c", i), "ledger.feed.*.a"))
+	}
+	must.Do(set(ann, "other", "ledger.feed.landed.b"))
+	wantRefusal(t, set(ann, "same", "ledger.feed.*.a"), "limit of 32 consumers that take")
+	wantRefusal(t, set(ann, "within", "ledger.feed.landed.c", "ledger.feed.landed.a"), "ledger.feed.landed.a")
+	wantRefusal(t, set(ann, "other", "ledger.feed.landed.a"), "limit of 32")
+	must.Do(set(ann, "c0", "ledger.feed.*.a"))
+	must.Do(set(bob, "bobs", "ledger.feed.*.a"))
+	must.Do(ann.DeleteConsumer(ctx, "LEDGER_FEED", "c0"))
+	must.Do(set(ann, "same", "ledger.feed.*.a"))
+}
+
+func TestOnlyLiveWatchesOfManyKeysCountAsAlike(t *testing.T) {
+	s, ctx := startLocked(t), t.Context()
+	s.Post(publishing("a"))
+	js := jetStreamOf(s, newToken(t, s, "ann", events.RoleRead))
+	latest := must.Get(js.KeyValue(ctx, "LEDGER_LATEST"))
+	for range 2 * consumers.MaxAlike {
+		must.Get(latest.Watch(ctx, "a"))
+		// This is what a client leaves behind that ends a watch by unsubscribing.
+		must.Get(js.CreatePushConsumer(ctx, "KV_LEDGER_LATEST", jetstream.ConsumerConfig{
+			DeliverSubject: nats.NewInbox(), FilterSubject: "$KV.LEDGER_LATEST.>", MemoryStorage: true, InactiveThreshold: time.Hour,
+		}))
+	}
+	for range consumers.MaxAlike {
+		must.Get(latest.WatchAll(ctx))
+	}
+	_, err := latest.WatchAll(ctx)
+	wantRefusal(t, err, "limit of 32")
 }
 
 // rawClient speaks the protocol itself, so that it can do what client libraries would not.
@@ -215,7 +254,7 @@ func fillLog(t *testing.T, s *ledgertest.Server, count int) {
 
 func TestReadersThatStopAreDroppedAndOthersReadOn(t *testing.T) {
 	s, ctx := startLocked(t), t.Context()
-	const commits, readers = 100, 40
+	const commits, readers = 100, consumers.MaxAlike
 	fillLog(t, s, commits)
 	secret := newToken(t, s, "stalled", events.RoleRead)
 	js := jetStreamOf(s, secret)

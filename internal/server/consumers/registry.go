@@ -50,9 +50,14 @@ type consumer struct {
 	owner string
 	// durable is set for a consumer that outlasts a restart of NATS, as none of the ledger's own does.
 	durable bool
+	filters []string
 	inbox   string
 	seen    time.Time
 	lease   *quota.Lease
+}
+
+func isDurable(info *jetstream.ConsumerInfo) bool {
+	return info.Config.Durable != "" || !info.Config.MemoryStorage
 }
 
 // New returns a registry of the named streams. The connection must be the ledger's own.
@@ -120,7 +125,7 @@ func (r *Registry) forgetExpired(ctx context.Context) error {
 func (r *Registry) remember(info *jetstream.ConsumerInfo, lease *quota.Lease) *consumer {
 	c := &consumer{
 		id: ID{info.Stream, info.Name}, owner: info.Config.Metadata[OwnerKey],
-		durable: info.Config.Durable != "" || !info.Config.MemoryStorage, seen: time.Now(), lease: lease,
+		durable: isDurable(info), filters: filtersOf(info.Config.FilterSubject, info.Config.FilterSubjects), seen: time.Now(), lease: lease,
 	}
 	if c.owner == "" && !c.durable {
 		return c // It is one of the ledger's own, which come and go unseen.

@@ -85,7 +85,11 @@ func (r *Registry) create(ctx context.Context, user User, subject string, id ID,
 		r.forget(id)
 		lease, err = r.reserve(ctx, user.Holder)
 	}
+	if err == nil {
+		err = r.limitFanOut(ctx, user.Holder, id, filtersOf(request.Config.FilterSubject, request.Config.FilterSubjects))
+	}
 	if err != nil {
+		lease.Release()
 		return nil, err
 	}
 	setOwner(request, existing, user.Holder)
