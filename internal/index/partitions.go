@@ -48,6 +48,10 @@ func (r *rows) walk(space key, p *plan, upper key, after []byte, descending bool
 			ok = r.next()
 			continue
 		}
+		if ranges == nil && r.isOfThePresent() {
+			ok = r.it.Prev()
+			continue
+		}
 		if ranges == nil {
 			offset = len(encoded)
 		}

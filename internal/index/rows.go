@@ -46,10 +46,15 @@ func (r *rows) seekAfter(prefix key, mark []byte) bool {
 	return r.seek(append(append(prefix.fork(), mark...), textEnd))
 }
 
+// isOfThePresent reports whether the current row is in a table whose keys have no older rows to pass over.
+func (r *rows) isOfThePresent() bool {
+	_, written := splitVersion(r.it.Key())
+	return written == 0
+}
+
 // next moves to the following key.
 func (r *rows) next() bool {
-	// A row of the present has no older ones to pass over.
-	if _, written := splitVersion(r.it.Key()); written == 0 {
+	if r.isOfThePresent() {
 		return r.it.Next()
 	}
 	return r.it.NextPrefix() && r.settle()
