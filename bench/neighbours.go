@@ -70,7 +70,7 @@ type holder struct {
 }
 
 func newHolder(ctx context.Context, s *server, name string) *holder {
-	return &holder{s, ctx, secretOf(name), &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}}
+	return &holder{s, ctx, secretOf(name), &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}}
 }
 
 func secretOf(name string) string { return "the-secret-of-" + name }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -39,6 +41,13 @@ var noises = []noise{
 	{"a million subscriptions", nil, subscribeEndlessly},
 	{"a backfill of 200,000 partitions", prepareBackfill, func(admin, _ *holder) { admin.try("POST", "/v1/backfills", `{"trigger":"wide"}`) }},
 	{"32 downloads of the whole log", prepareLake, func(_, reader *holder) { reader.readAgain(32, "/v1/audit/log") }},
+	{"32 downloads of the KV view", prepareLake, func(_, reader *holder) { reader.readAgain(32, "/v1/audit/views/latest") }},
+	{"32 writers of full batches", nil, writeBatches},
+	{"32 uploads of 64 MiB", nil, uploadFiles},
+	{"1,000 clients of latest", prepareLake, func(_, reader *holder) { reader.readAgain(1000, latestOfOne) }},
+	{"200 clients of 100 reads in one call", prepareLake, func(_, reader *holder) {
+		reader.readAgain(200, "/v1/reads?"+url.Values{"path": slices.Repeat([]string{latestOfOne}, 100)}.Encode())
+	}},
 	{"64 readers of coverage and full pages", prepareLake, func(_, reader *holder) {
 		reader.readAgain(64, "/v1/artifacts/lake/coverage", "/v1/artifacts/lake/partitions?limit=10000")
 	}},
@@ -158,15 +167,33 @@ func prepareBackfill(admin *holder) {
 	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"wide","output":"wide","inputs":[]}`)
 }
 
+const latestOfOne = "/v1/artifacts/lake/latest?p.date=2023-01-02&p.region=r0001"
+
+// crowd has many clients each make one call after another, which it tells its own number and that of the call.
+func (u *holder) crowd(clients int, call func(client, n int)) {
+	var calling sync.WaitGroup
+	for client := range clients {
+		calling.Go(func() { u.repeat(10*time.Millisecond, func(n int) bool { call(client, n); return true }) })
+	}
+	calling.Wait()
+}
+
 // readAgain has many clients each read one of the paths again and again.
 func (u *holder) readAgain(clients int, paths ...string) {
-	var readers sync.WaitGroup
-	for i := range clients {
-		readers.Go(func() {
-			u.repeat(10*time.Millisecond, func(int) bool { u.try("GET", paths[i%len(paths)], ""); return true })
-		})
-	}
-	readers.Wait()
+	u.crowd(clients, func(client, _ int) { u.try("GET", paths[client%len(paths)], "") })
+}
+
+func writeBatches(admin, _ *holder) {
+	const clients = 32
+	admin.crowd(clients, func(client, n int) {
+		admin.sendBatch(batchSize, func(i int) string { return publishLake(((n*clients+client)*batchSize + i) % (side * side)) })
+	})
+}
+
+func uploadFiles(admin, _ *holder) {
+	content := strings.Repeat("x", 64<<20)
+	// The server stores all of a file before it can find that the digest is wrong.
+	admin.crowd(32, func(client, n int) { admin.do("PUT", fmt.Sprintf("/v1/files/sha256:%032x%032x", client, n), content) })
 }
 
 func (u *holder) head(path string) string {

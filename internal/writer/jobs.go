@@ -2,7 +2,9 @@ package writer
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/partledger/partledger/events"
 )
@@ -16,6 +18,14 @@ const (
 	fewJobs      = 4
 )
 
+// A large batch holds the writer for longer than any other job. So it joins no other actor's group and,
+// while another has had a small write within othersActiveFor, the next waits for as long as it took.
+const (
+	largeBatch      = 100
+	othersActiveFor = time.Second
+	longestRest     = 50 * time.Millisecond
+)
+
 var errFull = events.Busy("the writer is at its limit of %s waiting writes; try again shortly", events.FormatCount(MaxWaitingJobs))
 
 // job is work that waits for the writer's turn.
@@ -23,6 +33,8 @@ type job struct {
 	ctx   context.Context
 	actor string
 	work  func(*Group) error
+	// large is set for a batch of at least largeBatch requests.
+	large bool
 	// admitted is set for the ledger's own work, and for the rest of a batch, which are never refused.
 	admitted bool
 	// atomic gives the job a group to itself, which is thrown away if the job is refused.
@@ -42,6 +54,11 @@ type jobQueue struct {
 	// turns lists the actors that have a job waiting.
 	turns []string
 	count int
+
+	// bulkActor sent the last large batch, and othersSeen is when another last had a small write served.
+	bulkActor  string
+	othersSeen time.Time
+	resting    bool
 }
 
 func newJobQueue() *jobQueue {
@@ -63,23 +80,50 @@ func (q *jobQueue) push(j *job) error {
 	return nil
 }
 
-// pop returns the next job, or nil.
-func (q *jobQueue) pop() *job {
+// pop returns the next job that may join a group, or nil. first began the group, and is nil for a new one.
+// An actor whose job may not join keeps its place, and so begins the next.
+func (q *jobQueue) pop(first *job) *job {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	if q.count == 0 {
+	i := slices.IndexFunc(q.turns, func(actor string) bool {
+		j := q.byActor[actor][0]
+		if j.large && q.resting {
+			return false
+		}
+		return first == nil || !j.atomic && (!j.large || actor == first.actor)
+	})
+	if i < 0 {
 		return nil
 	}
-	actor := q.turns[0]
+	actor := q.turns[i]
 	own := q.byActor[actor]
 	j := own[0]
-	own[0], q.turns, q.count = nil, q.turns[1:], q.count-1
+	own[0], q.turns, q.count = nil, slices.Delete(q.turns, i, i+1), q.count-1
 	if len(own) == 1 {
 		delete(q.byActor, actor)
 	} else {
 		q.byActor[actor], q.turns = own[1:], append(q.turns, actor)
 	}
+	if j.large {
+		q.bulkActor = actor
+	} else if actor != q.bulkActor && actor != ledgerActor {
+		q.othersSeen = time.Now()
+	}
 	return j
+}
+
+// restAfter holds large batches back after a group with one that took so long, if others are writing.
+func (q *jobQueue) restAfter(took time.Duration) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.resting = time.Since(q.othersSeen) < othersActiveFor; q.resting {
+		time.AfterFunc(min(took, longestRest), func() {
+			q.mutex.Lock()
+			defer q.mutex.Unlock()
+			q.resting = false
+			signal(q.arrived)
+		})
+	}
 }
 
 func (q *jobQueue) len() int {

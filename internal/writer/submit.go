@@ -31,7 +31,7 @@ func (w *Writer) Submit(ctx context.Context, s Submission) ([]events.Verdict, er
 	b := newBatch(s)
 	b.findings, b.othersWait = findings{}, func() bool { return w.jobs.len() > 0 }
 	for admitted := false; len(b.verdicts) < len(s.Requests); admitted = true {
-		err := w.do(&job{ctx: ctx, actor: s.Actor, work: b.judge, admitted: admitted, atomic: s.Atomic})
+		err := w.do(&job{ctx: ctx, actor: s.Actor, work: b.judge, large: len(s.Requests)-len(b.verdicts) >= largeBatch, admitted: admitted, atomic: s.Atomic})
 		if err != nil && !errors.Is(err, errUndone) {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -143,22 +144,19 @@ func (w *Writer) Run(ctx context.Context) error {
 	err := g.loadQueue()
 	g.tx.Abort()
 	w.queue = g.queue
-	var next *job
 	for err == nil {
-		if next == nil {
-			next = w.nextJob(ctx.Done(), nil)
-		}
+		first := w.nextJob(nil, ctx.Done(), nil)
 		if err = ctx.Err(); err == nil {
-			next, err = w.runGroup(ctx, next)
+			err = w.runGroup(ctx, first)
 		}
 	}
 	return err
 }
 
-// nextJob waits for a job, and returns nil once either channel yields.
-func (w *Writer) nextJob(done <-chan struct{}, timeout <-chan time.Time) *job {
+// nextJob waits for a job that may join the group of first, and returns nil once either channel yields.
+func (w *Writer) nextJob(first *job, done <-chan struct{}, timeout <-chan time.Time) *job {
 	for {
-		if j := w.jobs.pop(); j != nil {
+		if j := w.jobs.pop(first); j != nil {
 			return j
 		}
 		select {
@@ -178,27 +176,27 @@ func (w *Writer) newGroup() *Group {
 	return g
 }
 
-// runGroup commits one group. An atomic job has a group to itself, so one that
-// comes up is returned for the next.
-func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err error) {
-	g := w.newGroup()
+// runGroup commits one group. An atomic job has a group to itself.
+func (w *Writer) runGroup(ctx context.Context, first *job) error {
+	g, began := w.newGroup(), time.Now()
 	g.tentative = first.atomic
 	var jobs []*job
-	for j := first; j != nil; j = w.waiting(g, len(jobs)) {
-		if j != first && j.atomic {
-			leftOver = j
-			break
+	defer func() {
+		if slices.ContainsFunc(jobs, func(j *job) bool { return j.large }) {
+			w.jobs.restAfter(time.Since(began))
 		}
+	}()
+	for j := first; j != nil; j = w.waiting(g, first, len(jobs)) {
 		jobs = append(jobs, j)
 		if err := j.run(g); err != nil {
 			g.tx.Abort()
 			j.done <- err
-			return nil, err
+			return err
 		}
 	}
 	if g.tentative && first.refusal != nil {
 		g.tx.Abort()
-		return nil, w.answer(jobs)
+		return w.answer(jobs)
 	}
 	for i := 0; g.tentative && i < len(g.events); i++ {
 		w.queue.Apply(g.events[i], g.clock.Elapsed)
@@ -207,18 +205,18 @@ func (w *Writer) runGroup(ctx context.Context, first *job) (leftOver *job, err e
 	commits, err := w.store(ctx, g)
 	if err != nil {
 		g.tx.Abort()
-		return nil, err
+		return err
 	}
 	// The events are durable, so their senders need not wait for the index.
 	w.crowd, w.answered = len(jobs)+w.jobs.len(), time.Now()
 	err = w.answer(jobs)
 	if failure := g.tx.Commit(commits); failure != nil {
-		return nil, fmt.Errorf("%w: %w", ErrIndex, failure)
+		return fmt.Errorf("%w: %w", ErrIndex, failure)
 	}
 	if w.timers.Observe(g.events) {
 		signal(w.timersChanged)
 	}
-	return leftOver, err
+	return err
 }
 
 func (j *job) run(g *Group) error {
@@ -233,7 +231,7 @@ func (j *job) run(g *Group) error {
 }
 
 // waiting returns another job for the group, or nil once it should close.
-func (w *Writer) waiting(g *Group, taken int) *job {
+func (w *Writer) waiting(g *Group, first *job, taken int) *job {
 	if g.tentative || g.size >= groupBytes || taken >= MaxWaitingJobs || g.overdue() {
 		return nil
 	}
@@ -241,11 +239,11 @@ func (w *Writer) waiting(g *Group, taken int) *job {
 		// Joining this group costs a request less than an fsync of its own. So
 		// those just answered get a moment to return, and those half read to finish.
 		if left := regroupWait - time.Since(w.answered); left > 0 && taken < w.crowd {
-			return w.nextJob(nil, time.After(left))
+			return w.nextJob(first, nil, time.After(left))
 		}
 		runtime.Gosched()
 	}
-	return w.jobs.pop()
+	return w.jobs.pop(first)
 }
 
 func (w *Writer) store(ctx context.Context, g *Group) ([]*events.Commit, error) {

@@ -48,8 +48,7 @@ func (g *Group) zonesFor(d *events.Declare, artifact *index.Artifact) (zones par
 
 // RecordZones opens a term, before [Writer.Run] and before triggers read any window.
 func (w *Writer) RecordZones(ctx context.Context) error {
-	_, err := w.runGroup(ctx, &job{ctx: ctx, work: (*Group).recordZones, done: make(chan error, 1)})
-	return err
+	return w.runGroup(ctx, &job{ctx: ctx, work: (*Group).recordZones, done: make(chan error, 1)})
 }
 
 // AssumeZones gives an index that has no writer, such as that of a replayed
