@@ -36,13 +36,24 @@ var noises = []noise{
 	{"4,096 idle connections without a token", nil, func(_, reader *holder) { reader.hold(4096, "GET /healthz HTTP/1.1\r\nHost: bench\r\n\r\n") }},
 	{"1,000 durable consumers of quiet artifacts", nil, func(_, reader *holder) { reader.makeConsumers(feedStream, 1000, "ledger.feed.landed.quiet%d") }},
 	{"40 pull consumers that stop reading", prepareLake, func(_, reader *holder) { reader.pullEverything(logStream, 40) }},
-	{"1,000 consumers of the log, as batches land", nil, consumeBatches(logStream)},
-	{"1,000 consumers of the feed, as batches land", nil, consumeBatches(feedStream)},
+	{"1,000 consumers of the log, as batches land", nil, besideBatches(func(_, reader *holder) { reader.pullEverything(logStream, 1000) })},
+	{"1,000 consumers of the feed, as batches land", nil, besideBatches(func(_, reader *holder) { reader.pullEverything(feedStream, 1000) })},
 	{"a million subscriptions", nil, subscribeEndlessly},
 	{"a backfill of 200,000 partitions", prepareBackfill, func(admin, _ *holder) { admin.try("POST", "/v1/backfills", `{"trigger":"wide"}`) }},
 	{"32 downloads of the whole log", prepareLake, func(_, reader *holder) { reader.readAgain(32, "/v1/audit/log") }},
 	{"32 downloads of the KV view", prepareLake, func(_, reader *holder) { reader.readAgain(32, "/v1/audit/views/latest") }},
 	{"32 writers of full batches", nil, writeBatches},
+	{"32 writers of full batches that each make a run", prepareCopy, writeBatches},
+	{"1,000 writers", nil, func(admin, _ *holder) {
+		admin.crowd(1000, func(client, n int) { admin.try("POST", "/v1/events", publishLake(n%side*side+client)) })
+	}},
+	{"1,000 workers of one trigger, as batches land", prepareCopy, besideBatches(func(admin, _ *holder) { admin.crowd(1000, admin.workCopy) })},
+	{"1,000 watchers, as batches land", nil, besideBatches(func(_, reader *holder) { reader.readAgain(1000, "/v1/watch?artifact=lake") })},
+	{"1,000 waits, as batches land", prepareCopy, besideBatches(func(_, reader *holder) {
+		reader.crowd(1000, func(client, _ int) {
+			reader.do("GET", "/v1/artifacts/lake/wait?timeout=60s&p.region="+regions[client], "")
+		})
+	})},
 	{"32 uploads of 64 MiB", nil, uploadFiles},
 	{"1,000 clients of latest", prepareLake, func(_, reader *holder) { reader.readAgain(1000, latestOfOne) }},
 	{"200 clients of 100 reads in one call", prepareLake, func(_, reader *holder) {
@@ -264,12 +275,33 @@ func (u *holder) pullEverything(stream string, consumers int) {
 	}
 }
 
-func consumeBatches(stream string) func(admin, reader *holder) {
+// besideBatches gives a load a second's start, and then lands five full batches a second.
+func besideBatches(load func(admin, reader *holder)) func(admin, reader *holder) {
 	return func(admin, reader *holder) {
-		reader.pullEverything(stream, 1000)
+		var loading sync.WaitGroup
+		defer loading.Wait()
+		loading.Go(func() { load(admin, reader) })
+		time.Sleep(time.Second)
 		admin.repeat(200*time.Millisecond, func(n int) bool {
 			return admin.sendBatch(batchSize, func(i int) string { return publishLake(n*batchSize + i) })
 		})
+	}
+}
+
+func prepareCopy(admin *holder) {
+	for _, artifact := range []string{"lake", "copy"} {
+		admin.mustPost("/v1/events", `{"type":"declare","artifact":%q,"keys":{"date":{"kind":"day","start":%q,"end":%q},"region":{"kind":"static","keys":%s}}}`,
+			artifact, days[0], days[side], quoted(regions[:side]))
+	}
+	admin.mustPost("/v1/events", `{"type":"trigger.set","trigger":"copy","output":"copy","inputs":[{"artifact":"lake"}],"concurrency":1000}`)
+}
+
+func (u *holder) workCopy(_, _ int) {
+	var run struct {
+		ID string `json:"id"`
+	}
+	if answer, done := u.try("POST", "/v1/triggers/copy/claim?wait=30s", ""); done && json.Unmarshal(answer, &run) == nil {
+		u.try("POST", "/v1/runs/"+run.ID+"/finish", `{"attempt":1,"ok":true}`)
 	}
 }
 

@@ -2,6 +2,7 @@ package triggers
 
 import (
 	"context"
+	"slices"
 
 	"github.com/partledger/partledger/internal/index"
 )
@@ -105,31 +106,43 @@ func (c *Consumer) Step(ctx context.Context) error {
 	return nil
 }
 
+// readCauses reads ahead of what one step can decide, so that a trigger with a flood of causes falls behind alone.
 func (c *Consumer) readCauses() error {
-	head := c.head()
-	read, reached, err := head.Causes(c.read, c.Batch, func(artifact string) bool { return head.EverReaders(artifact) != nil })
-	if err != nil {
-		return err
-	}
-	offered := 0
-	for _, event := range read {
-		causes, err := causesOf(head, event, "")
+	head, budget := c.head(), 16*c.Batch
+	for budget > 0 && c.read < head.Position() {
+		read, reached, err := head.Causes(c.read, c.Batch, func(artifact string) bool { return c.awaitsEventsOf(head, artifact) })
 		if err != nil {
 			return err
 		}
-		for _, next := range causes {
-			if c.only == nil || c.only[next.trigger.Name] {
-				c.backlogOf(next.trigger.Name, next.position).offer(next)
+		for _, event := range read {
+			causes, err := causesOf(head, event, "")
+			if err != nil {
+				return err
+			}
+			for _, next := range causes {
+				if c.only == nil || c.only[next.trigger.Name] {
+					c.backlogOf(next.trigger.Name, next.position).offer(next)
+				}
+			}
+			// One artifact may have thousands of readers, so each of them counts.
+			if budget -= max(1, len(causes)); budget <= 0 {
+				reached = event.Position
+				break
 			}
 		}
-		// One artifact may have thousands of readers, so the step reads no more once they add up.
-		if offered += len(causes); offered >= 16*c.Batch {
-			reached = event.Position
-			break
-		}
+		c.read = reached
 	}
-	c.read = reached
 	return nil
+}
+
+// awaitsEventsOf reports whether any backlog would take an artifact's next events. One that is
+// behind reads them by itself later, so a flood of them delays no other trigger's causes.
+func (c *Consumer) awaitsEventsOf(head index.View, artifact string) bool {
+	isBehind := func(trigger string) bool { b := c.backlogs[trigger]; return b != nil && b.unread > 0 }
+	if readers := head.EverReaders(artifact); !slices.ContainsFunc(readers, isBehind) {
+		return readers != nil
+	}
+	return slices.ContainsFunc(head.ReadersSince(artifact, c.read), func(t index.Tenure) bool { return !isBehind(t.Trigger.Name) })
 }
 
 func (c *Consumer) backlogOf(trigger string, position uint64) *backlog {

@@ -29,6 +29,15 @@ func NewShare(reads int) Share {
 	return Share{rate.NewLimiter(rate.Limit(reads)*rate.Limit(time.Second), int(2*longestSlice))}
 }
 
+// Pay waits, at most until ctx ends, for as long as others need in return for some time that was used.
+func (s Share) Pay(ctx context.Context, used time.Duration) {
+	if delay := s.nanoseconds.ReserveN(time.Now(), int(min(used, longestSlice))).Delay(); delay > 0 {
+		_ = retry.Sleep(ctx, delay) // The caller looks at ctx itself.
+	} else {
+		runtime.Gosched()
+	}
+}
+
 // read may be worked on by several goroutines, which then pause together.
 type read struct {
 	Share
@@ -43,8 +52,8 @@ func (s Share) Join(ctx context.Context) context.Context {
 	return context.WithValue(ctx, readKey{}, &read{Share: s})
 }
 
-// Pause pays for the time since the read's last pause, by waiting if others need it,
-// and returns the context's error. Work that has joined no share never waits.
+// Pause pays for the time since the read's last pause, and returns the
+// context's error. Work that has joined no share never waits.
 func Pause(ctx context.Context) error {
 	r, joined := ctx.Value(readKey{}).(*read)
 	if !joined {
@@ -55,11 +64,7 @@ func Pause(ctx context.Context) error {
 	if now := time.Now(); r.resumed.IsZero() {
 		r.resumed = now
 	} else if ran := now.Sub(r.resumed); ran >= slice {
-		if delay := r.nanoseconds.ReserveN(now, int(min(ran, longestSlice))).DelayFrom(now); delay > 0 {
-			_ = retry.Sleep(ctx, delay) // It fails as the context does.
-		} else {
-			runtime.Gosched()
-		}
+		r.Pay(ctx, ran)
 		r.resumed = time.Now()
 	}
 	return ctx.Err()

@@ -225,6 +225,28 @@ func TestABusyTriggerHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+func TestAFloodOfOneTriggersCausesDelaysNoOther(t *testing.T) {
+	const hours = 20_000
+	s := withHours(t, 0)
+	s.do(setWindow(0), setBystander)
+	s.catchUp()
+	start := s.index.Head().Position
+	s.turn(func(g *Group) error {
+		for n := range hours {
+			must.Get(g.Judge(&events.Publish{Artifact: "raw", Partitions: partition.Values{"hour": {Text: hourText(n)}}}))
+		}
+		return nil
+	})
+	s.do(`{"type":"publish","artifact":"other"}`)
+	s.stepsUntil("bystander")
+	if made := len(s.runsMade(start)); made > hours/10 {
+		t.Errorf("the bystander waited for %d runs", made)
+	}
+	if s.catchUp(); len(s.runsMade(start)) != hours+1 {
+		t.Errorf("%d landings made %d runs", hours+1, len(s.runsMade(start)))
+	}
+}
+
 // withoutCatchingUp is consequences for a consumer that is in the middle of its work.
 func (s *simulation) withoutCatchingUp(requests ...string) (runs []string, steps int) {
 	position, reads := s.index.Head().Position, s.reads

@@ -23,7 +23,7 @@ const (
 const (
 	largeBatch      = 100
 	othersActiveFor = time.Second
-	longestRest     = 50 * time.Millisecond
+	longestRest     = 100 * time.Millisecond
 )
 
 var errFull = events.Busy("the writer is at its limit of %s waiting writes; try again shortly", events.FormatCount(MaxWaitingJobs))

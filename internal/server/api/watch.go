@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -87,15 +86,25 @@ func (c *call) nextChunk(ctx context.Context, view index.View, q *index.HistoryQ
 	}
 	defer c.endTurn()
 	var reached uint64
+	var began time.Time
 	err = c.readLightly(ctx, view, func(view index.View) error {
-		chunk, reached = buffer[:0], max(q.After, view.Position())
-		return view.History(*q, func(entry *index.Entry) bool {
-			if chunk = fmt.Appendf(chunk, "id: %d\ndata: %s\n\n", entry.Position, entry.Raw); len(chunk) >= watchChunkBytes {
+		chunk, reached, began = buffer[:0], max(q.After, view.Position()), time.Now()
+		var failure error
+		err := view.History(*q, func(entry *index.Entry) bool {
+			// Each event counts as a step, so a thousand watchers take turns over a batch.
+			failure = view.Step()
+			chunk = append(strconv.AppendUint(append(chunk, "id: "...), entry.Position, 10), "\ndata: "...)
+			if chunk = append(append(chunk, entry.Raw...), "\n\n"...); len(chunk) >= watchChunkBytes {
 				reached = entry.Position
 			}
-			return len(chunk) < watchChunkBytes
+			return failure == nil && len(chunk) < watchChunkBytes
 		})
+		return cmp.Or(err, failure)
 	})
+	// A chunk is too short to be paced as it is read, and sending it costs as much again.
+	if c.held.turn != nil {
+		c.server.quotas.processors.Pay(ctx, 2*time.Since(began))
+	}
 	q.After = reached
 	return chunk, err
 }
