@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,8 +10,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // noise is a load that looks hostile and is legal. It goes on until the holders' context ends.
@@ -54,6 +48,21 @@ var noises = []noise{
 			reader.do("GET", "/v1/artifacts/lake/wait?timeout=60s&p.region="+regions[client], "")
 		})
 	})},
+	{"publishes over NATS that wait for no answer", nil, func(admin, _ *holder) {
+		admin.speakNATS(side*side, func(i int) string {
+			return fmt.Sprintf("PUB ledger.events.admin %d\r\n%s\r\n", len(publishLake(i)), publishLake(i))
+		})
+	}},
+	{"32 dry runs of full batches", prepareLake, func(admin, _ *holder) {
+		batch := lines(0, batchSize, func(i int) string { return publishLake(lakeVersions + i) })
+		admin.crowd(32, func(_, _ int) { admin.try("POST", "/v1/events/batch?dry_run=true", batch) })
+	}},
+	{"32 writers of 5,000 keys each", nil, func(admin, _ *holder) {
+		admin.crowd(32, func(client, n int) {
+			admin.try("POST", "/v1/events", fmt.Sprintf(`{"type":"keys.add","set":"s%d-%d","keys":%s}`, client, n, quoted(strings.Fields(lines(0, 5000, device)))))
+		})
+	}},
+	{"64 readers of the status and metrics of 10,000 artifacts", prepareMany, func(_, reader *holder) { reader.readAgain(64, "/v1/status", "/metrics") }},
 	{"32 uploads of 64 MiB", nil, uploadFiles},
 	{"1,000 clients of latest", prepareLake, func(_, reader *holder) { reader.readAgain(1000, latestOfOne) }},
 	{"200 clients of 100 reads in one call", prepareLake, func(_, reader *holder) {
@@ -172,6 +181,12 @@ func askLatestAndLeave(_, reader *holder) {
 	})
 }
 
+func prepareMany(admin *holder) {
+	admin.fill(10_000, func(i int) string {
+		return fmt.Sprintf(`{"type":"declare","artifact":"many%d","keys":{"date":{"kind":"day","start":%q,"due":"6h"}}}`, i, days[0])
+	})
+}
+
 func prepareBackfill(admin *holder) {
 	admin.mustPost("/v1/events", `{"type":"declare","artifact":"wide","keys":{"date":{"kind":"day","start":%q,"end":%q},"region":{"kind":"static","keys":%s}}}`,
 		days[0], days[side], quoted(regions[:200]))
@@ -179,20 +194,6 @@ func prepareBackfill(admin *holder) {
 }
 
 const latestOfOne = "/v1/artifacts/lake/latest?p.date=2023-01-02&p.region=r0001"
-
-// crowd has many clients each make one call after another, which it tells its own number and that of the call.
-func (u *holder) crowd(clients int, call func(client, n int)) {
-	var calling sync.WaitGroup
-	for client := range clients {
-		calling.Go(func() { u.repeat(10*time.Millisecond, func(n int) bool { call(client, n); return true }) })
-	}
-	calling.Wait()
-}
-
-// readAgain has many clients each read one of the paths again and again.
-func (u *holder) readAgain(clients int, paths ...string) {
-	u.crowd(clients, func(client, _ int) { u.try("GET", paths[client%len(paths)], "") })
-}
 
 func writeBatches(admin, _ *holder) {
 	const clients = 32
@@ -205,74 +206,6 @@ func uploadFiles(admin, _ *holder) {
 	content := strings.Repeat("x", 64<<20)
 	// The server stores all of a file before it can find that the digest is wrong.
 	admin.crowd(32, func(client, n int) { admin.do("PUT", fmt.Sprintf("/v1/files/sha256:%032x%032x", client, n), content) })
-}
-
-func (u *holder) head(path string) string {
-	return fmt.Sprintf("GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n", path, u.secret)
-}
-
-// connect opens a connection that closes when the load ends. It is nil once the server has stopped.
-func (u *holder) connect(url string) net.Conn {
-	_, address, _ := strings.Cut(url, "://")
-	conn, err := net.Dial("tcp", address)
-	if err != nil {
-		return nil
-	}
-	context.AfterFunc(u.ctx, func() { _ = conn.Close() })
-	return conn
-}
-
-// hold sends a request on each of many connections, and leaves them open and unread until the load ends.
-func (u *holder) hold(count int, request string) {
-	for range count {
-		if conn := u.connect(u.url); conn != nil {
-			_, _ = io.WriteString(conn, request)
-		}
-	}
-	<-u.ctx.Done()
-}
-
-const logStream, feedStream = "LEDGER_EVENTS", "LEDGER_FEED"
-
-// makeConsumers returns the names of those that the server allowed. A filter gets each one's number for its %d.
-func (u *holder) makeConsumers(stream string, count int, filter string) (names []string) {
-	conn := must(nats.Connect(u.natsURL, nats.Token(u.secret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
-	defer conn.Close()
-	js := must(jetstream.New(conn))
-	for i := 0; i < count && u.ctx.Err() == nil; i++ {
-		name := fmt.Sprint("noise-", i)
-		config := jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckNonePolicy, FilterSubject: strings.ReplaceAll(filter, "%d", fmt.Sprint(i))}
-		if _, err := js.CreateConsumer(u.ctx, stream, config); err == nil {
-			names = append(names, name)
-		}
-	}
-	log.Printf("the server allowed %d of %d consumers", len(names), count)
-	return names
-}
-
-// speakNATS sends lines of the NATS protocol until the server refuses, and reads nothing but its greeting.
-func (u *holder) speakNATS(count int, line func(i int) string) {
-	conn := u.connect(u.natsURL)
-	if conn == nil {
-		return
-	}
-	_, err := bufio.NewReader(conn).ReadString('\n')
-	out := bufio.NewWriter(conn)
-	_, _ = fmt.Fprintf(out, "CONNECT {\"verbose\":false,\"headers\":true,\"auth_token\":%q}\r\n", u.secret)
-	for i := 0; i < count && err == nil; i++ {
-		_, err = out.WriteString(line(i))
-	}
-	_ = out.Flush()
-}
-
-// pullEverything has each of some consumers ask for all that a stream has and will have, and reads none of it.
-func (u *holder) pullEverything(stream string, consumers int) {
-	const pull = `{"batch":1000000}`
-	for _, name := range u.makeConsumers(stream, consumers, "") {
-		u.speakNATS(1, func(int) string {
-			return fmt.Sprintf("SUB _INBOX.%s 1\r\nPUB $JS.API.CONSUMER.MSG.NEXT.%s.%[1]s _INBOX.%[1]s %[3]d\r\n%s\r\n", name, stream, len(pull), pull)
-		})
-	}
 }
 
 // besideBatches gives a load a second's start, and then lands five full batches a second.
@@ -302,11 +235,5 @@ func (u *holder) workCopy(_, _ int) {
 	}
 	if answer, done := u.try("POST", "/v1/triggers/copy/claim?wait=30s", ""); done && json.Unmarshal(answer, &run) == nil {
 		u.try("POST", "/v1/runs/"+run.ID+"/finish", `{"attempt":1,"ok":true}`)
-	}
-}
-
-func subscribeEndlessly(_, reader *holder) {
-	for c := range 100 {
-		reader.speakNATS(10_000, func(i int) string { return fmt.Sprintf("SUB _INBOX.noise%d-%d %[2]d\r\n", c, i) })
 	}
 }

@@ -18,12 +18,12 @@ const (
 	fewJobs      = 4
 )
 
-// A large batch holds the writer for longer than any other job. So it joins no other actor's group and,
-// while another has had a small write within othersActiveFor, the next waits for as long as it took.
+// A large job holds the writer for long. So it joins no other actor's group and, while another
+// has had a small write within othersActiveFor, the next waits for as long as it took.
 const (
-	largeBatch      = 100
-	othersActiveFor = time.Second
-	longestRest     = 100 * time.Millisecond
+	largeBatch, largeEventBytes = 100, 16 << 10
+	othersActiveFor             = time.Second
+	longestRest                 = 100 * time.Millisecond
 )
 
 var errFull = events.Busy("the writer is at its limit of %s waiting writes; try again shortly", events.FormatCount(MaxWaitingJobs))
@@ -33,7 +33,7 @@ type job struct {
 	ctx   context.Context
 	actor string
 	work  func(*Group) error
-	// large is set for a batch of at least largeBatch requests.
+	// large is set for a batch of largeBatch requests, and for the job after one whose events had largeEventBytes.
 	large bool
 	// admitted is set for the ledger's own work, and for the rest of a batch, which are never refused.
 	admitted bool
@@ -55,7 +55,7 @@ type jobQueue struct {
 	turns []string
 	count int
 
-	// bulkActor sent the last large batch, and othersSeen is when another last had a small write served.
+	// bulkActor sent the last large job, and othersSeen is when another last had a small write served.
 	bulkActor  string
 	othersSeen time.Time
 	resting    bool
@@ -104,15 +104,27 @@ func (q *jobQueue) pop(first *job) *job {
 	} else {
 		q.byActor[actor], q.turns = own[1:], append(q.turns, actor)
 	}
-	if j.large {
-		q.bulkActor = actor
-	} else if actor != q.bulkActor && actor != ledgerActor {
-		q.othersSeen = time.Now()
-	}
 	return j
 }
 
-// restAfter holds large batches back after a group with one that took so long, if others are writing.
+// note learns from the size of a job's events what its actor is doing.
+func (q *jobQueue) note(j *job, eventBytes int) {
+	if j.actor == ledgerActor {
+		return
+	}
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if waiting := q.byActor[j.actor]; eventBytes >= largeEventBytes && len(waiting) > 0 {
+		waiting[0].large = true
+	}
+	if j.large || eventBytes >= largeEventBytes {
+		q.bulkActor = j.actor
+	} else if j.actor != q.bulkActor {
+		q.othersSeen = time.Now()
+	}
+}
+
+// restAfter holds large jobs back after a group with one that took so long, if others are writing.
 func (q *jobQueue) restAfter(took time.Duration) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()

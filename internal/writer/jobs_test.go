@@ -23,6 +23,7 @@ func queueOf(jobs string) *jobQueue {
 func takeGroup(q *jobQueue) (actors string) {
 	first := q.pop(nil)
 	for j := first; j != nil; j = q.pop(first) {
+		q.note(j, 0)
 		if actors += j.actor; j.large || j.atomic {
 			break
 		}
@@ -44,6 +45,14 @@ func TestAllSmallWritesGoBetweenTwoLargeBatches(t *testing.T) {
 		if got := strings.Join(groups, " "); got != want {
 			t.Errorf("%s: got the groups %s, want %s", jobs, got, want)
 		}
+	}
+}
+
+func TestALargeRequestMakesItsSendersNextWaitLikeABatch(t *testing.T) {
+	q := queueOf("a a a b b")
+	q.note(q.pop(nil), largeEventBytes)
+	if got := takeGroup(q) + " " + takeGroup(q) + " " + takeGroup(q); got != "bb a a" {
+		t.Errorf("got the groups %s", got)
 	}
 }
 

@@ -187,12 +187,14 @@ func (w *Writer) runGroup(ctx context.Context, first *job) error {
 		}
 	}()
 	for j := first; j != nil; j = w.waiting(g, first, len(jobs)) {
+		size := g.size
 		jobs = append(jobs, j)
 		if err := j.run(g); err != nil {
 			g.tx.Abort()
 			j.done <- err
 			return err
 		}
+		w.jobs.note(j, g.size-size)
 	}
 	if g.tentative && first.refusal != nil {
 		g.tx.Abort()

@@ -5,14 +5,18 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/server/impact"
 	"github.com/partledger/partledger/internal/writer"
 )
 
-// addedKeysSteps is how much reading may go into the impact that a keys.add is answered with.
-const addedKeysSteps = 1024
+// The impact that a keys.add is answered with may take so much reading, and delay the write by so long a wait for a turn.
+const (
+	addedKeysSteps = 1024
+	addedKeysWait  = 250 * time.Millisecond
+)
 
 // submitWithImpact is the ledger's Submit, which also fills in the rest of an answer where there is any.
 func (c *call) submitWithImpact(ctx context.Context, s writer.Submission, answer *events.BatchAnswer) ([]events.Verdict, error) {
@@ -25,6 +29,13 @@ func (c *call) submitWithImpact(ctx context.Context, s writer.Submission, answer
 	case c.server.Ledger.Replays():
 	case asked, s.DryRun && slices.ContainsFunc(s.Requests, func(r events.Request) bool { return r.Kind().Defines() }):
 		return c.plan(ctx, s, answer)
+	case s.DryRun:
+		var verdicts []events.Verdict
+		err := c.inOneTurn(ctx, func() (err error) {
+			verdicts, err = c.server.Ledger.Submit(ctx, s)
+			return err
+		})
+		return verdicts, err
 	case addsUndatedKeys(s.Requests):
 		answer.Impact = c.estimate(ctx, s)
 	}
@@ -69,8 +80,13 @@ func (c *call) estimate(ctx context.Context, s writer.Submission) (found *events
 		}
 		return nil
 	}
-	_, err := c.server.Ledger.DryRun(ctx, s, func(g *writer.Group) (err error) {
-		found, err = impact.Measure(ctx, g, c.caller, step)
+	waiting, stop := context.WithTimeout(ctx, addedKeysWait)
+	defer stop()
+	err := c.inOneTurn(waiting, func() error {
+		_, err := c.server.Ledger.DryRun(ctx, s, func(g *writer.Group) (err error) {
+			found, err = impact.Measure(ctx, g, c.caller, step)
+			return err
+		})
 		return err
 	})
 	if err != nil && !errors.Is(err, errNotLight) {
