@@ -142,7 +142,7 @@ func (c *Consumer) awaitsEventsOf(head index.View, artifact string) bool {
 	if readers := head.EverReaders(artifact); !slices.ContainsFunc(readers, isBehind) {
 		return readers != nil
 	}
-	return slices.ContainsFunc(head.ReadersSince(artifact, c.read), func(t index.Tenure) bool { return !isBehind(t.Trigger.Name) })
+	return slices.ContainsFunc(head.ReadersSince(artifact, c.read), func(t index.Tenure) bool { return !isBehind(t.Name) })
 }
 
 func (c *Consumer) backlogOf(trigger string, position uint64) *backlog {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/partledger/partledger/events"
@@ -15,6 +16,8 @@ const (
 	// writerWait is how long a read or write waits for there to be a writer.
 	writerWait = 8 * time.Second
 	retryPause = 50 * time.Millisecond
+
+	documentsPerYield = 64
 )
 
 // Submit has validated requests judged by the writer, wherever it is, and
@@ -142,6 +145,10 @@ func (l *Ledger) SubmitJSON(ctx context.Context, from Sender, documents [][]byte
 	}
 	var rejected map[int]events.Verdict
 	for i, document := range documents {
+		// Dozens of batches may arrive at once, and Go would let each be parsed whole before anything else runs.
+		if i%documentsPerYield == documentsPerYield-1 {
+			runtime.Gosched()
+		}
 		request, err := from.Parse(i, document)
 		if err == nil && from.Permit != nil {
 			err = from.Permit(request)

@@ -18,7 +18,9 @@ type batch struct {
 	// findings and othersWait are nil for a dry run, which may take its time.
 	findings   findings
 	othersWait func() bool
-	postponed  []*postponed
+	// pause, which only a dry run has, is called after each request.
+	pause     func() error
+	postponed []*postponed
 	// stored counts the requests that an earlier try has judged, and is -1 until that is known.
 	stored int
 }
@@ -60,6 +62,9 @@ func (b *batch) judgeOne(g *Group, i int) (events.Verdict, error) {
 	verdict, err := g.Judge(b.Requests[i])
 	if later, ok := errors.AsType[*postponed](err); ok {
 		b.postponed, err = append(b.postponed, later), nil
+	}
+	if err == nil && b.pause != nil {
+		err = b.pause()
 	}
 	return verdict, err
 }

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/pace"
 	"github.com/partledger/partledger/internal/writer/queue"
 )
 
@@ -76,7 +78,8 @@ func DryRun(ctx context.Context, ix *index.Index, now Instant, s Submission, ins
 	}
 	defer tx.Abort()
 	g, b := newGroup(tx, now), newBatch(s)
-	if err = b.judge(g); err == nil && inspect != nil {
+	b.pause = func() error { return pace.Pause(ctx) }
+	if err = cmp.Or(b.pause(), b.judge(g)); err == nil && inspect != nil {
 		err = inspect(g)
 	}
 	if err != nil && !errors.Is(err, errUndone) {

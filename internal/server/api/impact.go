@@ -30,12 +30,10 @@ func (c *call) submitWithImpact(ctx context.Context, s writer.Submission, answer
 	case asked, s.DryRun && slices.ContainsFunc(s.Requests, func(r events.Request) bool { return r.Kind().Defines() }):
 		return c.plan(ctx, s, answer)
 	case s.DryRun:
-		var verdicts []events.Verdict
-		err := c.inOneTurn(ctx, func() (err error) {
-			verdicts, err = c.server.Ledger.Submit(ctx, s)
-			return err
-		})
-		return verdicts, err
+		if err := c.awaitTurn(ctx); err != nil {
+			return nil, err
+		}
+		ctx = c.server.quotas.processors.Join(ctx)
 	case addsUndatedKeys(s.Requests):
 		answer.Impact = c.estimate(ctx, s)
 	}
@@ -47,7 +45,7 @@ func (c *call) plan(ctx context.Context, s writer.Submission, answer *events.Bat
 	if err := c.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
-	return c.server.Ledger.DryRun(ctx, s, func(g *writer.Group) (err error) {
+	return c.server.Ledger.DryRun(c.server.quotas.processors.Join(ctx), s, func(g *writer.Group) (err error) {
 		for _, event := range g.Events() {
 			if event.Type.Defines() {
 				answer.Events = append(answer.Events, *event)
@@ -82,11 +80,12 @@ func (c *call) estimate(ctx context.Context, s writer.Submission) (found *events
 	}
 	waiting, stop := context.WithTimeout(ctx, addedKeysWait)
 	defer stop()
-	err := c.inOneTurn(waiting, func() error {
-		_, err := c.server.Ledger.DryRun(ctx, s, func(g *writer.Group) (err error) {
-			found, err = impact.Measure(ctx, g, c.caller, step)
-			return err
-		})
+	if c.awaitTurn(waiting) != nil {
+		return nil
+	}
+	defer c.endTurn()
+	_, err := c.server.Ledger.DryRun(c.server.quotas.processors.Join(ctx), s, func(g *writer.Group) (err error) {
+		found, err = impact.Measure(ctx, g, c.caller, step)
 		return err
 	})
 	if err != nil && !errors.Is(err, errNotLight) {

@@ -98,17 +98,3 @@ func TestALongLookupQueuesAndStopsWhenItsClientLeaves(t *testing.T) {
 		t.Errorf("%d steps without a turn and %d with one ended in %v", unqueued, queued, err)
 	}
 }
-
-func TestWorkThatCannotPauseTakesATurnAndGivesItBack(t *testing.T) {
-	s := &Server{Config: Config{Closing: t.Context()}, quotas: newQuotas()}
-	c, failure := newCall(t, s, quota.Holder{}), errors.New("the work's own")
-	err := c.inOneTurn(t.Context(), func() error {
-		if !s.quotas.heavyReads.Holds(c.holder) {
-			t.Error("it runs without a turn")
-		}
-		return failure
-	})
-	if !errors.Is(err, failure) || s.quotas.heavyReads.Holds(c.holder) {
-		t.Errorf("it ended with %v, or kept its turn", err)
-	}
-}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/pace"
@@ -36,18 +35,6 @@ func (c *call) givingWay(ctx context.Context) func() error {
 // heavyView waits for a turn, and returns the view to use during it.
 func (c *call) heavyView(ctx context.Context, view index.View) (index.View, error) {
 	return view.WithSteps(c.givingWay(ctx)), c.awaitTurn(ctx)
-}
-
-// inOneTurn runs work that is bounded but cannot pause, as a heavy read.
-func (c *call) inOneTurn(ctx context.Context, work func() error) error {
-	if err := c.awaitTurn(ctx); err != nil {
-		return err
-	}
-	defer c.endTurn()
-	began := time.Now()
-	err := work()
-	c.server.quotas.processors.Pay(ctx, time.Since(began))
-	return err
 }
 
 // readLightly runs a read that is usually short. If it is not, it is stopped and

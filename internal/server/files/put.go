@@ -130,7 +130,19 @@ func (s *Store) writeChunk(ctx context.Context, id string, after uint64, chunk [
 	return ack.Sequence, nil
 }
 
-// dropChunks may fail: a later reclaim removes the chunks that no file has.
+// dropChunks may fail: a later reclaim removes the chunks that no file has. A purge occupies one of
+// the few goroutines that answer NATS's API, so they go one at a time, and a caller that has left need not wait.
 func (s *Store) dropChunks(ctx context.Context, stream jetstream.Stream, id string) {
-	_ = stream.Purge(context.WithoutCancel(ctx), jetstream.WithPurgeSubject(s.chunkPrefix()+id))
+	dropped := make(chan struct{})
+	s.dropping <- struct{}{}
+	go func() {
+		defer func() { <-s.dropping; close(dropped) }()
+		s.purging.Lock()
+		defer s.purging.Unlock()
+		_ = stream.Purge(context.WithoutCancel(ctx), jetstream.WithPurgeSubject(s.chunkPrefix()+id))
+	}()
+	select {
+	case <-dropped:
+	case <-ctx.Done():
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -31,12 +32,15 @@ type Store struct {
 	js       jetstream.JetStream
 	bucket   string
 	replicas int
+	// dropping bounds the purges that wait for purging.
+	dropping chan struct{}
+	purging  sync.Mutex
 }
 
 // New returns a ledger's store. It does not contact NATS.
 func New(nc *nats.Conn, namespace events.Namespace, replicas int) (*Store, error) {
 	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
-	return &Store{js: js, bucket: namespace.Store("FILES"), replicas: max(replicas, 1)}, err
+	return &Store{js: js, bucket: namespace.Store("FILES"), replicas: max(replicas, 1), dropping: make(chan struct{}, 64)}, err
 }
 
 func (s *Store) streamName() string { return "OBJ_" + s.bucket }
