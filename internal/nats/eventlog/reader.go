@@ -9,7 +9,6 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/nats/streamscan"
-	"github.com/partledger/partledger/internal/pace"
 )
 
 // readAheadBytes bounds the commits that a reader has decoded and its follower has not taken.
@@ -48,7 +47,7 @@ func (l *Log) openReader(ctx context.Context, start uint64) (*reader, error) {
 	}
 	go func() {
 		defer source.Close()
-		for pace.Pause(ctx) == nil {
+		for ctx.Err() == nil {
 			msg, err := source.Next(ctx)
 			if err != nil {
 				r.failed <- err

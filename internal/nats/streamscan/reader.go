@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/partledger/partledger/internal/pace"
 	"github.com/partledger/partledger/internal/retry"
 )
 
@@ -77,6 +78,9 @@ func open(ctx context.Context, stream jetstream.Stream, filter string, start uin
 
 // Next waits for the next message.
 func (r *Reader) Next(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	if err := pace.Pause(ctx); err != nil {
+		return nil, err
+	}
 	if r.Polling {
 		return r.poll(ctx)
 	}

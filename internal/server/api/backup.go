@@ -131,6 +131,6 @@ func getBucket(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.logBroken(bucket.Encode(ctx, c.download(), b))
+	c.logBroken(bucket.Encode(c.server.quotas.processors.Join(ctx), c.download(), b))
 	return nil
 }

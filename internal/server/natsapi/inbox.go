@@ -18,6 +18,9 @@ const (
 	subjectOverhead = 8 << 10
 )
 
+// mergedRequests is how many requests of separate messages are judged together. Other writes wait for them all.
+const mergedRequests = 250
+
 var errStopping = events.Busy("this server is stopping; try again shortly")
 
 // message is one NATS message: a request, or a batch of them.
@@ -80,8 +83,8 @@ func (in *inbox) add(m *message, holder quota.Holder, startDraining func()) (err
 	return nil
 }
 
-// take forgets the messages that it returned last, and returns about a batch's
-// worth of the subject's next. After nil the caller must stop draining.
+// take forgets the messages that it returned last, and returns some
+// of the subject's next. After nil the caller must stop draining.
 func (in *inbox) take(subject string, answered int) []*message {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
@@ -98,7 +101,7 @@ func (in *inbox) take(subject string, answered int) []*message {
 	count, requests, bytes := 0, 0, 0
 	for _, m := range q.messages {
 		requests, bytes = requests+len(m.documents), bytes+len(m.Data())
-		if count > 0 && (requests > events.MaxBatchRequests || bytes > events.MaxBatchBytes) {
+		if count > 0 && (requests > mergedRequests || bytes > events.MaxBatchBytes) {
 			break
 		}
 		count++
