@@ -17,7 +17,7 @@ type recorder struct {
 }
 
 func (r recorder) Record(ctx context.Context, decisions []triggers.Decision) error {
-	if err := r.writer.Do(ctx, func(g *writer.Group) error { return g.Record(decisions) }); err != nil {
+	if err := r.writer.Record(ctx, decisions); err != nil {
 		return err
 	}
 	return r.index.WaitFor(ctx, r.writer.Acknowledged())

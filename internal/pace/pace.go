@@ -69,3 +69,18 @@ func Pause(ctx context.Context) error {
 	}
 	return ctx.Err()
 }
+
+// One who stands back waits for so many times as long as Go's queue is, up to a limit.
+const (
+	standBackFactor  = 50
+	longestStandBack = 250 * time.Millisecond
+)
+
+// StandBack costs nothing while a processor is free. Otherwise it waits, at most
+// until ctx ends, so that a crowd of callers who all do so keeps Go's queue short.
+func StandBack(ctx context.Context) {
+	began := time.Now()
+	if runtime.Gosched(); time.Since(began) >= slice/4 {
+		_ = retry.Sleep(ctx, min(standBackFactor*time.Since(began), longestStandBack)) // The caller looks at ctx itself.
+	}
+}

@@ -1,6 +1,8 @@
 package writer
 
 import (
+	"context"
+
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/triggers"
@@ -15,6 +17,12 @@ func (g *Group) asLedger(emit func() error) error {
 	g.Actor, g.requestID, g.requestHash = ledgerActor, "", ""
 	defer func() { g.Actor, g.requestID, g.requestHash = actor, id, hash }()
 	return emit()
+}
+
+// Record stores the trigger consumer's decisions. Many at once give way to others as a large batch does.
+func (w *Writer) Record(ctx context.Context, decisions []triggers.Decision) error {
+	record := func(g *Group) error { return g.Record(decisions) }
+	return w.do(&job{ctx: ctx, actor: ledgerActor, admitted: true, large: len(decisions) >= largeBatch, work: record})
 }
 
 // Record emits what the trigger consumer has decided. A decision that an

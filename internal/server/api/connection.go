@@ -68,10 +68,12 @@ func connectionOf(ctx context.Context) *connection {
 	return c
 }
 
-func (c *connection) use(holder quota.Holder) {
-	if c != nil {
-		c.lease.Assign(holder)
+// use returns how many connections the holder has, idle ones included.
+func (c *connection) use(holder quota.Holder) int64 {
+	if c == nil {
+		return 0
 	}
+	return c.lease.Assign(holder)
 }
 
 func (c *connection) idle() {

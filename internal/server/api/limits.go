@@ -30,6 +30,9 @@ const (
 	MaxQueuedReads   = 1000
 	readQueueTimeout = 10 * time.Second
 
+	// With more connections than this, a token's requests could fill Go's one queue, however small they are.
+	crowdConnections = 256
+
 	// A body or answer this small is not counted: the number of connections
 	// bounds them, and they get through while large ones are refused.
 	smallBodyBytes   = 4 << 10
@@ -80,11 +83,14 @@ type leases struct {
 
 // countRequest charges the call, and its connection, to the caller.
 func (c *call) countRequest() (err error) {
-	if c.held.request, err = c.server.quotas.requests.Take(c.holder, 1); err == nil {
-		c.held.connection = connectionOf(c.ctx())
-		c.held.connection.use(c.holder)
+	if c.held.request, err = c.server.quotas.requests.Take(c.holder, 1); err != nil {
+		return err
 	}
-	return err
+	c.held.connection = connectionOf(c.ctx())
+	if c.held.connection.use(c.holder) > crowdConnections && !c.holder.Sole {
+		pace.StandBack(c.ctx())
+	}
+	return nil
 }
 
 // takeSlot admits a call that lasts long.

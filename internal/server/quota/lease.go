@@ -66,12 +66,14 @@ func (l *Lease) AllowEviction(evict func()) {
 	})
 }
 
-// Assign passes the lease to a holder, and ends any [Lease.AllowEviction].
-func (l *Lease) Assign(holder Holder) {
+// Assign passes the lease to a holder, and ends any [Lease.AllowEviction]. It returns all that the holder then has.
+func (l *Lease) Assign(holder Holder) (held int64) {
 	l.update(func() {
 		if l.unlist(); l.account.holder != holder {
 			l.end()
 			l.begin(holder)
 		}
+		held = l.account.held
 	})
+	return held
 }

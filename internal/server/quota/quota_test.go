@@ -131,7 +131,9 @@ func TestNewcomersDisplaceTheLargestIdleHolder(t *testing.T) {
 			t.Fatal(err)
 		}
 		if n < 3 {
-			lease.Assign(token(0))
+			if held := lease.Assign(token(0)); held != int64(n+1) {
+				t.Errorf("with its lease number %d, the holder has %d", n+1, held)
+			}
 		}
 		if n > 0 {
 			lease.AllowEviction(func() { evicted = append(evicted, n); lease.Release() })
