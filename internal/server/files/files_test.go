@@ -157,3 +157,23 @@ func TestReclaimTakesOnlyWhatNothingUses(t *testing.T) {
 		t.Error("a reclaimed file cannot be stored again")
 	}
 }
+
+func TestChunksAmongOthersGoInSeveralStretches(t *testing.T) {
+	f := start(t)
+	var kept []events.File
+	js := must.Get(jetstream.New(f.NATSAsServer()))
+	for i := range 30 {
+		kept = append(kept, f.upload(fmt.Sprint("file ", i)))
+		f.Post(fmt.Sprintf(`{"type":"publish","artifact":"a","uri":%q}`, kept[i].URI()))
+		must.Get(js.Publish(t.Context(), "$O.LEDGER_FILES.C.interrupted", []byte("part of a file")))
+	}
+	f.reclaim(time.Now(), false)
+	ledgertest.Eventually(t, "the last stretch", func() bool {
+		return len(must.Get(f.stream().Info(t.Context(), jetstream.WithSubjectFilter("$O.LEDGER_FILES.C.>"))).State.Subjects) == len(kept)
+	})
+	for _, file := range kept {
+		if !f.has(file) {
+			t.Errorf("%s has gone", file.Digest)
+		}
+	}
+}

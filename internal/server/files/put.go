@@ -53,7 +53,7 @@ func (s *Store) Put(ctx context.Context, upload Upload, content io.Reader) (even
 		return events.File{}, s.natsFailure(err)
 	}
 	if written != nil && written.NUID != o.NUID {
-		s.dropChunks(ctx, stream, written.NUID)
+		s.dropChunks(ctx, written.NUID)
 	}
 	return o.file(), nil
 }
@@ -92,7 +92,7 @@ func (s *Store) writeChunks(ctx context.Context, stream jetstream.Stream, upload
 		// Other uploads go on meanwhile, so the room is checked for every chunk.
 		if !upload.Restored {
 			if err := s.checkRoom(ctx, max(upload.Size-int64(info.Size), 0)); err != nil {
-				s.dropChunks(ctx, stream, info.NUID)
+				s.dropChunks(ctx, info.NUID)
 				return nil, err
 			}
 		}
@@ -104,7 +104,7 @@ func (s *Store) writeChunks(ctx context.Context, stream jetstream.Stream, upload
 			last, err = s.writeChunk(ctx, info.NUID, last, chunk[:n])
 		}
 		if err != nil {
-			s.dropChunks(ctx, stream, info.NUID)
+			s.dropChunks(ctx, info.NUID)
 			return nil, err
 		}
 		info.Size, info.Chunks = info.Size+uint64(n), info.Chunks+1
@@ -128,21 +128,4 @@ func (s *Store) writeChunk(ctx context.Context, id string, after uint64, chunk [
 		return 0, s.natsFailure(err)
 	}
 	return ack.Sequence, nil
-}
-
-// dropChunks may fail: a later reclaim removes the chunks that no file has. A purge occupies one of
-// the few goroutines that answer NATS's API, so they go one at a time, and a caller that has left need not wait.
-func (s *Store) dropChunks(ctx context.Context, stream jetstream.Stream, id string) {
-	dropped := make(chan struct{})
-	s.dropping <- struct{}{}
-	go func() {
-		defer func() { <-s.dropping; close(dropped) }()
-		s.purging.Lock()
-		defer s.purging.Unlock()
-		_ = stream.Purge(context.WithoutCancel(ctx), jetstream.WithPurgeSubject(s.chunkPrefix()+id))
-	}()
-	select {
-	case <-dropped:
-	case <-ctx.Done():
-	}
 }

@@ -79,7 +79,7 @@ func (s *Store) remove(ctx context.Context, stream jetstream.Stream, o object) e
 	o.Deleted, o.Size, o.Chunks, o.Digest = true, 0, 0, ""
 	err := s.describe(ctx, o)
 	if err == nil {
-		s.dropChunks(ctx, stream, o.NUID)
+		s.dropChunks(ctx, o.NUID)
 	}
 	return err
 }
@@ -107,7 +107,7 @@ func (s *Store) sweep(ctx context.Context, stream jetstream.Stream, before time.
 	}
 	for subject := range info.State.Subjects {
 		if last, err := stream.GetLastMsgForSubject(ctx, subject); err == nil && last.Time.Before(before) {
-			s.dropChunks(ctx, stream, strings.TrimPrefix(subject, s.chunkPrefix()))
+			s.dropChunks(ctx, strings.TrimPrefix(subject, s.chunkPrefix()))
 		}
 	}
 	return nil
