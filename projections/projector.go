@@ -66,6 +66,8 @@ type Projector struct {
 	config     Config
 	js         jetstream.JetStream
 	batchLimit int
+	// stopGrace is how long a stopping projector waits for the answer to a batch that it has sent.
+	stopGrace time.Duration
 
 	active    atomic.Bool
 	positions map[View]*atomic.Uint64
@@ -82,7 +84,7 @@ func New(config Config) (*Projector, error) {
 	}
 	config.Namespace = cmp.Or(config.Namespace, events.DefaultNamespace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	p := &Projector{config: config, js: js, batchLimit: largeBatch, positions: map[View]*atomic.Uint64{}}
+	p := &Projector{config: config, js: js, batchLimit: largeBatch, stopGrace: 2 * time.Second, positions: map[View]*atomic.Uint64{}}
 	for _, view := range Views {
 		p.positions[view] = new(atomic.Uint64)
 	}
@@ -178,7 +180,7 @@ func (p *Projector) open(ctx context.Context) ([]*store, error) {
 	stores := make([]*store, len(Views))
 	for i, view := range Views {
 		var err error
-		if stores[i], err = openStore(ctx, p.js, p.config.Namespace, view, p.config.Log.Replicas()); err != nil {
+		if stores[i], err = p.openStore(ctx, view); err != nil {
 			return nil, err
 		}
 	}

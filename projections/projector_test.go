@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
@@ -224,4 +225,19 @@ func TestViewsOfAnotherLedgerAreLeftAloneUntilRebuilt(t *testing.T) {
 	}
 	l.await(p)
 	l.audit()
+}
+
+func TestAStoppedProjectorLeavesNoBatchUnderWay(t *testing.T) {
+	t.Parallel()
+	l := newLedger(t, brokertest.Start(t))
+	p := l.projector()
+	p.stopGrace = time.Minute
+	staged := must.Get(l.nc.SubscribeSync(Latest.Prefix(events.DefaultNamespace) + ">"))
+	l.append(publishes(200, func(i int) int { return i })...)
+	stop := l.run(p)
+	must.Get(staged.NextMsgWithContext(l.ctx))
+	stop()
+	if reached := p.Position(Latest); reached != l.head.Position {
+		t.Errorf("the projector left at position %d, without the answer to its batch that ends at %d", reached, l.head.Position)
+	}
 }

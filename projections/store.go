@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -26,6 +27,7 @@ type store struct {
 	js        jetstream.JetStream
 	namespace events.Namespace
 	view      View
+	stopGrace time.Duration
 	// saved is the last checkpoint read or written; its Sequence guards the next write.
 	saved Checkpoint
 	// skip counts entries that the feed has had although no checkpoint says so.
@@ -57,7 +59,8 @@ func (v View) settings(namespace events.Namespace, replicas int) jetstream.Strea
 }
 
 // openStore finds where a view stands, creating it if need be.
-func openStore(ctx context.Context, js jetstream.JetStream, namespace events.Namespace, view View, replicas int) (*store, error) {
+func (p *Projector) openStore(ctx context.Context, view View) (*store, error) {
+	js, namespace, replicas := p.js, p.config.Namespace, p.config.Log.Replicas()
 	stream, err := js.Stream(ctx, view.Stream(namespace))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = eventlog.CreateStream(ctx, js, view.settings(namespace, replicas))
@@ -69,7 +72,7 @@ func openStore(ctx context.Context, js jetstream.JetStream, namespace events.Nam
 	if err := mendSettings(ctx, js, info.Config, view.settings(namespace, replicas)); err != nil {
 		return nil, fmt.Errorf("restore the settings of %s: %w; run `projector rebuild %s`", view.Name(namespace), err, view)
 	}
-	s := &store{nc: js.Conn(), js: js, namespace: namespace, view: view}
+	s := &store{nc: js.Conn(), js: js, namespace: namespace, view: view, stopGrace: p.stopGrace}
 	if s.saved, err = ReadCheckpoint(ctx, s.nc, namespace, view); err != nil {
 		return nil, err
 	}
@@ -122,7 +125,7 @@ func (s *store) guard(ctx context.Context) (uint64, error) {
 // only opening the store again tells which.
 func (s *store) write(ctx context.Context, changes []Change, checkpoint Checkpoint) error {
 	text, err := json.Marshal(checkpoint)
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	guard := strconv.FormatUint(s.saved.Sequence, 10)
@@ -178,9 +181,11 @@ func (s *store) stage(changes []Change, first nats.Header, last *nats.Msg) error
 	return nil
 }
 
-// commit sends a batch's last message and returns its sequence.
+// commit sends a batch's last message and returns its sequence. When ctx ends it waits a little
+// longer for the answer, because NATS goes on writing a batch to disk even after its own shutdown.
 func (s *store) commit(ctx context.Context, last *nats.Msg, staged int) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout+time.Duration(staged)*2*time.Millisecond)
+	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout+time.Duration(staged)*2*time.Millisecond)
 	defer cancel()
-	return eventlog.PublishOnce(ctx, s.nc, last)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(s.stopGrace, cancel) })()
+	return eventlog.PublishOnce(waiting, s.nc, last)
 }
