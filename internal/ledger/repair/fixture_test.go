@@ -18,6 +18,7 @@ import (
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 // folder is the data folder of a stopped server, and a backup of its ledger.
@@ -54,7 +55,7 @@ func newFolder(t *testing.T) *folder {
 
 func (f *folder) clone(t *testing.T) *folder {
 	c := &folder{t: t, config: f.config, backup: f.backup}
-	c.config.Data, c.config.Logger = t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
+	c.config.Data, c.config.Logger = storedir.New(t), slog.New(slog.NewTextHandler(t.Output(), nil))
 	must.Do(os.CopyFS(c.config.Data, os.DirFS(f.config.Data)))
 	return c
 }

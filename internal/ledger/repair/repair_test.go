@@ -19,6 +19,7 @@ import (
 	"github.com/partledger/partledger/internal/test/brokertest"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 func (f *folder) flipLog(block int, share float64) {
@@ -193,7 +194,7 @@ func TestDamageToBothAtOnePlaceDestroysNothing(t *testing.T) {
 func TestALogThatIsElsewhereIsSalvagedButNotCopied(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
-	outside := t.TempDir()
+	outside := storedir.New(t)
 	must.Do(os.CopyFS(outside, os.DirFS(f.log().Store)))
 	moved := f.config
 	moved.NATS.URL = brokertest.Serve(t, broker.Config{Dir: outside}).URL()

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 func TestEveryWriteIsSynced(t *testing.T) {
-	b, err := Start(Config{Dir: t.TempDir(), Listen: "127.0.0.1:0"})
+	b, err := Start(Config{Dir: storedir.New(t), Listen: "127.0.0.1:0"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/partledger/partledger/internal/nats/streamfile"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 func startStore(t *testing.T, dir string) (*Broker, jetstream.JetStream) {
@@ -28,7 +29,7 @@ func startStore(t *testing.T, dir string) (*Broker, jetstream.JetStream) {
 }
 
 func TestNoWriteIsAcknowledgedBeforeItsBlockIsNamedOnDisk(t *testing.T) {
-	dir := t.TempDir()
+	dir := storedir.New(t)
 	b, js := startStore(t, dir)
 	files := streamfile.Stream{Store: dir, Name: "S"}
 	folder := files.Folder()
@@ -70,7 +71,7 @@ func TestNoWriteIsAcknowledgedBeforeItsBlockIsNamedOnDisk(t *testing.T) {
 }
 
 func TestAnAcknowledgementIsFoundHoweverReadsCutIt(t *testing.T) {
-	dir := t.TempDir()
+	dir := storedir.New(t)
 	must.Do(os.MkdirAll(streamfile.Stream{Store: dir, Name: "S"}.Folder(), 0o700))
 	before := string(bytes.Repeat([]byte(`{"stream":"../x"} `), 30))
 	for _, size := range []int{1, 2, 7, 100, 270, 545, 550, 4096} {
@@ -88,7 +89,7 @@ func TestAnAcknowledgementIsFoundHoweverReadsCutIt(t *testing.T) {
 }
 
 func TestACrashAtTheStartOfABlockLosesNothing(t *testing.T) {
-	dir := t.TempDir()
+	dir := storedir.New(t)
 	b, js := startStore(t, dir)
 	must.Get(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "S", MaxBytes: 120_000, Compression: jetstream.S2Compression}))
 	for range 4 {

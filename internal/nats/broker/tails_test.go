@@ -11,12 +11,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 // The real server lays out the files, and the test finds them by their content,
 // so a change of layout in NATS cannot leave the end of a stream unsynced unseen.
 func TestTheEndOfAStreamIsWrittenAgainBeforeNATSStarts(t *testing.T) {
-	config := Config{Dir: filepath.Join(t.TempDir(), "data [1]")}
+	config := Config{Dir: filepath.Join(storedir.New(t), "data [1]")}
 	server := must.Get(Start(config))
 	conn := must.Get(server.Connect())
 	js := must.Get(jetstream.New(conn, jetstream.WithDefaultTimeout(time.Minute)))

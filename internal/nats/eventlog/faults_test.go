@@ -15,6 +15,7 @@ import (
 	"github.com/partledger/partledger/internal/nats/broker"
 	"github.com/partledger/partledger/internal/test/brokertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 func TestSettingsThatCouldDiscardAreRefused(t *testing.T) {
@@ -43,7 +44,7 @@ func TestSettingsThatCouldDiscardAreRefused(t *testing.T) {
 
 func TestFullStoreRefusesWritesAndReadiness(t *testing.T) {
 	t.Parallel()
-	ctx, config := testContext(t), broker.Config{Dir: t.TempDir(), MaxStoreBytes: 1 << 20}
+	ctx, config := testContext(t), broker.Config{Dir: storedir.New(t), MaxStoreBytes: 1 << 20}
 	server := brokertest.Serve(t, config)
 	log := open(t, brokertest.Connect(t, server))
 	var head events.Head
@@ -108,7 +109,7 @@ func TestFollowerStopsAtWhatIsNoCommit(t *testing.T) {
 func TestDamagedBlockIsNeverPassedOver(t *testing.T) {
 	t.Parallel()
 	for _, position := range []string{`"position":3,`, `"position":5,`} {
-		config := broker.Config{Dir: t.TempDir()}
+		config := broker.Config{Dir: storedir.New(t)}
 		server := brokertest.Serve(t, config)
 		head := grow(t, open(t, brokertest.Connect(t, server)), events.Head{}, 5)
 		server.Close()

@@ -15,13 +15,14 @@ import (
 	"github.com/partledger/partledger/internal/nats/streamfile"
 	"github.com/partledger/partledger/internal/test/brokertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 func payload(i int) []byte { return fmt.Appendf(nil, `{"message":%d}`, i) }
 
 // stored has a real server store some messages, every other one with headers.
 func stored(t *testing.T, count int) streamfile.Stream {
-	s := streamfile.Stream{Store: t.TempDir(), Name: "S", Subject: "some.subject"}
+	s := streamfile.Stream{Store: storedir.New(t), Name: "S", Subject: "some.subject"}
 	server := brokertest.Serve(t, broker.Config{Dir: s.Store})
 	js := must.Get(jetstream.New(brokertest.Connect(t, server)))
 	must.Get(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: s.Name, Subjects: []string{s.Subject}, Compression: jetstream.S2Compression}))

@@ -21,6 +21,7 @@ import (
 	"github.com/partledger/partledger/internal/test/brokertest"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 	"github.com/partledger/partledger/projections"
 )
 
@@ -246,8 +247,8 @@ func TestTheIndexAndViewsAreRebuilt(t *testing.T) {
 func TestStartSaysWhatIsInTheWay(t *testing.T) {
 	s := ledgertest.Start(t)
 	takenHTTP, takenNATS := s.Config, s.Config
-	takenHTTP.Data, takenHTTP.Listen = t.TempDir(), strings.TrimPrefix(s.URL, "http://")
-	takenNATS.Data, takenNATS.NATSListen = t.TempDir(), strings.TrimPrefix(s.NATSURL, "nats://")
+	takenHTTP.Data, takenHTTP.Listen = storedir.New(t), strings.TrimPrefix(s.URL, "http://")
+	takenNATS.Data, takenNATS.NATSListen = storedir.New(t), strings.TrimPrefix(s.NATSURL, "nats://")
 	for advice, config := range map[string]daemon.Config{"--data": s.Config, "--listen": takenHTTP, "--nats-listen": takenNATS} {
 		if _, err := daemon.Start(t.Context(), config); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("got %v, want advice on %s", err, advice)

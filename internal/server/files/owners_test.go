@@ -16,6 +16,7 @@ import (
 	"github.com/partledger/partledger/internal/server/files"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 func secretOf(name string) string { return "the-secret-of-token-" + name }
@@ -60,7 +61,7 @@ func TestConfinedTokensReachOnlyTheirFiles(t *testing.T) {
 
 func TestUploadsAreRefusedBeforeTheStoreIsFull(t *testing.T) {
 	const limit = 16 << 20
-	b := must.Get(broker.Start(broker.Config{Dir: t.TempDir(), MaxStoreBytes: limit}))
+	b := must.Get(broker.Start(broker.Config{Dir: storedir.New(t), MaxStoreBytes: limit}))
 	defer b.Close()
 	conn := must.Get(b.Connect())
 	defer conn.Close()

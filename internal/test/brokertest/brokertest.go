@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 // Start runs a server on a new folder and returns a connection to it.
@@ -20,7 +21,7 @@ func Start(t testing.TB) *nats.Conn {
 func Serve(t testing.TB, config broker.Config) *broker.Broker {
 	t.Helper()
 	if config.Dir == "" {
-		config.Dir = t.TempDir()
+		config.Dir = storedir.New(t)
 	}
 	if config.Listen == "" {
 		config.Listen = "127.0.0.1:0"

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/partledger/partledger/internal/nats/broker"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 // FreePort finds a loopback port for a server that will stop and start again.
@@ -51,7 +52,7 @@ func StartCluster(t testing.TB) *Cluster {
 	var routes []string
 	for _, name := range c.Names() {
 		options := &server.Options{
-			ServerName: name, Host: "127.0.0.1", Port: FreePort(t), NoSigs: true, JetStream: true, StoreDir: t.TempDir(), SyncAlways: true,
+			ServerName: name, Host: "127.0.0.1", Port: FreePort(t), NoSigs: true, JetStream: true, StoreDir: storedir.New(t), SyncAlways: true,
 			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: FreePort(t)},
 		}
 		c.options[name], routes = options, append(routes, fmt.Sprint("nats://127.0.0.1:", options.Cluster.Port))

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 // Outside runs one server from the text of a configuration file, as an operator
@@ -15,7 +17,7 @@ func Outside(t testing.TB, configuration string, changes ...func(*server.Options
 	if err := options.ProcessConfigString("server_name: outside\n" + configuration); err != nil {
 		t.Fatal(err)
 	}
-	options.Host, options.Port, options.NoSigs, options.JetStream, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, true, t.TempDir()
+	options.Host, options.Port, options.NoSigs, options.JetStream, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, true, storedir.New(t)
 	options.AuthTimeout = time.Minute.Seconds()
 	for _, change := range changes {
 		change(options)

@@ -18,6 +18,7 @@ import (
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/nats/broker"
 	"github.com/partledger/partledger/internal/server/daemon"
+	"github.com/partledger/partledger/internal/test/storedir"
 )
 
 // Server is a ledgerd that closes with its test, or earlier by Close.
@@ -37,7 +38,7 @@ func Start(t testing.TB) *Server { return StartWith(t, daemon.Config{}) }
 func StartWith(t testing.TB, config daemon.Config) *Server {
 	t.Helper()
 	if config.Data == "" {
-		config.Data = t.TempDir()
+		config.Data = storedir.New(t)
 	}
 	config.Listen, config.NATSListen = cmp.Or(config.Listen, "127.0.0.1:0"), cmp.Or(config.NATSListen, "127.0.0.1:0")
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))

@@ -25,6 +25,7 @@ import (
 	"github.com/partledger/partledger/internal/server/daemon"
 	"github.com/partledger/partledger/internal/test/ledgertest"
 	"github.com/partledger/partledger/internal/test/must"
+	"github.com/partledger/partledger/internal/test/storedir"
 	"github.com/partledger/partledger/projections"
 )
 
@@ -60,7 +61,7 @@ func fixtureText(name string) string {
 }
 
 func unpackFolder(t *testing.T) string {
-	archive, dir := must.Get(zip.OpenReader(fixture+"data.zip")), t.TempDir()
+	archive, dir := must.Get(zip.OpenReader(fixture+"data.zip")), storedir.New(t)
 	must.Do(os.CopyFS(dir, archive))
 	must.Do(archive.Close())
 	return dir
