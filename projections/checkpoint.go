@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -53,8 +54,7 @@ func ReadCheckpoint(ctx context.Context, nc *nats.Conn, namespace events.Namespa
 	}
 	text := last.Data
 	if view == Feed {
-		header, _ := nats.DecodeHeadersMsg(last.Header)
-		if text = []byte(header.Get(checkpointHeader)); len(text) == 0 {
+		if text = carriedCheckpoint(last.Header); len(text) == 0 {
 			return checkpoint, nil
 		}
 	}
@@ -63,6 +63,21 @@ func ReadCheckpoint(ctx context.Context, nc *nats.Conn, namespace events.Namespa
 	}
 	checkpoint.Sequence = last.Sequence
 	return checkpoint, nil
+}
+
+func carriedCheckpoint(headers []byte) []byte {
+	header, _ := nats.DecodeHeadersMsg(headers)
+	return []byte(header.Get(checkpointHeader))
+}
+
+// FeedCheckpoint returns the checkpoint in the stored headers of an entry of the feed, if they hold one.
+func FeedCheckpoint(sequence uint64, headers []byte) (checkpoint Checkpoint, ok bool) {
+	if !bytes.Contains(headers, []byte(checkpointHeader)) {
+		return checkpoint, false
+	}
+	err := json.Unmarshal(carriedCheckpoint(headers), &checkpoint)
+	checkpoint.Sequence = sequence
+	return checkpoint, err == nil
 }
 
 type storedMessage struct {

@@ -36,7 +36,8 @@ func readDirect(path string) ([]byte, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		err = nil // The file has become shorter.
 	}
-	return buffer[:read], err
+	// What was appended during the read may not be on the disk yet.
+	return buffer[:min(int64(read), info.Size())], err
 }
 
 // isBadSector tells a disk that has lost a file's bytes from a passing failure, such as too many open files.

@@ -26,6 +26,8 @@ type folder struct {
 	t      *testing.T
 	config daemon.Config
 	backup string
+	// token is sent with requests.
+	token string
 }
 
 const commitsPerBlock = 20
@@ -54,7 +56,7 @@ func newFolder(t *testing.T) *folder {
 }
 
 func (f *folder) clone(t *testing.T) *folder {
-	c := &folder{t: t, config: f.config, backup: f.backup}
+	c := &folder{t: t, config: f.config, backup: f.backup, token: f.token}
 	c.config.Data, c.config.Logger = storedir.New(t), slog.New(slog.NewTextHandler(t.Output(), nil))
 	must.Do(os.CopyFS(c.config.Data, os.DirFS(f.config.Data)))
 	return c
@@ -108,6 +110,7 @@ func (f *folder) startSettled() (*ledgertest.Server, error) {
 			return nil, err
 		}
 		s := ledgertest.Adopt(f.t, d, f.config)
+		s.Token = f.token
 		ledgertest.Eventually(f.t, "a scrub ends", func() bool {
 			return len(d.Failed()) > 0 || !strings.Contains(get(f.t, s, "/metrics"), "\nledger_scrub_finished_timestamp_seconds 0\n")
 		})

@@ -1,31 +1,41 @@
 // Package repair finds and mends damage in a data folder.
 //
 // The log and the index each hold every event, so either can be rebuilt from
-// the other, and the hash chain proves the result. While the server runs,
-// [Scrubber] reads both from disk. It only notes what it finds: the server then
-// starts again, and [Folder.Repair] does the work before NATS or the index opens.
+// the other, and the hash chain proves the result. The other streams of the
+// embedded NATS are mended from the log, a spare copy, or their own checksums.
+// While the server runs, [Scrubber] reads them all from disk. It only notes what
+// it finds: the server then starts again, and [Folder.Repair] does the work
+// before NATS or the index opens.
 package repair
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/nats/streamfile"
 )
 
-// Part is one of the two copies of the events.
+// Part is what is checked and mended as one.
 type Part string
 
 // The parts of a data folder.
 const (
-	Log   Part = "log"
-	Index Part = "index"
+	Log     Part = "log"
+	Index   Part = "index"
+	Latest  Part = "latest"
+	Schemas Part = "schemas"
+	Feed    Part = "feed"
+	Tokens  Part = "tokens"
+	Files   Part = "files"
+	Leases  Part = "leases"
 )
 
 // Folder is one ledger's share of a data folder. The caller holds its lock.
@@ -34,6 +44,9 @@ type Folder struct {
 	Index string
 	// Log is the log's files. It is nil where the log is in an outside NATS.
 	Log *streamfile.Stream
+	// Companions are the ledger's other streams in the same store.
+	Companions map[Part]streamfile.Stream
+	Namespace  events.Namespace
 	// Backups are files from which to take commits that both parts have lost.
 	Backups []string
 	Logger  *slog.Logger
@@ -72,7 +85,10 @@ func (f Folder) removeNote(name string) error {
 	return nil
 }
 
-// Suspect has the next [Folder.Repair] check the whole log and, if the part is the index, replace it.
+// Mended is when a part was last mended, or zero if never.
+func (f Folder) Mended(part Part) time.Time { return f.noteTime(string(part) + mendedSuffix) }
+
+// Suspect has the next [Folder.Repair] check the whole of a part. For the index it checks the log, and replaces the index.
 func (f Folder) Suspect(part Part, cause error) error {
 	return f.writeNote(string(part)+suspectSuffix, cause.Error())
 }
@@ -101,6 +117,11 @@ func (f Folder) Repair(ctx context.Context) error {
 		}
 		if err := os.Rename(f.notePath(indexSuspect), f.notePath(string(Index)+mendedSuffix)); err != nil {
 			return err
+		}
+	}
+	for part, stream := range f.Companions {
+		if err := f.repairCompanion(ctx, part, stream); err != nil {
+			return fmt.Errorf("mend stream %s: %w", stream.Name, err)
 		}
 	}
 	return f.removeNote(logSuspect)

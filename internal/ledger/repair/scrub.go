@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/partledger/partledger/internal/index"
+	"github.com/partledger/partledger/internal/nats/streamfile"
 	"github.com/partledger/partledger/internal/retry"
 )
 
@@ -34,13 +37,16 @@ type Finding struct {
 
 func (f *Finding) Error() string { return f.Cause.Error() }
 
-// Scrubber reads a running server's log and index from disk, over and over.
+// Scrubber reads a running server's data folder from disk, over and over.
 type Scrubber struct {
 	folder Folder
 	index  *index.Index
 	rest   time.Duration
 	// suspicion receives when a reader of the log has had trouble.
 	suspicion <-chan struct{}
+	// reported ends with a *Finding that was made elsewhere.
+	reported context.Context
+	report   context.CancelCauseFunc
 
 	damaged  *prometheus.GaugeVec
 	finished prometheus.Gauge
@@ -53,24 +59,36 @@ func (f Folder) NewScrubber(ix *index.Index, rest time.Duration, suspicion <-cha
 	s := &Scrubber{
 		folder: f, index: ix, rest: rest, suspicion: suspicion,
 		damaged: register.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "ledger_damaged", Help: "1 while this server's log or index is damaged and not yet mended."}, []string{"part"}),
+			Name: "ledger_damaged", Help: "1 while a part of this server's data folder is damaged and not yet mended."}, []string{"part"}),
 		finished: register.NewGauge(prometheus.GaugeOpts{
 			Name: "ledger_scrub_finished_timestamp_seconds", Help: "When this server last read its whole data folder and found it sound."}),
 	}
+	s.reported, s.report = context.WithCancelCause(context.Background())
 	mended := register.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "ledger_mended_timestamp_seconds", Help: "When this server last mended its log or index; 0 if never."}, []string{"part"})
-	for _, part := range []Part{Log, Index} {
+		Name: "ledger_mended_timestamp_seconds", Help: "When this server last mended a part of its data folder; 0 if never."}, []string{"part"})
+	for _, part := range slices.AppendSeq([]Part{Log, Index}, maps.Keys(f.Companions)) {
 		s.damaged.WithLabelValues(string(part)).Set(0)
-		mended.WithLabelValues(string(part)).Set(float64(max(f.noteTime(string(part)+mendedSuffix).Unix(), 0)))
+		mended.WithLabelValues(string(part)).Set(float64(max(f.Mended(part).Unix(), 0)))
 	}
 	return s
 }
 
-// Run returns the first damage that it finds, or that a read of the index meets. It returns nil once ctx ends.
+// Report has [Scrubber.Run] return damage that NATS has met in a stream. NATS cuts
+// such a block short at once, and so leaves nothing to be found on the disk.
+func (s *Scrubber) Report(stream string, cause error) {
+	for part, companion := range s.folder.Companions {
+		if companion.Name == stream {
+			s.report(damageTo(part, companion)(cause))
+		}
+	}
+}
+
+// Run returns the first damage that it finds, that is reported, or that a read of the index meets. It returns nil once ctx ends.
 func (s *Scrubber) Run(ctx context.Context) *Finding {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(s.index.Damage(), stop)()
+	defer context.AfterFunc(s.reported, stop)()
 	var finding *Finding
 	for finding == nil && ctx.Err() == nil {
 		began := time.Now()
@@ -89,6 +107,7 @@ func (s *Scrubber) Run(ctx context.Context) *Finding {
 		case <-ctx.Done():
 		}
 	}
+	errors.As(context.Cause(s.reported), &finding)
 	if cause := context.Cause(s.index.Damage()); cause != nil {
 		finding = &Finding{Index, cause}
 	}
@@ -104,7 +123,38 @@ func (s *Scrubber) pass(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.scrubIndex(ctx)
+	if err := s.scrubIndex(ctx); err != nil {
+		return err
+	}
+	for part, stream := range s.folder.Companions {
+		if err := scrubCompanion(ctx, part, stream); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func damageTo(part Part, stream streamfile.Stream) func(error) error {
+	return func(cause error) error {
+		return &Finding{part, fmt.Errorf("stream %s is damaged: %w", stream.Name, cause)}
+	}
+}
+
+func scrubCompanion(ctx context.Context, part Part, stream streamfile.Stream) error {
+	numbers, err := stream.Blocks()
+	for _, number := range append(numbers, streamfile.Spare) {
+		err := checkFile(ctx, stream.Path(number), damageTo(part, stream), func(content []byte) error {
+			stored := stream.Decode(number, content)
+			if underWay := number != streamfile.Spare && number == slices.Max(numbers) && stored.Unfinished(); stored.Damaged && !underWay {
+				return errChecksum
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // scrubLog reads up to the index's head. NATS may be writing whatever lies beyond it.

@@ -41,6 +41,8 @@ type Config struct {
 type Broker struct {
 	server  *server.Server
 	folders *folderSyncer
+	// Damage receives what the server cuts off as it reads a damaged block.
+	Damage <-chan Damage
 }
 
 // Start returns once the server has recovered its streams and accepts clients.
@@ -83,7 +85,7 @@ func startServer(config Config) (*Broker, error) {
 	log := newServerLog(config.Logger)
 	s.SetLogger(log, false, false)
 	s.Start()
-	broker := &Broker{server: s, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: streamfile.SyncFolder}}
+	broker := &Broker{server: s, Damage: log.damage, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: streamfile.SyncFolder}}
 	for !s.ReadyForConnections(50 * time.Millisecond) {
 		if err := log.failure(); err != nil {
 			broker.Close()
@@ -134,6 +136,12 @@ func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 func (b *Broker) InProcessConn() (net.Conn, error) {
 	conn, err := b.server.InProcessConn()
 	return &syncedConn{Conn: conn, syncer: b.folders}, err
+}
+
+// HasStream reports whether the server has opened a stream.
+func (b *Broker) HasStream(name string) bool {
+	info, err := b.server.JszAccount(&server.JSzOptions{Account: server.DEFAULT_GLOBAL_ACCOUNT, Streams: true})
+	return err == nil && slices.ContainsFunc(info.Streams, func(stream server.StreamDetail) bool { return stream.Name == name })
 }
 
 // WriteFault returns the failed write, as to a full disk, of one of these

@@ -1,23 +1,35 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"sync/atomic"
 )
 
+// corruptBlock matches the warning with which the server cuts a damaged block short.
+var corruptBlock = regexp.MustCompile(`^Filestore \[(\S+)\] indexCacheBuf corrupt record`)
+
+// Damage is a block of a stream that the server has found damaged, and cut short.
+type Damage struct {
+	Stream string
+	Cause  error
+}
+
 // serverLog passes the server's log to slog. It keeps the first fatal error,
-// which the server reports in no other way.
+// and any damage, which the server reports in no other way.
 type serverLog struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[error]
+	log    *slog.Logger
+	fatal  atomic.Pointer[error]
+	damage chan Damage
 }
 
 func newServerLog(log *slog.Logger) *serverLog {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	return &serverLog{log: log.With("component", "nats")}
+	return &serverLog{log: log.With("component", "nats"), damage: make(chan Damage, 16)}
 }
 
 func (l *serverLog) failure() error {
@@ -38,8 +50,18 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 	l.fatal.CompareAndSwap(nil, &err)
 }
 
+func (l *serverLog) Warnf(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	l.log.Warn(text)
+	if match := corruptBlock.FindStringSubmatch(text); match != nil {
+		select {
+		case l.damage <- Damage{match[1], errors.New(text)}:
+		default:
+		}
+	}
+}
+
 func (l *serverLog) Errorf(format string, args ...any)  { l.log.Error(fmt.Sprintf(format, args...)) }
-func (l *serverLog) Warnf(format string, args ...any)   { l.log.Warn(fmt.Sprintf(format, args...)) }
 func (l *serverLog) Noticef(format string, args ...any) { l.log.Debug(fmt.Sprintf(format, args...)) }
 func (l *serverLog) Debugf(string, ...any)              {}
 func (l *serverLog) Tracef(string, ...any)              {}

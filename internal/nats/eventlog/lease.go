@@ -75,9 +75,12 @@ func (l *Log) Lease(ctx context.Context, role, holder string) (*Lease, error) {
 	return lease, nil
 }
 
+// LeaseStream names the stream that holds the leases.
+func LeaseStream(namespace events.Namespace) string { return namespace.Store("LEASES") }
+
 func (l *Log) ensureLeases(ctx context.Context) (jetstream.Stream, error) {
 	return l.Companion(ctx, jetstream.StreamConfig{
-		Name: l.namespace.Store("LEASES"), Description: "Who holds each of the ledger's roles.",
+		Name: LeaseStream(l.namespace), Description: "Who holds each of the ledger's roles.",
 		Subjects: []string{l.namespace.Subject("lease.*")}, MaxMsgsPerSubject: 1,
 		Storage: jetstream.FileStorage, Replicas: l.replicas, DenyDelete: true, DenyPurge: true,
 	})

@@ -52,7 +52,7 @@ func (l *Log) noteFull(refusal error) error {
 // log or the leases. That lasts until it restarts.
 func (l *Log) checkDisk() error {
 	if l.writeFault != nil && l.diskFault.Load() == nil {
-		if cause := l.writeFault(l.name, l.namespace.Store("LEASES")); cause != nil {
+		if cause := l.writeFault(l.name, LeaseStream(l.namespace)); cause != nil {
 			err := fmt.Errorf("%w: %v", ErrFull, cause)
 			l.diskFault.Store(&err)
 		}

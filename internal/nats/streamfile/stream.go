@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
 )
 
 // BlockBytes is the size, before compression, at which NATS begins another block.
@@ -25,7 +27,7 @@ type Stream struct {
 	// Store is the server's store folder.
 	Store string
 	Name  string
-	// Subject is that of every message. Only streams with one subject can be decoded.
+	// Subject is set for a log, whose messages all have it and are never deleted.
 	Subject string
 }
 
@@ -45,8 +47,16 @@ func List(store string) (streams []Stream, err error) {
 // Folder holds the stream's blocks.
 func (s Stream) Folder() string { return filepath.Join(streamsFolder(s.Store), s.Name, "msgs") }
 
+// Spare is the number of a block that NATS never reads, and removes with the stream.
+const Spare = 0
+
 // Path is the file of a block.
-func (s Stream) Path(block int) string { return filepath.Join(s.Folder(), strconv.Itoa(block)+".blk") }
+func (s Stream) Path(block int) string {
+	if block == Spare {
+		return filepath.Join(filepath.Dir(s.Folder()), "spare")
+	}
+	return filepath.Join(s.Folder(), strconv.Itoa(block)+".blk")
+}
 
 // Blocks returns the numbers of the stream's blocks, oldest first.
 func (s Stream) Blocks() (numbers []int, err error) {
@@ -71,7 +81,7 @@ func readFolder(path string) ([]fs.DirEntry, error) {
 }
 
 // Write replaces or creates a block, so that a crash leaves the old one or the
-// new. The server must be stopped.
+// new. The server must be stopped, unless the block is the [Spare].
 func (s Stream) Write(block int, messages []Message, compressed bool) error {
 	content, err := s.encode(block, messages, compressed)
 	if err != nil {
@@ -91,8 +101,10 @@ func (s Stream) Decompress(block int) error {
 }
 
 func (s Stream) replace(block int, content []byte) error {
-	if err := s.removeSummary(); err != nil {
-		return err
+	if block != Spare {
+		if err := s.removeSummary(); err != nil {
+			return err
+		}
 	}
 	file, err := os.OpenFile(s.Path(block)+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -105,7 +117,7 @@ func (s Stream) replace(block int, content []byte) error {
 	if err := os.Rename(file.Name(), s.Path(block)); err != nil {
 		return err
 	}
-	return SyncFolder(s.Folder())
+	return SyncFolder(filepath.Dir(s.Path(block)))
 }
 
 // Remove deletes a block. The server must be stopped.
@@ -116,13 +128,15 @@ func (s Stream) Remove(block int) error {
 	return errors.Join(os.Remove(s.Path(block)), SyncFolder(s.Folder()))
 }
 
-// removeSummary deletes NATS's summary of the blocks, so that it reads them all when it starts.
-func (s Stream) removeSummary() error {
-	err := os.Remove(filepath.Join(s.Folder(), "index.db"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return errors.Join(err, SyncFolder(s.Folder()))
+// RemoveSettings is for a stream that NATS has not opened. NATS keeps
+// the old file of settings when such a stream is made anew, even a damaged one.
+func (s Stream) RemoveSettings() error {
+	return os.RemoveAll(filepath.Join(filepath.Dir(s.Folder()), server.JetStreamMetaFile))
+}
+
+// Delete removes the stream with its settings and consumers. The server must be stopped.
+func (s Stream) Delete() error {
+	return errors.Join(os.RemoveAll(filepath.Dir(s.Folder())), SyncFolder(streamsFolder(s.Store)))
 }
 
 // SyncFolder puts the names in a folder on disk.

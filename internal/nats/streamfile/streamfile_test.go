@@ -104,3 +104,45 @@ func TestDamageToACompressedBlockSparesItsOtherChunks(t *testing.T) {
 		}
 	}
 }
+
+func TestABucketWithDeletionsIsReadAndCorrected(t *testing.T) {
+	s := streamfile.Stream{Store: storedir.New(t), Name: "KV_B"}
+	server := brokertest.Serve(t, broker.Config{Dir: s.Store})
+	bucket := must.Get(must.Get(jetstream.New(brokertest.Connect(t, server))).CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "B"}))
+	must.Get(bucket.Create(t.Context(), "kept", payload(1)))
+	must.Get(bucket.Update(t.Context(), "changed", payload(3), must.Get(bucket.Create(t.Context(), "changed", payload(2)))))
+	must.Do(bucket.Delete(t.Context(), "changed"))
+	server.Close()
+
+	content := must.Get(os.ReadFile(s.Path(1)))
+	block := s.Decode(1, content)
+	if block.Damaged || len(block.Messages) < 4 || !s.Summarized(1) {
+		t.Fatalf("read %+v; summarized is %v", block, s.Summarized(1))
+	}
+	for bit := range 8 * len(content) {
+		flipped := bytes.Clone(content)
+		flipped[bit/8] ^= 1 << (bit % 8)
+		if got := s.Decode(1, flipped); !got.Damaged || !got.Correct() || !reflect.DeepEqual(got.Messages, block.Messages) {
+			t.Fatalf("bit %d: corrected to %+v", bit, got)
+		}
+	}
+	for length := range len(content) {
+		if cut := s.Decode(1, content[:length]); cut.Damaged != cut.Unfinished() {
+			t.Fatalf("a block cut at byte %d is not taken for unfinished", length)
+		}
+	}
+	must.Do(s.Write(1, block.Messages, false))
+	if !bytes.Equal(must.Get(os.ReadFile(s.Path(1))), content) || s.Summarized(1) {
+		t.Error("the block was written differently, or its summary was kept")
+	}
+}
+
+func TestNATSSaysWhenItCutsABlockShort(t *testing.T) {
+	s := stored(t, 3)
+	brokertest.FlipBit(t, s.Path(1), 2.5/float64(must.Get(os.Stat(s.Path(1))).Size()))
+	server := brokertest.Serve(t, broker.Config{Dir: s.Store})
+	_, _ = must.Get(must.Get(jetstream.New(brokertest.Connect(t, server))).Stream(t.Context(), s.Name)).GetMsg(t.Context(), 2)
+	if len(server.Damage) == 0 || (<-server.Damage).Stream != s.Name {
+		t.Error("the server reported no damage to the stream")
+	}
+}

@@ -32,6 +32,8 @@ type Config struct {
 	Stream jetstream.Stream
 	// Embedded is set if a gate has checked the token of every NATS client.
 	Embedded bool
+	// Keep, if set, is given the stored tokens when they are first read, and each change before it takes effect.
+	Keep func(*jetstream.RawStreamMsg)
 	// TrustFor is how long the tokens may be unreadable before every caller is refused. Default: 15 seconds.
 	TrustFor time.Duration
 	Logger   *slog.Logger
@@ -40,14 +42,16 @@ type Config struct {
 // StreamSettings describes the bucket that holds the tokens.
 func StreamSettings(namespace events.Namespace, replicas int) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name: tokenStream(namespace), Description: "The ledger's access tokens, hashed. Only ledgerd reads and writes here.",
+		Name: TokenStream(namespace), Description: "The ledger's access tokens, hashed. Only ledgerd reads and writes here.",
 		Subjects: []string{tokenKeys(namespace) + ">"}, MaxMsgsPerSubject: 1,
 		Storage: jetstream.FileStorage, Replicas: replicas, DenyDelete: true, DenyPurge: true,
 	}
 }
 
-func tokenStream(namespace events.Namespace) string { return "KV_" + namespace.Store("TOKENS") }
-func tokenKeys(namespace events.Namespace) string   { return "$KV." + namespace.Store("TOKENS") + "." }
+// TokenStream names the stream that holds the tokens.
+func TokenStream(namespace events.Namespace) string { return "KV_" + namespace.Store("TOKENS") }
+
+func tokenKeys(namespace events.Namespace) string { return "$KV." + namespace.Store("TOKENS") + "." }
 
 // Keyring is one server's copy of the tokens, kept current while [Keyring.Run] runs.
 type Keyring struct {
@@ -85,12 +89,22 @@ func Open(config Config) (k *Keyring, err error) {
 		config: config, subject: tokenKeys(config.Namespace) + "tokens", changed: make(chan *nats.Msg, 64),
 		anyone: newCaller(events.AccessToken{Name: anonymous, Role: events.RoleAdmin}),
 	}
+	if k.config.Keep == nil {
+		k.config.Keep = func(*jetstream.RawStreamMsg) {}
+	}
 	k.current.Store(&snapshot{})
 	if k.js, err = jetstream.New(config.Conn); err != nil {
 		return nil, err
 	}
 	if err := k.refresh(); err != nil {
 		return nil, err
+	}
+	if !k.Required() {
+		// Damage must not pass for a ledger that never had tokens, which is open to all.
+		if config.Stream.CachedInfo().State.LastSeq > 0 {
+			return nil, events.Unavailable("%s has held tokens, but NATS now has none; if that server's copy is damaged, empty its store so that it catches up from its peers", TokenStream(config.Namespace))
+		}
+		k.config.Keep(&jetstream.RawStreamMsg{})
 	}
 	_, err = config.Conn.ChanSubscribe(k.announcement(), k.changed)
 	return k, err
@@ -131,7 +145,7 @@ func (k *Keyring) refresh() error {
 	}
 	k.tried, k.failure = time.Now(), nil
 	if err := k.read(); err != nil {
-		k.failure = events.Unavailable("the tokens cannot be read from %s: %v", tokenStream(k.config.Namespace), err)
+		k.failure = events.Unavailable("the tokens cannot be read from %s: %v", TokenStream(k.config.Namespace), err)
 	} else {
 		k.stale.Store(false)
 	}
@@ -156,6 +170,7 @@ func (k *Keyring) read() error {
 	if err := json.Unmarshal(stored.Data, &next.roster); err != nil {
 		return err
 	}
+	k.config.Keep(stored)
 	k.install(old, next)
 	return nil
 }

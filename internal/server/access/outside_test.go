@@ -141,3 +141,14 @@ func TestOnAnOutsideNATSANameGivesNoMoreThanWrite(t *testing.T) {
 	expect(t, s, 204, "", "DELETE", "/v1/tokens/producer", "")
 	send(producer, "other", publishing("a"), "revoked")
 }
+
+func TestTokensThatAnOutsideNATSHasLostDoNotOpenTheLedger(t *testing.T) {
+	conn := brokertest.Start(t)
+	js, settings := must.Get(jetstream.New(conn)), access.StreamSettings("ledger", 1)
+	// A stream that has had a message and holds none is what damage leaves.
+	settings.FirstSeq = 2
+	stream := must.Get(js.CreateStream(t.Context(), settings))
+	if _, err := access.Open(access.Config{Conn: conn, Namespace: "ledger", Stream: stream}); err == nil || !strings.Contains(err.Error(), "has held tokens") {
+		t.Errorf("the tokens were read with %v", err)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/partledger/partledger/events"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 	"github.com/partledger/partledger/internal/server/gate"
 	"github.com/partledger/partledger/projections"
 )
@@ -60,7 +61,7 @@ func reservedSubjects(namespace events.Namespace) []string {
 		subjects = append(subjects, view.Prefix(namespace)+">")
 	}
 	// A view may be deleted, because it is rebuilt. These cannot be.
-	for _, stream := range []string{namespace.Store("EVENTS"), namespace.Store("LEASES"), tokenStream(namespace), "OBJ_" + namespace.Store("FILES")} {
+	for _, stream := range []string{namespace.Store("EVENTS"), eventlog.LeaseStream(namespace), TokenStream(namespace), "OBJ_" + namespace.Store("FILES")} {
 		for _, verb := range []string{"UPDATE", "DELETE", "PURGE", "MSG.DELETE"} {
 			subjects = append(subjects, "$JS.API.STREAM."+verb+"."+stream)
 		}

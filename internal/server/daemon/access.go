@@ -23,7 +23,9 @@ func (d *Daemon) startAccess(ctx context.Context) error {
 		return err
 	}
 	err = log.Outlast(ctx, "read the tokens", func(context.Context) (err error) {
-		d.keyring, err = access.Open(access.Config{Conn: conn, Namespace: d.config.Namespace, Stream: stream, Embedded: broker.IsEmbedded(conn), Logger: d.config.Logger})
+		d.keyring, err = access.Open(access.Config{
+			Conn: conn, Namespace: d.config.Namespace, Stream: stream, Embedded: broker.IsEmbedded(conn), Keep: d.keepTokens, Logger: d.config.Logger,
+		})
 		return err
 	})
 	if err != nil {

@@ -81,6 +81,8 @@ type Daemon struct {
 	startup *startup
 	// repaired holds the parts that were checked and mended after an earlier try to start.
 	repaired map[repair.Part]bool
+	// skipped holds the parts whose streams are on disk, but were not opened by the embedded NATS.
+	skipped  []repair.Part
 	registry *prometheus.Registry
 	closers  []func() error // run last to first
 	failed   chan error
@@ -152,6 +154,7 @@ func (d *Daemon) start(ctx context.Context) error {
 		{"the tokens", d.startAccess},
 		{"the store of files", d.startFiles},
 		{"NATS to open the views", d.startProjector},
+		{"NATS to reopen a damaged stream", d.reopenSkipped},
 		{"NATS to take requests", d.startNATSAPI},
 		{"the port of the embedded NATS", d.openGate},
 		{"the scrubber", d.startScrubber},
@@ -205,7 +208,7 @@ func (d *Daemon) startBroker(context.Context) (err error) {
 	d.NATSURL = d.url("nats", "tls", d.natsListener)
 	d.onClose(func() error { d.broker.Close(); return nil })
 	d.background(d.watchDisk)
-	return nil
+	return d.noteSkipped()
 }
 
 // connect gives each part its own connection to the embedded server, so that

@@ -6,14 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/index"
 	"github.com/partledger/partledger/internal/ledger/repair"
+	"github.com/partledger/partledger/internal/nats/eventlog"
 	"github.com/partledger/partledger/internal/nats/streamfile"
 	"github.com/partledger/partledger/internal/retry"
+	"github.com/partledger/partledger/internal/server/access"
+	"github.com/partledger/partledger/internal/server/files"
+	"github.com/partledger/partledger/projections"
 )
 
 // saveInterval bounds how long an event has the log as its only copy on disk.
@@ -23,9 +31,16 @@ func (c Config) natsStore() string { return filepath.Join(c.Data, "nats") }
 
 func (c Config) folder() repair.Folder {
 	namespace := cmp.Or(c.Namespace, events.DefaultNamespace)
-	folder := repair.Folder{Index: filepath.Join(c.Data, "index", string(namespace)), Backups: c.RepairFrom, Logger: c.Logger}
+	folder := repair.Folder{Index: filepath.Join(c.Data, "index", string(namespace)), Namespace: namespace, Backups: c.RepairFrom, Logger: c.Logger}
 	if c.NATS.URL == "" {
 		folder.Log = &streamfile.Stream{Store: c.natsStore(), Name: namespace.Store("EVENTS"), Subject: namespace.Subject("log")}
+		folder.Companions = map[repair.Part]streamfile.Stream{}
+		for part, name := range map[repair.Part]string{
+			repair.Latest: projections.Latest.Stream(namespace), repair.Schemas: projections.Schemas.Stream(namespace), repair.Feed: projections.Feed.Stream(namespace),
+			repair.Tokens: access.TokenStream(namespace), repair.Files: files.Stream(namespace), repair.Leases: eventlog.LeaseStream(namespace),
+		} {
+			folder.Companions[part] = streamfile.Stream{Store: c.natsStore(), Name: name}
+		}
 	}
 	return folder
 }
@@ -92,12 +107,51 @@ func (d *Daemon) runLedger(ctx context.Context) error {
 	}
 }
 
+// noteSkipped finds the streams that NATS has passed over, as it does when their settings are damaged.
+func (d *Daemon) noteSkipped() (err error) {
+	folder := d.config.folder()
+	streams := maps.Clone(folder.Companions)
+	streams[repair.Log] = *folder.Log
+	for part, stream := range streams {
+		if blocks, _ := stream.Blocks(); len(blocks) > 0 && !d.broker.HasStream(stream.Name) && !d.repaired[part] {
+			d.skipped, err = append(d.skipped, part), errors.Join(err, stream.RemoveSettings())
+		}
+	}
+	return err
+}
+
+// reopenSkipped starts again once the skipped streams have been made anew. That
+// gives a stream its messages back at once, but its consumers only at a start.
+func (d *Daemon) reopenSkipped(ctx context.Context) error {
+	if slices.Contains(d.skipped, repair.Files) {
+		if err := d.Files.Create(ctx); err != nil {
+			return err
+		}
+	}
+	var again error
+	for _, part := range d.skipped {
+		again = d.startAgainToMend(part, fmt.Errorf("NATS could not open the stream of the %s", part))
+	}
+	return again
+}
+
 // startScrubber watches the data folder. Damage ends the writes at once, and
 // the server as soon as the disk has room for the repair.
 func (d *Daemon) startScrubber(context.Context) error {
 	log := d.Ledger.Log
 	scrubber := d.config.folder().NewScrubber(d.Ledger.Index, cmp.Or(d.config.ScrubRest, repair.DefaultRest), log.Suspicion(), d.registry)
 	d.background(d.saveIndex)
+	d.background(func(ctx context.Context) error {
+		for d.broker != nil {
+			select {
+			case damage := <-d.broker.Damage:
+				scrubber.Report(damage.Stream, damage.Cause)
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		return nil
+	})
 	d.background(func(ctx context.Context) error {
 		finding := scrubber.Run(ctx)
 		if finding == nil {
@@ -112,6 +166,17 @@ func (d *Daemon) startScrubber(context.Context) error {
 		return d.startAgainToMend(finding.Part, finding.Cause)
 	})
 	return nil
+}
+
+// keepTokens saves the spare copy from which damaged tokens are mended. An outside NATS has its replicas.
+func (d *Daemon) keepTokens(stored *jetstream.RawStreamMsg) {
+	if d.broker == nil {
+		return
+	}
+	newest := streamfile.Message{Sequence: stored.Sequence, Time: stored.Time.UnixNano(), Subject: []byte(stored.Subject), Data: stored.Data}
+	if err := d.config.folder().KeepTokens(newest); err != nil {
+		d.config.Logger.Warn("there is no spare copy of the tokens until they next change, or the server starts", "cause", err)
+	}
 }
 
 // saveIndex puts the index's newest rows on disk now and then. After a crash, a damaged log can be mended only from those.

@@ -5,11 +5,12 @@ import (
 
 	"github.com/partledger/partledger/events"
 	"github.com/partledger/partledger/internal/ledger"
+	"github.com/partledger/partledger/internal/ledger/repair"
 	"github.com/partledger/partledger/internal/nats/eventlog"
 	"github.com/partledger/partledger/internal/server/files"
 )
 
-func (d *Daemon) startFiles(context.Context) (err error) {
+func (d *Daemon) startFiles(ctx context.Context) (err error) {
 	if d.bulk, err = d.connect("bulk"); err != nil {
 		return err
 	}
@@ -18,7 +19,21 @@ func (d *Daemon) startFiles(context.Context) (err error) {
 		d.Files.Usage = d.broker.StoreUsage
 	}
 	d.readFile = d.Files.Read
+	if err == nil && d.broker != nil && !d.config.folder().Mended(repair.Files).IsZero() {
+		d.removeIncompleteFiles(ctx)
+	}
 	return err
+}
+
+// removeIncompleteFiles may fail, since every start after a repair of the files tries again.
+func (d *Daemon) removeIncompleteFiles(ctx context.Context) {
+	lost, err := d.Files.RemoveIncomplete(ctx)
+	for _, digest := range lost {
+		d.config.Logger.Error("a stored file is lost to damage; upload it again", "digest", digest)
+	}
+	if err != nil {
+		d.config.Logger.Warn("the stored files could not be checked for lost parts", "cause", err)
+	}
 }
 
 // yieldingLog holds this server's projector back during a restore, which then

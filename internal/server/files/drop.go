@@ -45,7 +45,7 @@ func (s *Store) dropChunks(ctx context.Context, id string) {
 
 func (s *Store) purge(ctx context.Context, subject string) error {
 	// A handle remembers its last answer, so it cannot be shared with the caller.
-	stream, err := s.js.Stream(ctx, s.streamName())
+	stream, err := s.js.Stream(ctx, s.stream)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (s *Store) Permit(ctx context.Context, read func(context.Context) (index.Vi
 
 // lookUp returns the zero object for a file that is not stored.
 func (s *Store) lookUp(ctx context.Context, digest string) (object, jetstream.Stream, error) {
-	stream, err := s.js.Stream(ctx, s.streamName())
+	stream, err := s.js.Stream(ctx, s.stream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return object{}, nil, nil
 	}

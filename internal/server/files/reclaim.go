@@ -25,7 +25,7 @@ type Reclaim struct {
 // Reclaim removes the files that only deleted versions use, or none at all,
 // and what interrupted uploads have left.
 func (s *Store) Reclaim(ctx context.Context, r Reclaim) (result events.Reclaimed, err error) {
-	stream, err := s.js.Stream(ctx, s.streamName())
+	stream, err := s.js.Stream(ctx, s.stream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return result, nil
 	}

@@ -31,6 +31,7 @@ type Store struct {
 
 	js       jetstream.JetStream
 	bucket   string
+	stream   string
 	replicas int
 	// dropping bounds the purges that wait for purging.
 	dropping chan struct{}
@@ -40,10 +41,11 @@ type Store struct {
 // New returns a ledger's store. It does not contact NATS.
 func New(nc *nats.Conn, namespace events.Namespace, replicas int) (*Store, error) {
 	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
-	return &Store{js: js, bucket: namespace.Store("FILES"), replicas: max(replicas, 1), dropping: make(chan struct{}, 64)}, err
+	return &Store{js: js, bucket: namespace.Store("FILES"), stream: Stream(namespace), replicas: max(replicas, 1), dropping: make(chan struct{}, 64)}, err
 }
 
-func (s *Store) streamName() string { return "OBJ_" + s.bucket }
+// Stream names the stream that holds a ledger's files.
+func Stream(namespace events.Namespace) string { return "OBJ_" + namespace.Store("FILES") }
 
 func (s *Store) chunkPrefix() string { return "$O." + s.bucket + ".C." }
 
@@ -53,15 +55,21 @@ func (s *Store) metaSubject(digest string) string {
 	return s.metaPrefix() + base64.URLEncoding.EncodeToString([]byte(digest))
 }
 
+// Create makes the bucket ahead of the first upload.
+func (s *Store) Create(ctx context.Context) error {
+	_, err := s.create(ctx)
+	return err
+}
+
 // create makes the bucket as a stream, without direct gets: a replica that
 // answered one could deny a file that has just been stored.
 func (s *Store) create(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := s.js.Stream(ctx, s.streamName())
+	stream, err := s.js.Stream(ctx, s.stream)
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return stream, err
 	}
 	return s.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: s.streamName(), Description: "The ledger's stored files. Only ledgerd writes here.",
+		Name: s.stream, Description: "The ledger's stored files. Only ledgerd writes here.",
 		Subjects: []string{s.chunkPrefix() + ">", s.metaPrefix() + ">"},
 		Storage:  jetstream.FileStorage, Replicas: s.replicas, Discard: jetstream.DiscardNew, AllowRollup: true,
 	})

@@ -31,15 +31,17 @@ type flip struct {
 	mended string
 }
 
-const logMended, indexMended = "the log is whole again", "rebuilding the index from the log"
+const logMended, indexMended, streamMended = "the log is whole again", "rebuilding the index from the log", "the stream is mended"
 
 var flips = []flip{
 	{"the log's first block, under load", 0, (*alone).firstBlock, logMended},
 	{"an index table, under load", 0, (*alone).largestTable, indexMended},
-	{"the log's last block, after kill -9", unix.SIGKILL, (*alone).lastBlock, logMended},
-	{"the log's last block, under load", 0, (*alone).lastBlock, logMended},
+	{"the log's last block, after kill -9", unix.SIGKILL, lastBlockOf("LEDGER_EVENTS"), logMended},
+	{"the log's last block, under load", 0, lastBlockOf("LEDGER_EVENTS"), logMended},
 	{"an index table, after kill -9", unix.SIGKILL, (*alone).largestTable, indexMended},
 	{"the log's first block, after kill -9", unix.SIGKILL, (*alone).firstBlock, logMended},
+	{"the view of latest versions, after kill -9", unix.SIGKILL, lastBlockOf("KV_LEDGER_LATEST"), streamMended},
+	{"the feed, under load", 0, lastBlockOf("LEDGER_FEED"), streamMended},
 }
 
 // flipCount is how many of the faults that -faults asks for are flips.
@@ -51,13 +53,16 @@ func (a *alone) stream() streamfile.Stream {
 
 func (a *alone) firstBlock() string { return a.stream().Path(1) }
 
-func (a *alone) lastBlock() (path string) {
-	for _, number := range must(a.stream().Blocks()) {
-		if must(os.Stat(a.stream().Path(number))).Size() > 0 {
-			path = a.stream().Path(number)
+func lastBlockOf(name string) func(*alone) string {
+	return func(a *alone) (path string) {
+		stream := streamfile.Stream{Store: a.stream().Store, Name: name}
+		for _, number := range must(stream.Blocks()) {
+			if must(os.Stat(stream.Path(number))).Size() > 0 {
+				path = stream.Path(number)
+			}
 		}
+		return path
 	}
-	return path
 }
 
 func (a *alone) largestTable() (path string) {
