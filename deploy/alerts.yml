@@ -38,7 +38,7 @@ groups:
         expr: ledger_mended_timestamp_seconds > 0 and time() - ledger_mended_timestamp_seconds < 86400
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has mended its {{ $labels.part }}. Nothing is lost, but its disk may be failing."
+          summary: "{{ $labels.instance }} has mended its {{ $labels.part }}. Its disk may be failing. Its output says whether a stored file was lost."
 
       - alert: LedgerNATSSyncUnverified
         expr: ledger_nats_sync_verified == 0

@@ -81,6 +81,9 @@ func TestOneProcessSurvivesPowerCuts(t *testing.T) {
 	for cut := range *powerCuts {
 		// The first cut comes just after the first start. Long events have NATS change and compress blocks often.
 		a.produce(1+random.IntN(1+min(cut, 1)*2000), strings.Repeat("x", cut%2*4000), func() { d.cutPower(a.process) })
+		if output := string(must(os.ReadFile(a.log))); strings.Contains(output, "damaged") {
+			t.Errorf("a write that was cut short passed for damage:\n%s", output)
+		}
 		if cut%10 == 0 || cut == *powerCuts-1 {
 			a.expectWhole()
 		}

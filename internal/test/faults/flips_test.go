@@ -195,7 +195,7 @@ func (d *disk) uncache(path string) {
 func TestOneProcessSurvivesFlippedBitsAndPowerCuts(t *testing.T) {
 	d := newDisk(t, t.TempDir(), "2G")
 	a, random := newFlippable(t, filepath.Join(d.dir, "data")), rand.New(rand.NewPCG(*faultSeed, 4))
-	for i := range max(*powerCuts/16, 3) {
+	for i := range max(*powerCuts/12, 3) {
 		f := flips[i%len(flips)]
 		t.Logf("%3d. flip a bit on the disk, in %s", i+1, strings.Replace(f.name, "kill -9", "a power cut", 1))
 		a.surviveFlip(f, random, func() { d.cutPower(a.process) }, func(path string, share float64) func() bool {
