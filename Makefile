@@ -16,6 +16,8 @@ INSTALL      = micromamba create --yes --quiet --channel conda-forge
 
 TAGS       = slow,e2e,integration,upgrade
 CONCURRENT = ./client ./projections ./internal/ledger ./internal/nats/... ./internal/server/... ./internal/writer/...
+# These take one step at a time, so the race detector would only slow them.
+SIMULATIONS = ^Test(RandomPipelines|RandomDeadlines|StaleByChanges|LedgerEqualsModel)$$
 
 # $(call test-tag,TAG) runs the tests that a build tag adds. It names them, so that their packages' other tests do not run again.
 tagged   = $(shell grep -rlE --include='*_test.go' '^//go:build $(1)( |$$)' .)
@@ -78,7 +80,7 @@ test-upgrade: ## Replace the last release's programs by today's under load (need
 	go test -count 1 -tags upgrade ./internal/test/upgrade -v -run TestRollingUpgrade
 
 test-race: ## Run the tests of the concurrent packages under the race detector (needs a C compiler)
-	CGO_ENABLED=1 go test -race -vet=off -timeout 15m $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -vet=off -timeout 15m -skip '$(SIMULATIONS)' $(CONCURRENT)
 
 faults: ## Break a cluster and a lone server FAULTS times under load, and check its guarantees (Linux; 15 minutes)
 	go test -tags slow ./internal/test/faults -v -timeout 0 -run TestGuarantees -faults $(FAULTS) -seed $(SEED)
