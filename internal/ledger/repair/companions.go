@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,6 +13,8 @@ import (
 )
 
 var errChecksum = errors.New("a checksum fails")
+
+func (p Part) isBucket() bool { return p == Latest || p == Schemas }
 
 // repairCompanion mends a stream other than the log, if it is suspected or NATS would cut it short by starting.
 func (f Folder) repairCompanion(ctx context.Context, part Part, stream streamfile.Stream) error {
@@ -23,7 +24,7 @@ func (f Folder) repairCompanion(ctx context.Context, part Part, stream streamfil
 	}
 	suspect := string(part) + suspectSuffix
 	if !f.hasNote(suspect) {
-		cause := checkAtStart(ctx, part, stream, numbers)
+		cause := f.checkAtStart(ctx, part, stream, numbers)
 		if cause == nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -37,12 +38,18 @@ func (f Folder) repairCompanion(ctx context.Context, part Part, stream streamfil
 	case Tokens:
 		err = mendTokens(stream)
 	case Feed:
-		err = f.mendFeed(ctx, stream, numbers)
+		// The lost entries come from the log, which the same disk may have damaged too.
+		if !f.hasNote(outsideNote) {
+			err = f.mendLog(ctx)
+		}
+		if err == nil {
+			err = f.mendFeed(ctx, stream, numbers)
+		}
 	default:
 		var corrected bool
 		// A bucket is also made again if it looks sound, since then NATS has cut the damage off.
 		if corrected, err = dropDamage(ctx, stream, numbers); err == nil && !corrected {
-			if outcome = "anything that could not be read is lost"; part == Latest || part == Schemas {
+			if outcome = "anything that could not be read is lost"; part.isBucket() {
 				outcome, err = "it is being made again from the log", stream.Delete()
 			}
 		}
@@ -56,12 +63,14 @@ func (f Folder) repairCompanion(ctx context.Context, part Part, stream streamfil
 
 // checkAtStart returns any damage in the blocks that NATS is about to read: all of them after
 // a crash, and otherwise the newest. It leaves a write that a crash cut short to NATS.
-func checkAtStart(ctx context.Context, part Part, stream streamfile.Stream, numbers []int) error {
+func (f Folder) checkAtStart(ctx context.Context, part Part, stream streamfile.Stream, numbers []int) error {
 	if part == Tokens {
 		return readTokens(stream).damage
 	}
-	crashed := len(numbers) > 0 && !stream.Summarized(slices.Max(numbers))
-	if !crashed {
+	crashed := !stream.Summarized()
+	// A damaged sequence can make NATS run out of memory as it loads a block, so a bucket may be
+	// the cause of a crash even if it was idle. The leases show any crash, as they are never idle.
+	if mayBeCause := part.isBucket() && !f.Companions[Leases].Summarized(); !crashed && !mayBeCause {
 		numbers = numbers[max(len(numbers)-2, 0):] // The very last may be empty.
 	}
 	checks, ctx := errgroup.WithContext(ctx)

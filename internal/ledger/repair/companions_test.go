@@ -134,7 +134,7 @@ func (f stocked) expectMended() (metrics string, lostFiles int) {
 	}
 	s.Token = f.admin
 	if diff := cmp.Diff(f.views, f.readViews(s)); diff != "" {
-		f.t.Error(diff)
+		f.t.Errorf("the views have changed: %.2000s", diff)
 	}
 	consumer := must.Get(must.Get(jetstream.New(s.NATS(nats.Token(f.admin)))).Consumer(f.t.Context(), "LEDGER_FEED", "reader"))
 	// Of a feed that has lost its end, the consumer gets those entries again.
@@ -180,13 +180,26 @@ func (f stocked) spoil(part string, length int, random *rand.Rand) (torn bool) {
 		}
 		if block := stream.Decode(number, content); block.Damaged && !block.Unfinished() {
 			f.t.Logf("damage at byte %d of %d in block %d", at, len(content), number)
-			file := must.Get(os.OpenFile(stream.Path(number), os.O_WRONLY, 0))
-			_, err := file.WriteAt(content[at:min(at+length, len(content))], int64(at))
-			must.Do(errors.Join(err, file.Close()))
+			must.Do(os.WriteFile(stream.Path(number), content, 0o600))
 			block.Correct()
 			return block.Torn()
 		}
 	}
+}
+
+// flipText flips a bit of the last place in a stream's files that holds the text.
+func (f stocked) flipText(part, text string) {
+	stream := f.stream(part)
+	for _, number := range slices.Backward(must.Get(stream.Blocks())) {
+		content := must.Get(os.ReadFile(stream.Path(number)))
+		if at := bytes.LastIndex(content, []byte(text)); at >= 0 {
+			file := must.Get(os.OpenFile(stream.Path(number), os.O_WRONLY, 0))
+			_, err := file.WriteAt([]byte{content[at] ^ 1}, int64(at))
+			must.Do(errors.Join(err, file.Close()))
+			return
+		}
+	}
+	f.t.Fatalf("the %s do not hold %s", part, text)
 }
 
 func TestDamageToTheOtherStreamsIsMended(t *testing.T) {
@@ -231,6 +244,13 @@ func TestDamageToTheOtherStreamsIsMended(t *testing.T) {
 		},
 		"the spare copy of the tokens": func(f stocked) { brokertest.FlipBit(f.t, f.stream("tokens").Path(streamfile.Spare), 0.5) },
 		"the start of the feed":        func(f stocked) { brokertest.FlipBit(f.t, f.stream("feed").Path(1), 0) },
+		"the feed and an old block of the log": func(f stocked) {
+			log := f.log()
+			commits := log.Decode(1, must.Get(os.ReadFile(log.Path(1)))).Messages
+			must.Do(errors.Join(log.Write(1, commits[:30], true), log.Write(2, commits[30:], false)))
+			f.flipLog(1, 0.5)
+			brokertest.FlipBit(f.t, f.stream("feed").Path(1), 0)
+		},
 		"every stream's settings": func(f stocked) {
 			for _, path := range f.glob("nats/jetstream/*/streams/*/meta.inf") {
 				brokertest.FlipBit(f.t, path, 0.5)
@@ -247,13 +267,14 @@ func TestDamageToTheOtherStreamsIsMended(t *testing.T) {
 		})
 	}
 
-	for _, part := range []string{"latest", "tokens"} {
+	// These hit a message's text, since NATS may itself load the block, and does not survive every flip in a sequence.
+	for part, text := range map[string]string{"latest": `"artifact"`, "tokens": `"role"`} {
 		t.Run(part+", under a running server", func(t *testing.T) {
 			t.Parallel()
 			f := original.clone(t)
 			f.config.ScrubRest = time.Millisecond
 			s := must.Get(f.startSettled())
-			f.spoil(part, 1, rand.New(rand.NewPCG(1, 2)))
+			f.flipText(part, text)
 			ledgertest.Eventually(t, "the damage is found", func() bool { return len(s.Failed()) > 0 })
 			if err := <-s.Failed(); !errors.Is(err, daemon.ErrStartAgain) || !strings.Contains(err.Error(), companions[part]+" is damaged") {
 				t.Fatal(err)

@@ -44,9 +44,6 @@ type Scrubber struct {
 	rest   time.Duration
 	// suspicion receives when a reader of the log has had trouble.
 	suspicion <-chan struct{}
-	// reported ends with a *Finding that was made elsewhere.
-	reported context.Context
-	report   context.CancelCauseFunc
 
 	damaged  *prometheus.GaugeVec
 	finished prometheus.Gauge
@@ -63,7 +60,6 @@ func (f Folder) NewScrubber(ix *index.Index, rest time.Duration, suspicion <-cha
 		finished: register.NewGauge(prometheus.GaugeOpts{
 			Name: "ledger_scrub_finished_timestamp_seconds", Help: "When this server last read its whole data folder and found it sound."}),
 	}
-	s.reported, s.report = context.WithCancelCause(context.Background())
 	mended := register.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "ledger_mended_timestamp_seconds", Help: "When this server last mended a part of its data folder; 0 if never."}, []string{"part"})
 	for _, part := range slices.AppendSeq([]Part{Log, Index}, maps.Keys(f.Companions)) {
@@ -73,22 +69,24 @@ func (f Folder) NewScrubber(ix *index.Index, rest time.Duration, suspicion <-cha
 	return s
 }
 
-// Report has [Scrubber.Run] return damage that NATS has met in a stream. NATS cuts
-// such a block short at once, and so leaves nothing to be found on the disk.
-func (s *Scrubber) Report(stream string, cause error) {
-	for part, companion := range s.folder.Companions {
+// NoteCut takes NATS's word that it is cutting a damaged block short, which leaves nothing
+// to be found on the disk. It returns nil for the log, whose chain shows any cut.
+func (f Folder) NoteCut(stream string, cause error) error {
+	for part, companion := range f.Companions {
 		if companion.Name == stream {
-			s.report(damageTo(part, companion)(cause))
+			return errors.Join(damageTo(part, companion)(cause), f.Suspect(part, cause))
 		}
 	}
+	return nil
 }
 
-// Run returns the first damage that it finds, that is reported, or that a read of the index meets. It returns nil once ctx ends.
-func (s *Scrubber) Run(ctx context.Context) *Finding {
+// Run returns the first damage that it finds, that a read of the index meets, or with
+// which cut ends, as given by [Folder.NoteCut]. It returns nil once ctx ends.
+func (s *Scrubber) Run(ctx, cut context.Context) *Finding {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(s.index.Damage(), stop)()
-	defer context.AfterFunc(s.reported, stop)()
+	defer context.AfterFunc(cut, stop)()
 	var finding *Finding
 	for finding == nil && ctx.Err() == nil {
 		began := time.Now()
@@ -107,7 +105,7 @@ func (s *Scrubber) Run(ctx context.Context) *Finding {
 		case <-ctx.Done():
 		}
 	}
-	errors.As(context.Cause(s.reported), &finding)
+	errors.As(context.Cause(cut), &finding)
 	if cause := context.Cause(s.index.Damage()); cause != nil {
 		finding = &Finding{Index, cause}
 	}

@@ -34,6 +34,8 @@ type Config struct {
 	// Logger gets the server's warnings and errors, and its notices at debug
 	// level. The default discards them.
 	Logger *slog.Logger
+	// Damaged, if set, is called just before the server cuts a damaged block of a stream short.
+	Damaged func(stream string, cause error)
 }
 
 // Broker is an embedded NATS server with JetStream. It syncs every write to
@@ -41,8 +43,6 @@ type Config struct {
 type Broker struct {
 	server  *server.Server
 	folders *folderSyncer
-	// Damage receives what the server cuts off as it reads a damaged block.
-	Damage <-chan Damage
 }
 
 // Start returns once the server has recovered its streams and accepts clients.
@@ -82,10 +82,10 @@ func startServer(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
-	log := newServerLog(config.Logger)
+	log := newServerLog(config)
 	s.SetLogger(log, false, false)
 	s.Start()
-	broker := &Broker{server: s, Damage: log.damage, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: streamfile.SyncFolder}}
+	broker := &Broker{server: s, folders: &folderSyncer{root: filepath.Clean(config.Dir), syncFolder: streamfile.SyncFolder}}
 	for !s.ReadyForConnections(50 * time.Millisecond) {
 		if err := log.failure(); err != nil {
 			broker.Close()
@@ -136,12 +136,6 @@ func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 func (b *Broker) InProcessConn() (net.Conn, error) {
 	conn, err := b.server.InProcessConn()
 	return &syncedConn{Conn: conn, syncer: b.folders}, err
-}
-
-// HasStream reports whether the server has opened a stream.
-func (b *Broker) HasStream(name string) bool {
-	info, err := b.server.JszAccount(&server.JSzOptions{Account: server.DEFAULT_GLOBAL_ACCOUNT, Streams: true})
-	return err == nil && slices.ContainsFunc(info.Streams, func(stream server.StreamDetail) bool { return stream.Name == name })
 }
 
 // WriteFault returns the failed write, as to a full disk, of one of these

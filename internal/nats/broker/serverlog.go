@@ -11,25 +11,20 @@ import (
 // corruptBlock matches the warning with which the server cuts a damaged block short.
 var corruptBlock = regexp.MustCompile(`^Filestore \[(\S+)\] indexCacheBuf corrupt record`)
 
-// Damage is a block of a stream that the server has found damaged, and cut short.
-type Damage struct {
-	Stream string
-	Cause  error
-}
-
-// serverLog passes the server's log to slog. It keeps the first fatal error,
+// serverLog passes the server's log to slog. It picks out the first fatal error,
 // and any damage, which the server reports in no other way.
 type serverLog struct {
-	log    *slog.Logger
-	fatal  atomic.Pointer[error]
-	damage chan Damage
+	log     *slog.Logger
+	fatal   atomic.Pointer[error]
+	damaged func(stream string, cause error)
 }
 
-func newServerLog(log *slog.Logger) *serverLog {
+func newServerLog(config Config) *serverLog {
+	log := config.Logger
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	return &serverLog{log: log.With("component", "nats"), damage: make(chan Damage, 16)}
+	return &serverLog{log: log.With("component", "nats"), damaged: config.Damaged}
 }
 
 func (l *serverLog) failure() error {
@@ -53,11 +48,8 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 func (l *serverLog) Warnf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	l.log.Warn(text)
-	if match := corruptBlock.FindStringSubmatch(text); match != nil {
-		select {
-		case l.damage <- Damage{match[1], errors.New(text)}:
-		default:
-		}
+	if match := corruptBlock.FindStringSubmatch(text); match != nil && l.damaged != nil {
+		l.damaged(match[1], errors.New(text))
 	}
 }
 

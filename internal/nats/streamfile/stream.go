@@ -15,8 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/nats-io/nats-server/v2/server"
 )
 
 // BlockBytes is the size, before compression, at which NATS begins another block.
@@ -126,12 +124,6 @@ func (s Stream) Remove(block int) error {
 		return err
 	}
 	return errors.Join(os.Remove(s.Path(block)), SyncFolder(s.Folder()))
-}
-
-// RemoveSettings is for a stream that NATS has not opened. NATS keeps
-// the old file of settings when such a stream is made anew, even a damaged one.
-func (s Stream) RemoveSettings() error {
-	return os.RemoveAll(filepath.Join(filepath.Dir(s.Folder()), server.JetStreamMetaFile))
 }
 
 // Delete removes the stream with its settings and consumers. The server must be stopped.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -116,8 +117,8 @@ func TestABucketWithDeletionsIsReadAndCorrected(t *testing.T) {
 
 	content := must.Get(os.ReadFile(s.Path(1)))
 	block := s.Decode(1, content)
-	if block.Damaged || len(block.Messages) < 4 || !s.Summarized(1) {
-		t.Fatalf("read %+v; summarized is %v", block, s.Summarized(1))
+	if block.Damaged || len(block.Messages) < 4 || !s.Summarized() {
+		t.Fatalf("read %+v; summarized is %v", block, s.Summarized())
 	}
 	for bit := range 8 * len(content) {
 		flipped := bytes.Clone(content)
@@ -132,7 +133,7 @@ func TestABucketWithDeletionsIsReadAndCorrected(t *testing.T) {
 		}
 	}
 	must.Do(s.Write(1, block.Messages, false))
-	if !bytes.Equal(must.Get(os.ReadFile(s.Path(1))), content) || s.Summarized(1) {
+	if !bytes.Equal(must.Get(os.ReadFile(s.Path(1))), content) || s.Summarized() {
 		t.Error("the block was written differently, or its summary was kept")
 	}
 }
@@ -140,9 +141,10 @@ func TestABucketWithDeletionsIsReadAndCorrected(t *testing.T) {
 func TestNATSSaysWhenItCutsABlockShort(t *testing.T) {
 	s := stored(t, 3)
 	brokertest.FlipBit(t, s.Path(1), 2.5/float64(must.Get(os.Stat(s.Path(1))).Size()))
-	server := brokertest.Serve(t, broker.Config{Dir: s.Store})
+	var damaged atomic.Value
+	server := brokertest.Serve(t, broker.Config{Dir: s.Store, Damaged: func(stream string, _ error) { damaged.Store(stream) }})
 	_, _ = must.Get(must.Get(jetstream.New(brokertest.Connect(t, server))).Stream(t.Context(), s.Name)).GetMsg(t.Context(), 2)
-	if len(server.Damage) == 0 || (<-server.Damage).Stream != s.Name {
+	if damaged.Load() != s.Name {
 		t.Error("the server reported no damage to the stream")
 	}
 }

@@ -12,11 +12,15 @@ import (
 
 func (s Stream) summaryPath() string { return filepath.Join(s.Folder(), "index.db") }
 
-// Summarized reports whether the summary is up to date with this last block. If
+// Summarized reports whether the summary is up to date with the last block. If
 // not, NATS reads every block when it starts, and cuts each off at any damage.
-func (s Stream) Summarized(lastBlock int) bool {
+func (s Stream) Summarized() bool {
+	blocks, _ := s.Blocks()
+	if len(blocks) == 0 {
+		return true
+	}
 	noted, ok := checksumBeforeEnd(s.summaryPath(), checksumBytes)
-	actual, _ := checksumBeforeEnd(s.Path(lastBlock), 0) // An empty block is noted as zeros.
+	actual, _ := checksumBeforeEnd(s.Path(blocks[len(blocks)-1]), 0) // An empty block is noted as zeros.
 	return ok && noted == actual
 }
 

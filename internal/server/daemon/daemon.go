@@ -81,11 +81,14 @@ type Daemon struct {
 	startup *startup
 	// repaired holds the parts that were checked and mended after an earlier try to start.
 	repaired map[repair.Part]bool
-	// skipped holds the parts whose streams are on disk, but were not opened by the embedded NATS.
-	skipped  []repair.Part
-	registry *prometheus.Registry
-	closers  []func() error // run last to first
-	failed   chan error
+	// skipped holds the parts whose streams are on disk, but that the embedded NATS passes over.
+	skipped []repair.Part
+	// cut ends once the embedded NATS has cut a damaged block short.
+	cut       context.Context
+	reportCut context.CancelCauseFunc
+	registry  *prometheus.Registry
+	closers   []func() error // run last to first
+	failed    chan error
 }
 
 // ErrStartAgain marks an error of [Daemon.Failed] whose remedy is to close the server and start another.
@@ -97,6 +100,7 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 	config.Namespace = cmp.Or(config.Namespace, events.DefaultNamespace)
 	for repaired := map[repair.Part]bool{}; ; {
 		d := &Daemon{config: config, repaired: repaired, startup: newStartup(), registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
+		d.cut, d.reportCut = context.WithCancelCause(context.Background())
 		d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 		err := d.start(ctx)
 		if err == nil {
@@ -201,14 +205,17 @@ func (d *Daemon) startBroker(context.Context) (err error) {
 	if d.natsListener, err = d.listen("--nats-listen", d.config.NATSListen); err != nil {
 		return err
 	}
-	d.broker, err = broker.Start(broker.Config{Dir: d.config.natsStore(), Logger: d.config.Logger})
+	if err := d.noteSkipped(); err != nil {
+		return err
+	}
+	d.broker, err = broker.Start(broker.Config{Dir: d.config.natsStore(), Logger: d.config.Logger, Damaged: d.noteCut})
 	if err != nil {
 		return err
 	}
 	d.NATSURL = d.url("nats", "tls", d.natsListener)
 	d.onClose(func() error { d.broker.Close(); return nil })
 	d.background(d.watchDisk)
-	return d.noteSkipped()
+	return nil
 }
 
 // connect gives each part its own connection to the embedded server, so that

@@ -107,17 +107,26 @@ func (d *Daemon) runLedger(ctx context.Context) error {
 	}
 }
 
-// noteSkipped finds the streams that NATS has passed over, as it does when their settings are damaged.
-func (d *Daemon) noteSkipped() (err error) {
+// noteSkipped finds the streams that NATS will pass over, because their settings are damaged.
+func (d *Daemon) noteSkipped() error {
 	folder := d.config.folder()
 	streams := maps.Clone(folder.Companions)
 	streams[repair.Log] = *folder.Log
 	for part, stream := range streams {
-		if blocks, _ := stream.Blocks(); len(blocks) > 0 && !d.broker.HasStream(stream.Name) && !d.repaired[part] {
-			d.skipped, err = append(d.skipped, part), errors.Join(err, stream.RemoveSettings())
+		if lacking, err := stream.DropDamagedSettings(); err != nil {
+			return err
+		} else if lacking && !d.repaired[part] {
+			d.skipped = append(d.skipped, part)
 		}
 	}
-	return err
+	return nil
+}
+
+// noteCut has the scrubber report a block that NATS cuts short.
+func (d *Daemon) noteCut(stream string, cause error) {
+	if finding := d.config.folder().NoteCut(stream, cause); finding != nil {
+		d.reportCut(finding)
+	}
 }
 
 // reopenSkipped starts again once the skipped streams have been made anew. That
@@ -130,7 +139,7 @@ func (d *Daemon) reopenSkipped(ctx context.Context) error {
 	}
 	var again error
 	for _, part := range d.skipped {
-		again = d.startAgainToMend(part, fmt.Errorf("NATS could not open the stream of the %s", part))
+		again = d.startAgainToMend(part, fmt.Errorf("NATS could not read the settings of the %s", part))
 	}
 	return again
 }
@@ -142,18 +151,7 @@ func (d *Daemon) startScrubber(context.Context) error {
 	scrubber := d.config.folder().NewScrubber(d.Ledger.Index, cmp.Or(d.config.ScrubRest, repair.DefaultRest), log.Suspicion(), d.registry)
 	d.background(d.saveIndex)
 	d.background(func(ctx context.Context) error {
-		for d.broker != nil {
-			select {
-			case damage := <-d.broker.Damage:
-				scrubber.Report(damage.Stream, damage.Cause)
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		return nil
-	})
-	d.background(func(ctx context.Context) error {
-		finding := scrubber.Run(ctx)
+		finding := scrubber.Run(ctx, d.cut)
 		if finding == nil {
 			return nil
 		}
